@@ -1,0 +1,1 @@
+"""Data sets as LightningDataModules, with their splits and batching."""

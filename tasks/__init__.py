@@ -1,0 +1,1 @@
+"""One LightningModule per task: loss, optimiser and what counts as a good choice."""

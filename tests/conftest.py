@@ -1,0 +1,54 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    """Tests share one fresh cache, and none can reach an outside host."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ZOO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("WANDB_MODE", "offline")
+        if not os.environ.get("ZOO_DATA_MIRROR"):
+            patch.setenv("ZOO_DATA_MIRROR", str(tmp_path_factory.mktemp("empty-mirror")))
+        yield
+
+
+def pytest_collection_modifyitems(items):
+    if not os.environ.get("ZOO_DATA_MIRROR"):
+        for item in items:
+            if item.get_closest_marker("published"):
+                item.add_marker(pytest.mark.skip(reason="ZOO_DATA_MIRROR is not set"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, which saves importing torch again."""
+    from zoo.cli.main import main
+
+    def run(*arguments):
+        words = [str(argument) for argument in arguments]
+        try:
+            status = main(words)
+        except SystemExit as stop:
+            status = stop.code
+        return subprocess.CompletedProcess(words, status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def zoo_process():
+    """Run a command as a user does, in a process of its own."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "zoo", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+    return run

@@ -1,0 +1,1 @@
+"""Argument handling and terminal output, one file per command."""

@@ -1,0 +1,74 @@
+"""Pick the command, and turn a user's mistake into a message and exit status 2.
+
+A command is a module of this package with `main(arguments: list[str]) -> int`. It is imported only
+when it is asked for, so that the light commands never wait for torch.
+"""
+
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from zoo import __version__
+from zoo.errors import UserError, unknown
+
+COMMANDS = {
+    "predict": "Answer for your own kernels from a checkpoint",
+    "inspect": "Show a kernel's representation",
+    "report": "Compare the results in one or more folders",
+    "checkpoints": "List, pull and export pretrained models",
+    "measure": "Time kernels on the local OpenCL devices",
+    "pretrain": "Learn inst2vec's statement vectors from a folder of kernels",
+    "dashboard": "Build the W&B workspace",
+}
+
+
+def _usage() -> str:
+    commands = "\n".join(f"  {name:<12} {purpose}" for name, purpose in COMMANDS.items())
+    return f"""\
+usage: zoo COMMAND [ARGUMENT...]     zoo COMMAND --help has the details
+       zoo KEY=VALUE... [-m]         train and cross-validate; -m sweeps over lists and ranges
+
+commands:
+{commands}
+
+examples:
+  zoo predict blur.cl --task devmap --platform nvidia --transfer 4194304 --wgsize 256
+  zoo task=devmap model=ggnn_cdfg,aux_only -m seed=0-9
+  zoo train --help                   lists the keys and their values"""
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if not arguments or arguments[0] in ("-h", "--help"):
+        print(_usage())
+        return 0
+    first = arguments[0]
+    if first == "--version":
+        print(f"kernel-zoo {__version__}")
+        return 0
+    if first in COMMANDS or first == "train":
+        command, arguments = first, arguments[1:]
+    elif "=" in first or first.startswith(("-", "~")):
+        command = "train"
+    else:
+        raise unknown("command", first, [*COMMANDS, "train"])
+    status: int = importlib.import_module(f"zoo.cli.{command}").main(arguments)
+    return status
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run `zoo`, and return its exit status."""
+    logging.basicConfig(format="%(levelname)s: %(message)s", level=logging.WARNING)
+    try:
+        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # Python flushes standard output once more on exit, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

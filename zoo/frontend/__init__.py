@@ -1,0 +1,1 @@
+"""OpenCL C to AST and LLVM IR. The only user of libclang, clang and llvmlite."""

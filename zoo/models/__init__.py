@@ -1,0 +1,1 @@
+"""One architecture per file, with no training loop and no I/O."""

@@ -1,0 +1,146 @@
+"""What a model is given and gives back, and the three ways in which one can learn."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from zoo.representations.base import Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """What a model must know of its data to size itself. It is the first argument of every model."""
+
+    choices: int
+    aux: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    vocabulary: int = 0
+    """The number of labels or tokens, with the unknown one, which has id 0."""
+    edge_types: int = 0
+    """Without the reverse edges."""
+    estimates: bool = False
+    """Whether the task also asks for the cost of each choice."""
+    vectors: NDArray[np.float32] | None = None
+    """[vocabulary, width]: pretrained vectors, where the representation has them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """One kernel in numbers."""
+
+    values: NDArray[Any]
+    """Node or token ids, or unscaled features."""
+    edges: NDArray[np.int32] | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows. The last three fields are empty when a model is asked to predict."""
+
+    code: Any
+    """What the model's `collate` made of the rows' kernels."""
+    aux: Tensor
+    """[rows, aux], unscaled."""
+    labels: Tensor
+    """[rows]: the cheapest choice."""
+    merit: Tensor
+    """[rows, choices]: what each choice is worth to the task. More is better."""
+    targets: Tensor
+    """[rows, choices]: costs scaled to [0, 1]."""
+
+    def to(self, device: torch.device | str, **options: Any) -> Self:
+        """A copy on `device`. Lightning calls this."""
+        return replace(self, **{name: value.to(device) for name, value in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Output:
+    """A model's answer for a batch."""
+
+    logits: Tensor
+    """[rows, choices]: their softmax is the probability of each choice."""
+    estimates: Tensor | None = None
+    """[rows, choices] on the scale of `Batch.targets`, where asked for and the model can."""
+    side_logits: Tensor | None = None
+    """[rows, choices] from a second head that only helps training."""
+
+    @classmethod
+    def of(cls, probabilities: Tensor, estimates: Tensor | None = None) -> Self:
+        """The output of a model that works in probabilities, which need not be normalised."""
+        return cls(probabilities.clamp_min(1e-12).log(), estimates)
+
+
+class Model(nn.Module, ABC):
+    """Built as `Model(shape, **plain_settings)`. All that it learns is in its `state_dict`."""
+
+    kind: ClassVar[Kind | None]
+    """The kind of representation that it reads, or None if it never sees the code."""
+    max_length: int | None = None
+    """Where set, the model reads only this many leading tokens."""
+
+    def collate(self, items: Sequence[Item], index: NDArray[np.int64]) -> Any:
+        """Pack distinct kernels as `Batch.code`; row i runs `items[index[i]]`.
+
+        The result needs a `to(device)` method. This default gives [rows, features].
+        """
+        return torch.from_numpy(np.stack([item.values for item in items])[index])
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> Output:
+        """Answer for each row. In evaluation mode, no row's answer depends on another row."""
+
+    def size(self) -> int:
+        """The number of learned parameters."""
+        return sum(parameter.numel() for parameter in self.parameters() if parameter.requires_grad)
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        """Load a `state_dict`, in which buffers may have taken their size from the training rows."""
+        for name, _ in list(self.named_buffers()):
+            if name in state:
+                owner, _, leaf = name.rpartition(".")
+                setattr(self.get_submodule(owner), leaf, torch.empty_like(state[name]))
+        self.load_state_dict(state)
+
+
+class Estimator(Model):
+    """Fitted in one call on all training rows."""
+
+    @abstractmethod
+    def fit(self, batch: Batch) -> None:
+        """Learn from `batch`. Randomness comes from torch's generator, which is seeded."""
+
+
+class Stack(ABC):
+    """Solvers of one setup that train side by side, each on its own rows."""
+
+    @abstractmethod
+    def step(self) -> Tensor:
+        """Run one epoch, and return each solver's loss."""
+
+    @property
+    @abstractmethod
+    def done(self) -> bool:
+        """Whether further steps would change nothing."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Give each solver what was learned for it."""
+
+
+class Solver(Model):
+    """A small network with an update rule of its own. Lightning steps many folds at once.
+
+    A solver draws all its randomness when it is built, so that what it learns does not depend on
+    the others in its stack.
+    """
+
+    @classmethod
+    @abstractmethod
+    def stack(cls, solvers: Sequence[Self], batches: Sequence[Batch]) -> Stack:
+        """Start training each solver on its batch. Batches may differ in their number of rows."""

@@ -1,0 +1,1 @@
+"""What a model reads of a kernel: graphs, sequences and feature vectors."""

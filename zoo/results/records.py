@@ -1,0 +1,77 @@
+"""What a job hands over to be stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One test row of one fold."""
+
+    platform: str
+    fold: int
+    row: int
+    kernel: str
+    truth: str
+    prediction: str
+    """As scored: a choice that was not measured counts as the nearest measured one before it."""
+    static: str
+    """What the task's fixed choice, made on this fold's training rows, is scored as."""
+    baseline: str
+    """The choice that speedup and energy saved are measured against."""
+    application: str
+    """The group of the `application` split; the kernel's own group where the data has none."""
+    suite: str
+    costs: Mapping[str, float]
+    """Of the measured choices."""
+    probabilities: Mapping[str, float]
+    estimates: Mapping[str, float] = field(default_factory=dict)
+    """The model's estimate of each cost, in the table's unit, where the task asks for it."""
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    """One model, fitted on one fold's training rows and asked about its test rows."""
+
+    platform: str
+    fold: int
+    name: str
+    """The held-out suite or kernel, where the fold has a name; else empty."""
+    predictions: tuple[Prediction, ...]
+    parameters: int
+    train_seconds: float
+    inference_seconds: float
+    curve: tuple[float, ...] = ()
+    """The training loss of each epoch."""
+    measures: Mapping[str, float] = field(default_factory=dict)
+    """Figures that cannot be derived from the predictions, each present where it applies.
+
+    `rmse`: of the estimates, with each cost scaled linearly to [0, 1] by the training rows.
+    `rmse_static`: the same for the training rows' mean cost.
+    `unknown_share`: of the test kernels' labels or tokens, those outside the vocabulary.
+    `inner_accuracy`, `inner_rmse`: cross-validated within the training rows, for a nested choice.
+    """
+
+
+@dataclass(frozen=True)
+class JobInfo:
+    """What was run."""
+
+    task: str
+    datamodule: str
+    representation: str
+    """`none` for a model that never sees the code."""
+    model: str
+    split: str
+    seed: int
+    config: Mapping[str, Any]
+    """Resolved."""
+    settings: Mapping[str, Any]
+    """All that decides the predictions but `seed`, `fold` and `platform`, under dotted keys."""
+    checksums: Mapping[str, str]
+    fingerprint: str
+    """Of the settings, seed, fold, platform, data and extractor: equal jobs have equal ones."""
+    unit: str = ""
+    notes: tuple[str, ...] = ()
+    """Warnings that belong beside the scores."""

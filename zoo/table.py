@@ -1,0 +1,51 @@
+"""Measurements. Every task is rows of a kernel, auxiliary numbers and a cost for each choice."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Row:
+    """One kernel with one input, measured under each choice."""
+
+    index: int
+    """The 0-based position among the data lines of its file."""
+    name: str
+    """The kernel's name in reports. Names are never an input of a model."""
+    code: str
+    """Equal for rows that run the same code. The datamodule turns it into a `Kernel`."""
+    costs: tuple[float, ...]
+    """Positive, one for each choice. NaN where a choice was not measured; the first always was."""
+    application: str = ""
+    suite: str = ""
+    aux: Mapping[str, float] = field(default_factory=dict)
+    """`transfer` in bytes and `wgsize`, where the data set has them."""
+    columns: Mapping[str, float] = field(default_factory=dict)
+    """Features that the data set's authors published with the row."""
+
+    @property
+    def label(self) -> int:
+        """The cheapest choice; the first of them on a tie."""
+        return min((cost, i) for i, cost in enumerate(self.costs) if not math.isnan(cost))[1]
+
+    def counted(self, choice: int) -> int:
+        """What `choice` is scored as: itself, or else the nearest measured choice before it."""
+        return max(i for i in range(choice + 1) if not math.isnan(self.costs[i]))
+
+
+@dataclass(frozen=True)
+class Table:
+    """All rows of one platform."""
+
+    platform: str
+    choices: tuple[str, ...]
+    """As users know them: `CPU`, `GPU`, `FPGA`, `4`."""
+    rows: tuple[Row, ...]
+    unit: str = ""
+    """Of the costs, such as `ms` or `J`; empty where the data does not say."""
+
+    @property
+    def aux(self) -> tuple[str, ...]:
+        """The names of the auxiliary inputs, which all rows share."""
+        return tuple(self.rows[0].aux)
