@@ -75,3 +75,17 @@ class JobInfo:
     unit: str = ""
     notes: tuple[str, ...] = ()
     """Warnings that belong beside the scores."""
+
+
+@dataclass(frozen=True)
+class FoldFacts:
+    """A stored `FoldResult`, whose predictions are in `predictions.csv`."""
+
+    platform: str
+    fold: int
+    name: str
+    parameters: int
+    train_seconds: float
+    inference_seconds: float
+    curve: tuple[float, ...]
+    measures: Mapping[str, float]

@@ -1,0 +1,150 @@
+"""`predictions.csv`: its text, and its columns as arrays."""
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.results.records import Prediction
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Names = NDArray[np.object_]
+
+_PLAIN = (
+    "platform",
+    "fold",
+    "row",
+    "kernel",
+    "truth",
+    "prediction",
+    "static",
+    "baseline",
+    "application",
+    "suite",
+)
+_PER_CHOICE = {"cost_": "costs", "probability_": "probabilities", "estimate_": "estimates"}
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """The test rows of one platform. Each array has an entry per row and fold."""
+
+    choices: tuple[str, ...]
+    fold: Integers
+    row: Integers
+    kernel: Names
+    application: Names
+    suite: Names
+    truth: Integers
+    """An index into `choices`, like the three that follow."""
+    prediction: Integers
+    static: Integers
+    baseline: Integers
+    costs: Floats
+    """(rows, choices); NaN where not measured."""
+    estimates: Floats
+    """(rows, choices); NaN where the model gave none."""
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def where(self, selection: NDArray[Any]) -> Self:
+        """The rows that a mask or an array of positions selects."""
+        return replace(self, **{name: getattr(self, name)[selection] for name in _ARRAYS})
+
+    def cost(self, answers: Integers) -> Floats:
+        """What each row costs under its answer."""
+        return self.costs[np.arange(len(self)), answers]
+
+
+_ARRAYS = tuple(field.name for field in fields(Predictions) if field.name != "choices")
+
+
+def joined(parts: Sequence[Predictions]) -> Predictions:
+    """The rows of all `parts`, which share their choices."""
+    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
+    return replace(parts[0], **arrays)
+
+
+def csv_text(lines: Iterable[Iterable[object]]) -> str:
+    """CSV in which a spreadsheet takes no name for a formula: such a name gets a `'` in front."""
+    text = io.StringIO()
+    # The writer quotes a cell with a lone carriage return only if its line ending has one.
+    writer = csv.writer(text, lineterminator="\r\n")
+    for line in lines:
+        writer.writerow(f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in line)
+        text.seek(text.tell() - 2)
+        text.write("\n")
+        text.truncate()
+    return text.getvalue()
+
+
+def unescaped(cell: str) -> str:
+    """The name that `csv_text` wrote as `cell`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def to_csv(predictions: Sequence[Prediction]) -> str:
+    """The text of `predictions.csv`."""
+    choices = dict.fromkeys(name for p in predictions for name in (*p.probabilities, *p.costs))
+    extra = [
+        (prefix + choice, field, choice)
+        for prefix, field in _PER_CHOICE.items()
+        if any(getattr(p, field) for p in predictions)
+        for choice in choices
+    ]
+
+    def line(prediction: Prediction) -> list[object]:
+        numbers = (getattr(prediction, field).get(choice) for _, field, choice in extra)
+        plain = [getattr(prediction, name) for name in _PLAIN]
+        return [*plain, *(None if number is None else float(number) for number in numbers)]
+
+    return csv_text([[*_PLAIN, *(title for title, _, _ in extra)], *map(line, predictions)])
+
+
+def from_csv(text: str) -> dict[str, Predictions]:
+    """Each platform's rows. Text that `to_csv` did not write is a `ValueError` or `KeyError`."""
+    header, *lines = csv.reader(io.StringIO(text, newline=""))
+    columns = dict(zip(header, zip(*lines, strict=True), strict=True))
+    choices = tuple(title.removeprefix("cost_") for title in header if title.startswith("cost_"))
+
+    def names(title: str) -> Names:
+        # A thousand jobs repeat the same few hundred names.
+        shared = {cell: sys.intern(unescaped(cell)) for cell in set(columns[title])}
+        return np.array([shared[cell] for cell in columns[title]], dtype=object)
+
+    def indices(title: str) -> Integers:
+        index = {cell: choices.index(unescaped(cell)) for cell in set(columns[title])}
+        return np.array([index[cell] for cell in columns[title]], dtype=np.intp)
+
+    def numbers(prefix: str) -> Floats:
+        table = np.full((len(lines), len(choices)), np.nan)
+        for i, choice in enumerate(choices):
+            if prefix + choice in columns:
+                table[:, i] = [float(cell or "nan") for cell in columns[prefix + choice]]
+        return table
+
+    everything = Predictions(
+        choices=choices,
+        fold=np.array(list(map(int, columns["fold"])), dtype=np.intp),
+        row=np.array(list(map(int, columns["row"])), dtype=np.intp),
+        kernel=names("kernel"),
+        application=names("application"),
+        suite=names("suite"),
+        truth=indices("truth"),
+        prediction=indices("prediction"),
+        static=indices("static"),
+        baseline=indices("baseline"),
+        costs=numbers("cost_"),
+        estimates=numbers("estimate_"),
+    )
+    platforms = names("platform")
+    return {name: everything.where(platforms == name) for name in dict.fromkeys(platforms)}
