@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from pytorch_lightning import LightningDataModule
+from zoo.representations.extraction import extract_all
 
 from zoo.errors import UserError
 from zoo.kernel import Kernel
@@ -16,7 +17,6 @@ from zoo.representations.base import (
     SourceRepresentation,
     Value,
 )
-from zoo.representations.extraction import extract_all
 from zoo.table import Row, Table
 
 
@@ -57,7 +57,9 @@ class DataModule(LightningDataModule, ABC):
         codes = list(dict.fromkeys(row.code for row in rows))
         values: dict[str, Value] = {}
         failures = []
-        for code, value in zip(codes, extract_all(representation, self.kernels(codes)), strict=True):
+        for code, value in zip(
+            codes, extract_all(representation, self.kernels(codes)), strict=True
+        ):
             if isinstance(value, UserError):
                 failures.append(str(value))
             else:

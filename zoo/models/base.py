@@ -15,7 +15,7 @@ from zoo.representations.base import Kind
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """What a model must know of its data to size itself. It is the first argument of every model."""
+    """What a model must know of its data to size itself: the first argument of every model."""
 
     choices: int
     aux: tuple[str, ...] = ()
@@ -69,6 +69,8 @@ class Output:
     """[rows, choices] on the scale of `Batch.targets`, where asked for and the model can."""
     side_logits: Tensor | None = None
     """[rows, choices] from a second head that only helps training."""
+    choice: Tensor | None = None
+    """[rows], where the model's decision is not simply the most probable choice."""
 
     @classmethod
     def of(cls, probabilities: Tensor, estimates: Tensor | None = None) -> Self:
@@ -100,7 +102,7 @@ class Model(nn.Module, ABC):
         return sum(parameter.numel() for parameter in self.parameters() if parameter.requires_grad)
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        """Load a `state_dict`, in which buffers may have taken their size from the training rows."""
+        """Load a `state_dict`, whose buffers may have taken their size from the training rows."""
         for name, _ in list(self.named_buffers()):
             if name in state:
                 owner, _, leaf = name.rpartition(".")

@@ -1,0 +1,32 @@
+# Later entries override earlier ones: a task picks its data and split, a model its representation.
+defaults:
+  - _self_
+  - datamodule: devmap
+  - representation: none
+  - split: random
+  - trainer: default
+  - logger: wandb
+  - task: devmap
+  - model: ggnn_cdfg
+  - optional tuning: ${task}/${model}
+  - optional protocol: ${datamodule}/${split}
+  - experiment: null
+
+# all, or one of the data set's platforms
+platform: all
+# Seeds initialisation and batching. split.seed redraws the folds.
+seed: 0
+# all, or one index
+fold: all
+# The folder for everything that is written; by default a new one under outputs/
+out: null
+# Threads for one fit. Predictions can change with this number, so no launcher changes it.
+threads: 1
+# Processes that share a slow job's folds; by default, as many as there are free cores
+workers: null
+# Also cross-validate within each fold's training rows, for a nested choice among settings
+inner_folds: 0
+# Also fit on all rows, and save a checkpoint for each platform
+save: false
+# Start from the encoder of this checkpoint
+pretrained: null

@@ -1,0 +1,15 @@
+# @package _global_
+# GNN-CDFG, trained as in the artifact of Brauckmann et al., CC 2020.
+defaults:
+  - ggnn_ggnn_cdfg
+  - _self_
+
+model:
+  layer_norm: false
+  log_aux: false
+task:
+  learning_rate: 0.0005
+  weight_decay: 0.0
+  schedule: constant
+trainer:
+  max_epochs: 1500

@@ -1,0 +1,16 @@
+# @package _global_
+# The sizes and the training of the model's own paper.
+defaults:
+  - inst2vec
+  - _self_
+
+model:
+  width: 200
+  log_aux: false
+task:
+  learning_rate: 0.001
+  weight_decay: 0.0
+  schedule: constant
+  batch_size: 64
+trainer:
+  max_epochs: 50

@@ -1,0 +1,2 @@
+# For models that never see the code.
+{}

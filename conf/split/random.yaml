@@ -1,0 +1,4 @@
+_target_: zoo.datamodules.splits.Random
+folds: 10
+# 204 gives the published folds.
+seed: 204

@@ -1,0 +1,4 @@
+_target_: zoo.datamodules.splits.Subsample
+draws: 100
+test_share: 0.1667
+seed: 204

@@ -1,0 +1,8 @@
+# @package _global_
+# The small network of Brauckmann et al., CC 2020, section 5.2.
+model:
+  state: 4
+  hidden: []
+  readout: 8
+  summary: []
+  head: [4]

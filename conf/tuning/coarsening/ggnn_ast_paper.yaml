@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - /tuning/coarsening/ggnn_ast@_global_
+
+trainer:
+  max_epochs: 500

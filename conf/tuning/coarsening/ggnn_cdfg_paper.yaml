@@ -1,0 +1,3 @@
+# @package _global_
+defaults:
+  - /tuning/coarsening/ggnn_ast_paper@_global_

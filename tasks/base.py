@@ -1,0 +1,89 @@
+"""What the tasks share: choosing the cheapest of some choices, learned by gradient descent."""
+
+from collections import Counter
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor
+from torch.nn import functional
+
+from zoo.encoding import CostScale, Numbers
+from zoo.errors import unknown
+from zoo.models.base import Batch, Output
+from zoo.models.network import Network
+from zoo.table import Table
+
+SCHEDULES = ("one_cycle", "constant")
+
+
+class Task(LightningModule):
+    """Trains `model`, which is set before fitting. A batch holds about `batch_size` kernels."""
+
+    model: Network
+    reference: ClassVar[str | None] = None
+    """The choice that gains are measured against, where the data has it."""
+
+    def __init__(
+        self,
+        learning_rate: float = 5e-3,
+        weight_decay: float = 0.01,
+        schedule: str = "one_cycle",
+        clip: float = 1.0,
+        batch_size: int = 32,
+        side_weight: float = 0.2,
+    ) -> None:
+        super().__init__()
+        if schedule not in SCHEDULES:
+            raise unknown("task.schedule", schedule, SCHEDULES)
+        if min(learning_rate, clip) <= 0 or min(weight_decay, side_weight) < 0 or batch_size < 1:
+            raise ValueError("rates, weights and the batch size must be positive")
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.schedule = schedule
+        self.clip = clip
+        self.batch_size = batch_size
+        self.side_weight = side_weight
+
+    def baseline(self, table: Table) -> int:
+        """The choice that speedup is reported against. No model is told of it."""
+        if self.reference in table.choices:
+            return table.choices.index(self.reference)
+        return Counter(sorted(row.label for row in table.rows)).most_common(1)[0][0]
+
+    def merit(self, costs: Numbers) -> Numbers:
+        """[rows, choices]: what each choice is worth. The static choice has the greatest mean."""
+        return np.eye(costs.shape[1])[costs.argmin(axis=1)]
+
+    def cost_scale(self, costs: Numbers) -> CostScale | None:
+        """The scale on which a model estimates costs, if this task asks for estimates."""
+        return None
+
+    def loss(self, output: Output, batch: Batch) -> Tensor:
+        """Cross-entropy of the choice, and of a second head where the model has one."""
+        loss = functional.cross_entropy(output.logits, batch.labels)
+        if output.side_logits is not None:
+            side = functional.cross_entropy(output.side_logits, batch.labels)
+            loss = loss + self.side_weight * side
+        return loss
+
+    def training_step(self, batch: Batch, index: int) -> Tensor:
+        return self.loss(self.model(batch), batch)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], self.clip, foreach=True)
+
+    def configure_optimizers(self) -> Any:
+        learned = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        optimizer = torch.optim.AdamW(
+            learned, self.learning_rate, weight_decay=self.weight_decay, fused=True
+        )
+        if self.schedule == "constant":
+            return optimizer
+        steps = int(self.trainer.estimated_stepping_batches)
+        scheduler = torch.optim.lr_scheduler.OneCycleLR(optimizer, self.learning_rate, steps)
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": scheduler, "interval": "step"},
+        }

@@ -1,0 +1,14 @@
+"""Thread coarsening (Brauckmann et al., CC 2020, section 5.2)."""
+
+from zoo.encoding import Numbers
+from zoo.tasks.base import Task
+
+
+class Coarsening(Task):
+    """Choose the fastest factor. Speedup is over factor 1."""
+
+    reference = "1"
+
+    def merit(self, costs: Numbers) -> Numbers:
+        """The speedup over the smallest factor."""
+        return costs[:, :1] / costs

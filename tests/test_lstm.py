@@ -1,0 +1,41 @@
+import numpy as np
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zoo.models.base import Batch, Item, Shape
+from zoo.models.lstm import LSTM
+
+SHAPE = Shape(choices=2, vocabulary=7)
+
+
+@given(lengths=st.lists(st.integers(1, 200), min_size=1, max_size=5), seed=st.integers(0, 99))
+def test_skipping_padding_gives_the_last_state_of_each_sequence_run_alone(lengths, seed):
+    torch.manual_seed(seed)
+    model = LSTM(SHAPE, embedding=4, width=5, max_length=150)
+    random = np.random.default_rng(seed)
+    items = [Item(random.integers(7, size=length)) for length in lengths]
+    index = random.integers(len(items), size=6)
+    fast = model.embed(model.collate(items, index))
+    encoder = model.encoder
+    alone = torch.stack(
+        [encoder.lstm(encoder.tokens(torch.tensor(items[i].values[:150])))[0][-1] for i in index]
+    )
+    torch.testing.assert_close(fast, alone)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each.sum(), encoder.tokens.weight) for each in (fast, alone))
+    )
+
+
+def test_pretrained_vectors_are_used_as_they_are_and_not_trained():
+    vectors = np.random.default_rng(0).random((7, 4), np.float32)
+    model = LSTM(Shape(choices=2, vocabulary=7, vectors=vectors), embedding=4, pretrained=True)
+    np.testing.assert_array_equal(model.encoder.tokens.weight, vectors)
+    assert model.size() == LSTM(SHAPE, embedding=4).size() - 7 * 4
+
+
+def test_one_row_with_no_tokens_can_be_trained_on():
+    model = LSTM(SHAPE).train()
+    code = model.collate([Item(np.empty(0, np.int64))], np.array([0]))
+    nothing = torch.empty(1, 0)
+    assert model(Batch(code, nothing, nothing, nothing, nothing)).logits.isfinite().all()

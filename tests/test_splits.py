@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zoo.datamodules.splits import Grouped, Random, Subsample, applications, possible
+from zoo.errors import UserError
+from zoo.table import Row
+
+
+@st.composite
+def tables(draw):
+    """Random rows, with three that belong to no other group so that three folds exist."""
+    small = st.integers(0, 9)
+    cells = draw(st.lists(st.tuples(small, small, small, st.booleans()), min_size=4, max_size=40))
+    cells += [(n, n, n, True) for n in (10, 11, 12)]
+    return [
+        Row(at, f"k{at}", f"c{code}", (1.0, 2.0) if cpu else (2.0, 1.0), f"a{app}", f"s{suite}")
+        for at, (code, app, suite, cpu) in enumerate(cells)
+    ]
+
+
+def sides(rows, fold, field):
+    return [{getattr(rows[at], field) for at in side} for side in (fold.train, fold.test)]
+
+
+@pytest.mark.parametrize(
+    ("by", "folds", "fields"),
+    [
+        ("kernel", 3, ["code"]),
+        ("application", 3, ["application", "code"]),
+        ("suite", None, ["suite"]),
+    ],
+)
+@given(rows=tables(), seed=st.integers(0, 99))
+def test_no_group_is_on_both_sides_and_each_row_is_tested_once(by, folds, fields, rows, seed):
+    split = Grouped(seed, by, folds)
+    outer = split.divide(rows)
+    assert sorted(np.concatenate([fold.test for fold in outer])) == list(range(len(rows)))
+    for fold in outer:
+        assert len(fold.train) + len(fold.test) == len(rows)
+        inner = split.within(rows, fold, 2)
+        assert all({*part.train, *part.test} == set(fold.train) for part in inner)
+        for part in (fold, *inner):
+            for field in fields:
+                train, test = sides(rows, part, field)
+                assert train
+                assert test
+                assert not train & test
+
+
+@given(rows=tables())
+def test_row_splits_keep_test_rows_out_of_training_and_follow_their_seed(rows):
+    for make in (lambda seed: Random(seed, 3), lambda seed: Subsample(seed, 5)):
+        drawn = [[fold.test.tolist() for fold in make(seed).divide(rows)] for seed in (1, 1)]
+        assert drawn[0] == drawn[1]
+        for fold in make(1).divide(rows):
+            assert sorted([*fold.train, *fold.test]) == list(range(len(rows)))
+
+
+def test_subsample_holds_out_a_sixth_in_each_of_a_hundred_draws():
+    rows = [Row(at, "k", "c", (1.0, 2.0)) for at in range(47)]
+    folds = Subsample().divide(rows)
+    assert [len(fold.test) for fold in folds] == [8] * 100
+    assert len({tuple(fold.test) for fold in folds + Subsample(seed=1).divide(rows)}) == 200
+
+
+def test_applications_that_share_a_source_are_one_group_also_through_a_third():
+    cells = [("bt", "x"), ("sp", "x"), ("sp", "y"), ("lu", "y"), ("ft", "z")]
+    rows = [Row(0, "k", code, (1.0, 2.0), application) for application, code in cells]
+    assert applications(rows) == ["bt+lu+sp"] * 4 + ["ft"]
+
+
+def test_too_few_groups_are_explained():
+    rows = [Row(at, "k", f"c{at}", (1.0, 2.0), f"a{at % 4}") for at in range(12)]
+    with pytest.raises(UserError, match=r"at least 10 distinct applications.*has 4.*folds=4"):
+        Grouped(by="application").divide(rows)
+    with pytest.raises(UserError, match="12 of 12 rows have none"):
+        Grouped(by="suite", folds=None).divide(rows)
+    assert possible(rows) == ["random", "kernel", "subsample"]

@@ -1,0 +1,45 @@
+"""The gated graph network as plain PyTorch Geometric: a state for every node of every row."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Batch, Data
+from torch_geometric.nn import SimpleConv, global_add_pool
+
+from zoo.models.base import Item
+from zoo.models.refinement import both_ways
+
+if TYPE_CHECKING:
+    from zoo.models.ggnn import GraphEncoder
+
+
+@cache
+def _sum_of_messages() -> Any:
+    return SimpleConv(aggr="sum")
+
+
+def collate(graphs: Sequence[Item], edge_types: int) -> Any:
+    """One PyG batch of `graphs`, with the reverse edges."""
+    data = []
+    for graph in graphs:
+        assert graph.edges is not None
+        edges = torch.from_numpy(both_ways(graph.edges, edge_types)).T
+        labels = torch.from_numpy(graph.values).long()
+        data.append(Data(x=labels, edge_index=edges[:2], edge_type=edges[2]))
+    return Batch.from_data_list(data)
+
+
+def encode(encoder: "GraphEncoder", batch: Any) -> Tensor:
+    """[graphs, readout], with the weights of `encoder`."""
+    states = encoder.start(batch.x)
+    kinds = encoder.messages.out_features // states.shape[1]
+    source, target = batch.edge_index
+    edges = torch.stack([source * kinds + batch.edge_type, target])
+    for _ in range(encoder.rounds):
+        heard = _sum_of_messages()((encoder.send(states), states), edges)
+        states = encoder.update(heard, states)
+    pooled: Tensor = global_add_pool(encoder.read(states), batch.batch, batch.num_graphs)
+    return pooled

@@ -1,0 +1,66 @@
+"""The end-to-end form of Brauckmann et al., CC 2020, section 4.1: an encoder, then a head."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from zoo.models.base import Batch, Model, Output, Shape
+from zoo.models.scaling import Scaler
+
+
+def perceptron(*widths: int) -> nn.Sequential:
+    """Linear layers of these widths, from input to output, with a ReLU between each two."""
+    layers: list[nn.Module] = []
+    for narrow, wide in pairwise(widths):
+        layers += [nn.ReLU(inplace=True), nn.Linear(narrow, wide)]
+    return nn.Sequential(*layers[1:])
+
+
+def lookup(entries: int, width: int, spread: float = 1.0) -> nn.Embedding:
+    """A vector for each label. No training row has the unknown label, so its vector is zero."""
+    table = nn.Embedding(entries, width)
+    with torch.no_grad():
+        table.weight.mul_(spread)[0] = 0
+    return table
+
+
+class Network(Model):
+    """Trained by gradient descent. `encoder` turns code into a vector, and `head` decides."""
+
+    encoder: nn.Module
+    keeps_batches = True
+    """Whether a collated batch is worth keeping from one epoch to the next."""
+
+    def __init__(self, shape: Shape, width: int, hidden: Sequence[int], log_aux: bool) -> None:
+        super().__init__()
+        self.shape = shape
+        self.scale_aux = Scaler(len(shape.aux), log=log_aux, unit_range=not log_aux)
+        self.normalise: nn.Module = nn.Identity()
+        outputs = shape.choices * (2 if shape.estimates else 1)
+        self.head = perceptron(width + len(shape.aux), *hidden, outputs)
+
+    @abstractmethod
+    def embed(self, code: Any) -> Tensor:
+        """[rows, width]: the vector of each row's kernel."""
+
+    def decide(self, embedding: Tensor, aux: Tensor) -> Output:
+        """The head's answer for rows with these vectors and unscaled auxiliary inputs."""
+        outputs = self.head(self.normalise(torch.cat([embedding, self.scale_aux(aux)], dim=1)))
+        logits, estimates = outputs.tensor_split([self.shape.choices], dim=1)
+        return Output(logits, estimates if self.shape.estimates else None)
+
+    def forward(self, batch: Batch) -> Output:
+        return self.decide(self.embed(batch.code), batch.aux)
+
+    def adopt(self, other: Self) -> None:
+        """Start from the encoder of `other`, whose vocabulary is the start of this one's.
+
+        The head stays new, since the choices and the auxiliary inputs may differ.
+        """
+        ours = self.encoder.state_dict()
+        for name, weights in other.encoder.state_dict().items():
+            ours[name][: len(weights)] = weights
