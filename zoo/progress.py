@@ -1,12 +1,34 @@
-"""Progress of slow work. Library code announces it here; the command line decides how to show it."""
+"""Library code announces slow work here, and the command line decides how to show it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 
 Advance = Callable[[float], None]
+Listener = Callable[[str, float], AbstractContextManager[Advance]]
+
+
+def ignore(description: str, total: float) -> AbstractContextManager[Advance]:
+    """The listener that shows nothing."""
+    return nullcontext(lambda amount: None)
+
+
+_listener: ContextVar[Listener] = ContextVar("listener", default=ignore)
+
+
+def track(description: str, total: float) -> AbstractContextManager[Advance]:
+    """Announce `total` units of work, and yield the function that reports units as done.
+
+    That function may be called from any thread. Work of unknown size has a total of 0.
+    """
+    return _listener.get()(description, total)
 
 
 @contextmanager
-def track(description: str, total: float) -> Iterator[Advance]:
-    """Announce `total` units of work, and yield the function that reports units as done."""
-    yield lambda amount: None
+def listen(listener: Listener) -> Iterator[None]:
+    """Hand every `track` of this thread to `listener`."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)

@@ -5,12 +5,12 @@ when it is asked for, so that the light commands never wait for torch.
 """
 
 import importlib
-import logging
 import os
 import sys
 from collections.abc import Sequence
 
 from zoo import __version__
+from zoo.cli.display import showing_progress
 from zoo.errors import UserError, unknown
 
 COMMANDS = {
@@ -53,13 +53,13 @@ def _dispatch(arguments: list[str]) -> int:
         command = "train"
     else:
         raise unknown("command", first, [*COMMANDS, "train"])
-    status: int = importlib.import_module(f"zoo.cli.{command}").main(arguments)
+    with showing_progress():
+        status: int = importlib.import_module(f"zoo.cli.{command}").main(arguments)
     return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run `zoo`, and return its exit status."""
-    logging.basicConfig(format="%(levelname)s: %(message)s", level=logging.WARNING)
     try:
         return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except UserError as error:

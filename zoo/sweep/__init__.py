@@ -1,0 +1,1 @@
+"""From a command line to finished jobs: composition, checks, launchers and resumption."""

@@ -1,0 +1,154 @@
+"""A hidden folder under `out` through which a command and its workers talk.
+
+Files are the one channel that every launcher has. The command posts each job under a number, its
+ticket. The worker appends events to a file of that ticket, and the command reads them as they come.
+"""
+
+import json
+import logging
+import os
+import shutil
+import socket
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from zoo.errors import UserError
+from zoo.files import write_atomically
+from zoo.progress import Advance
+from zoo.sweep.configs import Request
+
+_PREFIX = ".sweep-"
+_BETWEEN_ADVANCES = 0.2
+
+
+@dataclass(frozen=True)
+class Board:
+    folder: Path
+
+    def post(self, ticket: int, name: str, request: Request) -> None:
+        text = yaml.safe_dump([name, vars(request)], sort_keys=False)
+        write_atomically(self.folder / f"{ticket}.yaml", text)
+
+    def posted(self, ticket: int) -> tuple[str, Request]:
+        """A job, with the name of its folder."""
+        name, request = yaml.safe_load((self.folder / f"{ticket}.yaml").read_bytes())
+        return name, Request(**request)
+
+    def abandoned(self) -> bool:
+        """Whether the command has ended. Only its own machine can tell that it was killed."""
+        try:
+            if (self.folder / "host").read_text() != socket.gethostname():
+                return False
+            with FileLock(self.folder / "lock", timeout=0):
+                return True
+        except FileNotFoundError:
+            return True
+        except (Timeout, OSError):
+            return False
+
+
+@contextmanager
+def open_board(out: Path) -> Iterator[Board]:
+    """A new board under `out`. Folders made only for it are removed with it."""
+    board = Board(out / f"{_PREFIX}{uuid.uuid4().hex[:12]}")
+    made = [folder for folder in (out, *out.parents) if not os.path.lexists(folder)]
+
+    def remove() -> None:
+        shutil.rmtree(board.folder, ignore_errors=True)
+        with suppress(OSError):
+            for folder in made:
+                folder.rmdir()
+
+    with ExitStack() as stack:
+        stack.callback(remove)
+        try:
+            board.folder.mkdir(parents=True)
+            stack.enter_context(FileLock(board.folder / "lock"))
+            # After the lock, so that no other command takes a new board for an abandoned one.
+            (board.folder / "host").write_text(socket.gethostname())
+        except OSError as error:
+            raise UserError(
+                f"Cannot write to {out}: {error.strerror}. Set out= to a folder that you can "
+                "write, on a disk with free space."
+            ) from error
+        for host in list(out.glob(f"{_PREFIX}*/host")):
+            if host.parent != board.folder and Board(host.parent).abandoned():
+                shutil.rmtree(host.parent, ignore_errors=True)
+        yield board
+
+
+class Writer(logging.Handler):
+    """A worker's end: sends progress and, as a logging handler, warnings."""
+
+    def __init__(self, board: Board, ticket: int) -> None:
+        super().__init__(logging.WARNING)
+        self._path = board.folder / f"{ticket}.{uuid.uuid4().hex[:8]}.events"
+        self._tracking = False
+
+    def send(self, *event: object) -> None:
+        # A job is worth more than its progress bar.
+        with suppress(OSError), self._path.open("a") as file:
+            file.write(json.dumps(event) + "\n")
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.send("log", record.levelno, record.getMessage())
+
+    @contextmanager
+    def track(self, description: str, total: float) -> Iterator[Advance]:
+        """Only the outermost work is sent, which makes one bar per worker."""
+        if self._tracking:
+            yield lambda amount: None
+            return
+        done, sent, sent_at = 0.0, 0.0, time.monotonic()
+
+        def advance(amount: float) -> None:
+            nonlocal done, sent, sent_at
+            done += amount
+            if time.monotonic() - sent_at >= _BETWEEN_ADVANCES or done - sent >= total / 100:
+                sent, sent_at = done, time.monotonic()
+                self.send("share", min(done / total, 1.0) if total else 0.0)
+
+        self._tracking = True
+        self.send("track", description, total > 0)
+        try:
+            yield advance
+        finally:
+            self._tracking = False
+            self.send("untrack")
+
+
+class Reader:
+    """The command's end."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._offsets: dict[Path, int] = {}
+
+    def events(self) -> Iterator[tuple[int, list[Any]]]:
+        """The events since the last call, each with its ticket."""
+        for path in list(self._board.folder.glob("*.events")):
+            try:
+                with path.open("rb") as file:
+                    file.seek(self._offsets.get(path, 0))
+                    *lines, unfinished = file.read().split(b"\n")
+                    self._offsets[path] = file.tell() - len(unfinished)
+            except OSError:
+                continue
+            for line in lines:
+                try:
+                    event = json.loads(line)
+                except ValueError:  # Cut short by a full disk.
+                    continue
+                yield int(path.name.split(".")[0]), event
+                if event[0] == "end":
+                    del self._offsets[path]
+                    with suppress(OSError):
+                        path.unlink()

@@ -1,0 +1,96 @@
+"""A Hydra launcher that runs each job as a Ray task."""
+
+import logging
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import ray
+from hydra.core.singleton import Singleton
+from hydra.core.utils import JobReturn, JobStatus, run_job, setup_globals
+from hydra.plugins.launcher import Launcher
+from hydra.types import HydraContext, TaskFunction
+from omegaconf import DictConfig
+
+from zoo.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+def _run(
+    overrides: list[str],
+    context: HydraContext,
+    task: TaskFunction,
+    config: DictConfig,
+    singletons: Any,
+) -> JobReturn:
+    setup_globals()
+    Singleton.set_state(singletons)
+    job = context.config_loader.load_sweep_config(config, overrides)
+    return run_job(task, job, "hydra.sweep.dir", "hydra.sweep.subdir", context)
+
+
+def _outcome(reference: Any) -> JobReturn:
+    try:
+        returned: JobReturn = ray.get(reference)
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", error)
+        returned = JobReturn(status=JobStatus.FAILED, _return_value=cause)
+    return returned
+
+
+class RayLauncher(Launcher):
+    """Joins the cluster at `address`, or the one that Ray finds, or else starts a local one."""
+
+    def __init__(
+        self, address: str | None = None, cpus_per_job: int = 1, gpus_per_job: float = 0
+    ) -> None:
+        self.address = address
+        self.resources = {"CPU": cpus_per_job, "GPU": gpus_per_job}
+
+    def setup(
+        self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig
+    ) -> None:
+        self.parts = (hydra_context, task_function, config)
+
+    def launch(
+        self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int
+    ) -> Sequence[JobReturn]:
+        self._connect()
+        try:
+            self._warn_if_too_large()
+            shared = [ray.put(part) for part in (*self.parts, Singleton.get_state())]
+            # One retry, for a lost node. It resumes from the job's stored folds.
+            remote = ray.remote(_run).options(
+                num_cpus=self.resources["CPU"], num_gpus=self.resources["GPU"], max_retries=1
+            )
+            references = [remote.remote(list(each), *shared) for each in job_overrides]
+            return [_outcome(reference) for reference in references]
+        finally:
+            ray.shutdown()
+
+    def _connect(self) -> None:
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        try:
+            ray.init(
+                self.address,
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+            )
+        except (ConnectionError, ValueError) as error:
+            raise UserError(
+                f"Cannot reach Ray: {str(error).strip().rstrip('.')}. Start a cluster with "
+                "`ray start --head`, or correct hydra.launcher.address."
+            ) from error
+
+    def _warn_if_too_large(self) -> None:
+        """Not an error, because a cluster may grow."""
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        wanted = self.resources.items()
+        if not any(all(node.get(name, 0) >= size for name, size in wanted) for node in nodes):
+            log.warning(
+                "No node of the Ray cluster has %(CPU)s CPUs and %(GPU)s GPUs for a job. Waiting "
+                "for one; hydra.launcher.cpus_per_job and gpus_per_job ask for less.",
+                self.resources,
+            )
