@@ -1,0 +1,82 @@
+"""Results on disk, named by a hash of all that they depend on.
+
+An entry is compressed JSON, written whole under another name and then renamed. Jobs that race
+write the same bytes, so nothing is locked, and zlib's checksum exposes a damaged entry.
+"""
+
+import functools
+import hashlib
+import json
+import logging
+import zlib
+from pathlib import Path
+from typing import Any
+
+from zoo.errors import UserError
+from zoo.files import cache_dir, write_atomically
+from zoo.frontend import toolchain
+from zoo.frontend.includes import absolute_flags, find_headers
+from zoo.kernel import Source
+
+VERSION = 1
+"""Raised whenever the entries' format changes, or the front end would give another result."""
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@functools.cache
+def _prelude() -> str:
+    return _digest(toolchain.PRELUDE.read_bytes())
+
+
+def fingerprint(source: Source) -> str | None:
+    """A hash of all that decides what `source` compiles to, or None if that cannot be known."""
+    headers = find_headers(source)
+    if not headers.complete:
+        return None
+    parts = [
+        VERSION,
+        _prelude(),
+        toolchain.identity(),
+        source.language,
+        source.text,
+        [flag for flag in absolute_flags(source) if headers.contents or not flag.startswith("-I")],
+        [(str(path), _digest(data)) for path, data in headers.contents.items()],
+    ]
+    return _digest(json.dumps(parts).encode())
+
+
+def entry(source_fingerprint: str | None, *what: object) -> Path | None:
+    """The file for one result of a source; None, which is never kept, without a fingerprint."""
+    if source_fingerprint is None:
+        return None
+    name = _digest(repr((source_fingerprint, what)).encode())
+    return cache_dir() / "extracted" / name[:2] / name[2:]
+
+
+def load(path: Path | None) -> Any:
+    """What was stored, or None if it is missing or damaged."""
+    try:
+        return json.loads(zlib.decompress(path.read_bytes())) if path else None
+    except (OSError, zlib.error, ValueError):
+        return None
+
+
+def store(path: Path | None, content: object) -> None:
+    """Keep `content`. A cache that cannot be written only costs time."""
+    try:
+        if path:
+            write_atomically(path, zlib.compress(json.dumps(content).encode(), level=1))
+    except UserError:
+        _warn_once(cache_dir())
+
+
+@functools.cache
+def _warn_once(folder: Path) -> None:
+    logging.getLogger(__name__).warning(
+        "Cannot write to the cache in %s, so kernels are compiled every time. "
+        "Set ZOO_CACHE to another folder.",
+        folder,
+    )

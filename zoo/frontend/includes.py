@@ -1,0 +1,76 @@
+"""The headers that a source may read, found without a compiler.
+
+The search over-approximates: it ignores `#if`, and follows a name into every folder that could
+hold it. So a header that comes to shadow another changes the result too.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo.frontend import limits
+from zoo.kernel import Source
+
+_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_INCLUDE = re.compile(
+    r"(?:(?:#|%:|\?\?=)[ \t]*(?:include(?:_next)?|import|embed)\b|__has_include(?:_next)?[ \t]*\()"
+    r'[ \t]*(?:"([^"\n]*)"|<([^>\n]*)>)?'
+)
+
+
+@dataclass(frozen=True)
+class Headers:
+    contents: dict[Path, bytes]
+    complete: bool
+    """False where a macro names a header, or one cannot be read: only clang can tell the rest."""
+
+
+def home(source: Source) -> Path:
+    """The folder where the source's quoted includes start."""
+    folder = Path(source.path).parent
+    return (folder if os.path.isdir(folder) else Path()).absolute()  # noqa: PTH112 (never raises)
+
+
+def absolute_flags(source: Source) -> list[str]:
+    """The source's flags, meaning the same from any working folder."""
+    return [f"-I{Path(f[2:]).absolute()}" if f.startswith("-I") else f for f in source.flags]
+
+
+def _names(text: str) -> list[str]:
+    """The names that `text` includes, with an empty one for each that a macro computes."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\\\n", "")
+    text = _COMMENT.sub(lambda match: match[1] or " ", text)
+    return [quoted or angled for quoted, angled in _INCLUDE.findall(text)]
+
+
+def find_headers(source: Source) -> Headers:
+    """Every file that an include of `source`, or of one of those files, could mean."""
+    contents: dict[Path, bytes] = {}
+    if source.language != "cl":
+        return Headers(contents, complete=True)
+    searched = [Path(flag[2:]) for flag in absolute_flags(source) if flag.startswith("-I")]
+    complete = True
+    seen: set[tuple[Path, Path]] = set()
+    pending = [("\n".join([source.text, *source.flags]), home(source))]
+    while pending:
+        text, folder = pending.pop()
+        for name in dict.fromkeys(_names(text)):
+            complete &= bool(name)
+            for path in (start / name for start in (folder, *searched) if name):
+                try:
+                    if not path.is_file():
+                        continue
+                    # Through a link, one file can have two folders to include from.
+                    place = (path.parent.resolve(), path.resolve())
+                    if place in seen:
+                        continue
+                    seen.add(place)
+                    with path.open("rb") as file:
+                        data = contents[path] = file.read(limits.SOURCE_BYTES + 1)
+                except (OSError, ValueError):
+                    complete = False
+                    continue
+                # Directives are ASCII, which survives this in every encoding that is accepted.
+                pending.append((data.replace(b"\0", b"").decode("latin-1"), path.parent))
+    return Headers(contents, complete)

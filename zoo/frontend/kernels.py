@@ -1,0 +1,94 @@
+"""Which kernels a source defines. This reads the IR as text, so it is safe in any process."""
+
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from zoo.errors import UserError, unknown
+from zoo.frontend.clang import emit_ir
+from zoo.frontend.workers import parallelism
+from zoo.kernel import Kernel, Source
+from zoo.progress import track
+
+BODY_PREFIX = "__clang_ocl_kern_imp_"
+"""From clang 21 on, a kernel is a stub around the function of this name."""
+
+DEFINITION = re.compile(r'^[ \t]*define\b([^@\n]*)@("[^"\n]*"|[-\w$.]+)[ \t]*\((.*)$', re.M)
+_KERNEL_MARK = re.compile(r"\b(?:spir|amdgpu|ptx)_kernel\b|!kernel_arg_addr_space")
+_GENERATED = re.compile(rf"^{BODY_PREFIX}|_block_invoke(_\d+)?_kernel$")
+_OPTIMISER_TRACE = re.compile(r"^define [^\n]*\) local_unnamed_addr|, !tbaa !", re.M)
+_SCALAR_SLOT = re.compile(r"= alloca [^\[%\n]|= alloca [^\n]*\*,")
+
+
+def unquote(symbol: str) -> str:
+    """A name as IR prints it, without the quotes and escapes around unusual characters."""
+    escaped = symbol.strip('"').encode()
+    data = re.sub(rb"\\([0-9A-Fa-f]{2})", lambda match: bytes([int(match[1], 16)]), escaped)
+    return data.decode(errors="replace")
+
+
+def kernel_names(ir: str, path: str) -> list[str]:
+    """The kernels that `ir` defines, in order. There is at least one."""
+    names = [
+        unquote(symbol)
+        for before, symbol, after in DEFINITION.findall(ir)
+        if _KERNEL_MARK.search(before + after)
+    ]
+    names = [name for name in names if not _GENERATED.search(name)]
+    if not names:
+        raise UserError(
+            f"{path} defines no kernel. Give OpenCL C with a __kernel function, or the IR of one. "
+            "If an #if hides it, pass -D or --std."
+        )
+    return names
+
+
+def choose(kernel: Kernel, names: Sequence[str]) -> str:
+    """The one of a source's kernel `names` that `kernel` stands for."""
+    path = kernel.source.path
+    if kernel.name is None:
+        if len(names) > 1:
+            raise UserError(f"{path} has several kernels. Name one of: {', '.join(names)}.")
+        return names[0]
+    if kernel.name not in names:
+        raise UserError(f"{path}: {unknown('kernel', kernel.name, names)}")
+    return kernel.name
+
+
+def kernels_of(source: Source, name: str | None = None) -> list[Kernel]:
+    """The kernels of a source, or only the one called `name`. To have none is a `UserError`."""
+    names = kernel_names(emit_ir(source), source.path)
+    if name is not None:
+        names = [choose(Kernel(source, name), names)]
+    return [Kernel(source, each) for each in names]
+
+
+def kernels_of_all(sources: Sequence[Source]) -> list[list[Kernel] | UserError]:
+    """`kernels_of` each source, on all cores. The IR is cached, so extraction compiles no more."""
+
+    def attempt(source: Source) -> list[Kernel] | UserError:
+        try:
+            return kernels_of(source)
+        except UserError as error:
+            return error
+
+    results = []
+    threads = ThreadPoolExecutor(parallelism(len(sources)))
+    try:
+        with track("Compiling", len(sources)) as advance:
+            for result in threads.map(attempt, sources):
+                results.append(result)
+                advance(1)
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return results
+
+
+def is_optimised(source: Source) -> bool:
+    """Whether `source` is IR that has been through an optimiser, unlike what models learn from."""
+    if source.language != "ll":
+        return False
+    # At -O0, clang gives every parameter a stack slot.
+    has_parameters = any(not rest.startswith(")") for *_, rest in DEFINITION.findall(source.text))
+    promoted = has_parameters and not _SCALAR_SLOT.search(source.text)
+    return promoted or bool(_OPTIMISER_TRACE.search(source.text))

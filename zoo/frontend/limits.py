@@ -1,0 +1,16 @@
+"""What the front end refuses. docs/kernels.md states the same numbers."""
+
+MIB = 2**20
+
+SOURCE_BYTES = 2 * MIB
+"""Of one OpenCL C file, and of a source after its macros and includes are expanded."""
+IR_BYTES = 64 * MIB
+NESTING = 256
+"""Brackets, braces or parentheses inside one another."""
+COMPILE_SECONDS = 5
+"""Processor time of one run of clang, so that a busy machine refuses nothing more."""
+COMPILE_BYTES = 1024 * MIB
+WAIT_SECONDS = 30
+"""Wall time of one run of clang, for a hang and for systems that cannot limit processor time."""
+EXTRACT_SECONDS = 120
+"""Wall time for one representation of one kernel."""

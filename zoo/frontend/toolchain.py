@@ -1,0 +1,130 @@
+"""Which clang runs, and running it within the limits."""
+
+import contextlib
+import functools
+import importlib.metadata
+import importlib.util
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo.errors import UserError
+from zoo.frontend import limits
+
+PRELUDE = Path(__file__).absolute().with_name("prelude.h")
+
+
+@dataclass(frozen=True)
+class Run:
+    succeeded: bool
+    output: str
+    messages: str
+
+
+def clang_command() -> list[str]:
+    """`ZOO_CLANG`, or the clang inside the ziglang wheel."""
+    if chosen := os.environ.get("ZOO_CLANG"):
+        found = shutil.which(os.path.expanduser(chosen))  # noqa: PTH111 (keeps a leading ./)
+        if not found:
+            raise UserError(
+                f"ZOO_CLANG is '{chosen}', which is not a program. "
+                "Set it to a clang, or unset it to use the bundled one."
+            )
+        return [str(Path(found).absolute())]
+    return [_zig(), "clang"]
+
+
+@functools.cache
+def _zig() -> str:
+    spec = importlib.util.find_spec("ziglang")
+    if not spec or not spec.origin:
+        raise UserError(
+            "The bundled clang is missing. Run `pip install ziglang`, or set ZOO_CLANG."
+        )
+    return str(Path(spec.origin).with_name("zig.exe" if sys.platform == "win32" else "zig"))
+
+
+@functools.cache
+def _library_versions() -> tuple[str, ...]:
+    return tuple(importlib.metadata.version(name) for name in ("libclang", "llvmlite"))
+
+
+def identity() -> list[object]:
+    """Changes whenever a compiler does, and starts none to find out."""
+    program = Path(clang_command()[0]).resolve()
+    status = program.stat()
+    return [str(program), status.st_size, status.st_mtime_ns, *_library_versions()]
+
+
+def _confine(pid: int) -> None:
+    """Limit a clang that still waits for its input."""
+    if sys.platform == "linux":
+        import resource
+
+        for which, most in (
+            (resource.RLIMIT_CPU, limits.COMPILE_SECONDS),
+            (resource.RLIMIT_DATA, limits.COMPILE_BYTES),
+            (resource.RLIMIT_FSIZE, limits.IR_BYTES),
+            (resource.RLIMIT_CORE, 0),
+        ):
+            # It may have ended already, or be under a stricter limit.
+            with contextlib.suppress(OSError, ValueError):
+                resource.prlimit(pid, which, (most, most))
+
+
+def run_clang(arguments: Sequence[str], text: str, folder: Path, name: str) -> Run:
+    """Run clang in `folder` on `text`. Passing a limit, or a crash, is a `UserError`."""
+    command = [*clang_command(), *arguments, "-o", "-", "-"]
+    # The cache's key knows nothing of these, so they must not add include folders.
+    environment = {k: v for k, v in os.environ.items() if k not in ("CPATH", "C_INCLUDE_PATH")}
+    with tempfile.TemporaryFile() as output:
+        try:
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=subprocess.PIPE,
+                cwd=folder,
+                env=environment,
+            )
+        except (OSError, ValueError) as error:
+            raise UserError(f"Cannot start {command[0]}: {error}. Check ZOO_CLANG.") from error
+        with process:
+            try:
+                _confine(process.pid)
+                _, errors = process.communicate(text.encode(errors="replace"), limits.WAIT_SECONDS)
+            except subprocess.TimeoutExpired as error:
+                raise UserError(
+                    f"{name}: clang did not finish within the limit of {limits.WAIT_SECONDS} s. "
+                    "Check its macros and includes."
+                ) from error
+            finally:
+                process.kill()
+        messages = errors.decode(errors="replace")
+        size = output.seek(0, os.SEEK_END)
+        if problem := _problem(process.returncode, size, messages):
+            raise UserError(
+                f"{name}: {problem}. Look for a macro that expands without end, "
+                "or for code that is very long or deeply nested."
+            )
+        output.seek(0)
+        written = output.read().decode(errors="replace").replace("\r\n", "\n")
+        return Run(process.returncode == 0, written, messages)
+
+
+def _problem(status: int, size: int, messages: str) -> str | None:
+    if size >= limits.IR_BYTES:
+        return f"clang's output passed the limit of {limits.IR_BYTES // limits.MIB} MiB"
+    if status in (0, 1):
+        return None
+    if sys.platform == "linux" and status == -signal.SIGKILL:
+        return f"compiling passed the time limit of {limits.COMPILE_SECONDS} s"
+    if "out of memory" in messages or "bad_alloc" in messages:
+        return f"compiling passed the memory limit of {limits.COMPILE_BYTES // limits.MIB} MiB"
+    return "clang crashed"
