@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from zoo.datamodules.base import DataModule
+from zoo.datamodules.repairs.cache import repair_all, rules_checksum
 from zoo.download import RemoteFile, fetch
 from zoo.kernel import Kernel, Source
 
@@ -46,11 +47,19 @@ class CumminsDataModule(DataModule):
     def _sources(self) -> dict[str, Source]:
         sources: dict[str, Source] = {}
         for name, line in self.named_lines():
-            sources.setdefault(code_of(line), Source(line["src"], path=f"{name}.cl"))
+            # With the version named, clang is not asked to try a damaged source under newer ones.
+            source = Source(line["src"], path=f"{name}.cl", flags=("-cl-std=CL1.2",))
+            sources.setdefault(code_of(line), source)
         return sources
 
     def kernels(self, codes: Sequence[str]) -> list[Kernel]:
-        return [Kernel(self._sources[code]) for code in codes]
+        return [Kernel(done.source) for done in repair_all([self._sources[c] for c in codes])]
+
+    def repairs(self) -> dict[str, tuple[str, ...]]:
+        """What was done to each kernel that does not compile as published, by its name."""
+        codes = {name: code_of(line) for name, line in self.named_lines()}
+        repaired = repair_all([self._sources[code] for code in codes.values()])
+        return {name: r.repairs for name, r in zip(codes, repaired, strict=True) if r.repairs}
 
     def checksums(self) -> Mapping[str, str]:
-        return {file.name: file.sha256 for file in self.files}
+        return {file.name: file.sha256 for file in self.files} | {"repairs": rules_checksum()}
