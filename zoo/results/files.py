@@ -8,6 +8,7 @@ import json
 import math
 import platform
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from functools import cache
 from importlib import metadata
@@ -19,7 +20,7 @@ import numpy as np
 from zoo import __version__
 from zoo.errors import UserError
 from zoo.files import write_atomically
-from zoo.results.metrics import holds_out_suites, score
+from zoo.results.metrics import Run
 from zoo.results.predictions import Predictions, from_csv, to_csv
 from zoo.results.records import FoldFacts, FoldResult, JobInfo, Prediction
 
@@ -53,27 +54,23 @@ class Result:
     predictions: Mapping[str, Predictions]
     """By platform."""
 
-    def folds_of(self, platform: str) -> list[FoldFacts]:
-        return [fold for fold in self.folds if fold.platform == platform]
+    def run(self, platform: str) -> Run:
+        folds = [fold for fold in self.folds if fold.platform == platform]
+        return Run(self.predictions[platform], tuple(sorted(folds, key=lambda fold: fold.fold)))
 
     def metrics(self) -> dict[str, dict[str, Any]]:
         """Each platform's scores, with each fold's under `folds`, as `result.json` has them."""
-        return {
-            name: _metrics(rows, self.folds_of(name)) for name, rows in self.predictions.items()
-        }
+        return {platform: _metrics(self.run(platform)) for platform in self.predictions}
 
 
-def _metrics(rows: Predictions, folds: Sequence[FoldFacts]) -> dict[str, Any]:
-    def scores(rows: Predictions, folds: Sequence[FoldFacts]) -> dict[str, Any]:
-        found = score(rows, folds)
-        return {"rows": len(rows), **found.model, "static": found.static, "oracle": found.oracle}
+def _metrics(run: Run) -> dict[str, Any]:
+    def scores(run: Run) -> dict[str, Any]:
+        references = {"static": run.static().scores, "oracle": run.oracle().scores}
+        return {"rows": len(run.rows), **run.scores, **references}
 
-    each = [
-        {"fold": fold.fold, "name": fold.name} | scores(rows.where(rows.fold == fold.fold), [fold])
-        for fold in folds
-    ]
-    whole = scores(rows, folds)
-    if holds_out_suites(rows, folds):
+    each = [{"fold": fold.fold, "name": fold.name} | scores(run.only(fold)) for fold in run.folds]
+    whole = scores(run)
+    if run.holds_out_suites:
         whole["suites"] = {fold["name"]: fold["accuracy"] for fold in each}
     return whole | {"folds": each}
 
@@ -83,7 +80,8 @@ def _versions() -> dict[str, str]:
     """Read from the installed distributions' metadata, because importing them takes seconds."""
     versions = {"kernel-zoo": __version__, "python": platform.python_version()}
     for name in _LIBRARIES:
-        versions |= {name: found.version for found in metadata.distributions(name=name)}
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
     return versions
 
 

@@ -1,86 +1,101 @@
 """Scores of a model, the static choice and the oracle, all from the same test rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from zoo.results.predictions import Floats, Integers, Predictions
+from zoo.results.predictions import Floats, Integers, Predictions, joined
 from zoo.results.records import FoldFacts
 
 Scores = dict[str, float]
 """By name; docs/reports.md defines them. A score that does not apply is absent."""
 
 
-@dataclass(frozen=True)
-class Metrics:
-    """The scores on some folds of one platform."""
-
-    model: Scores
-    static: Scores
-    oracle: Scores
-
-
-def log_speedups(rows: Predictions, answers: Integers) -> Floats:
-    """The logarithm of each row's speedup over the baseline choice."""
-    return np.log(rows.cost(rows.baseline)) - np.log(rows.cost(answers))
-
-
-def holds_out_suites(rows: Predictions, folds: Sequence[FoldFacts]) -> bool:
-    """Whether each fold is the suite that it is named after."""
-    return all(
-        fold.name and (rows.suite[rows.fold == fold.fold] == fold.name).all() for fold in folds
-    )
-
-
-def _mean_over(groups: Integers, values: Floats) -> float:
-    """The mean of the groups' own means."""
+def means_by(groups: Integers, values: Floats) -> Floats:
+    """The mean of each group that has members, in the groups' order."""
     sizes = np.bincount(groups)
-    return float((np.bincount(groups, values)[sizes > 0] / sizes[sizes > 0]).mean())
+    return np.bincount(groups, values)[sizes > 0] / sizes[sizes > 0]
 
 
-def _choice_scores(rows: Predictions, answers: Integers, by_suite: bool) -> Scores:
-    hits = (answers == rows.truth).astype(float)
-    return {
-        "accuracy": _mean_over(rows.fold, hits) if by_suite else float(hits.mean()),
-        "pooled_accuracy": float(hits.mean()),
-        "balanced_accuracy": _mean_over(rows.truth, hits),
-        "speedup": float(np.exp(log_speedups(rows, answers).mean())),
-        "saved": float(1 - rows.cost(answers).sum() / rows.cost(rows.baseline).sum()),
-    }
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One seed's answers on some folds: `rows` are all the test rows of `folds`."""
+
+    rows: Predictions
+    folds: tuple[FoldFacts, ...]
+
+    @property
+    def hits(self) -> Floats:
+        return (self.rows.prediction == self.rows.truth).astype(float)
+
+    @property
+    def log_speedups(self) -> Floats:
+        rows = self.rows
+        return np.log(rows.cost(rows.baseline)) - np.log(rows.cost(rows.prediction))
+
+    @cached_property
+    def holds_out_suites(self) -> bool:
+        """Whether each fold is the suite that it is named after."""
+        rows = self.rows
+        return all(f.name and (rows.suite[rows.fold == f.fold] == f.name).all() for f in self.folds)
+
+    @cached_property
+    def scores(self) -> Scores:
+        rows, hits = self.rows, self.hits
+        per_suite = self.holds_out_suites
+        return {
+            "accuracy": float((means_by(rows.fold, hits) if per_suite else hits).mean()),
+            "pooled_accuracy": float(hits.mean()),
+            "balanced_accuracy": float(means_by(rows.truth, hits).mean()),
+            "speedup": float(np.exp(self.log_speedups.mean())),
+            "saved": float(1 - rows.cost(rows.prediction).sum() / rows.cost(rows.baseline).sum()),
+            **self._errors(),
+            **self._measures(),
+        }
+
+    def _errors(self) -> Scores:
+        errors = np.abs(self.rows.estimates - self.rows.costs)
+        known = ~np.isnan(errors)
+        if not known.any(axis=1).all():
+            return {}
+        return {"error": float(errors[known].mean())} | {
+            f"error_{choice}": float(errors[known[:, i], i].mean())
+            for i, choice in enumerate(self.rows.choices)
+            if known[:, i].any()
+        }
+
+    def _measures(self) -> Scores:
+        """The measures that all folds have, with each fold weighted by its test rows."""
+        sizes = np.bincount(self.rows.fold)[[fold.fold for fold in self.folds]]
+        return {
+            name: float(np.dot([fold.measures[name] for fold in self.folds], sizes) / sizes.sum())
+            for name in self.folds[0].measures
+            if name != "rmse_static" and all(name in fold.measures for fold in self.folds)
+        }
+
+    def only(self, fold: FoldFacts) -> "Run":
+        return Run(self.rows.where(self.rows.fold == fold.fold), (fold,))
+
+    def static(self) -> "Run":
+        """The static choice on the same rows. Its estimate of a cost is the training mean."""
+        folds = [
+            replace(fold, measures={"rmse": fold.measures["rmse_static"]})
+            if "rmse_static" in fold.measures
+            else replace(fold, measures={})
+            for fold in self.folds
+        ]
+        return self._answering(self.rows.static, folds)
+
+    def oracle(self) -> "Run":
+        return self._answering(self.rows.truth, [replace(f, measures={}) for f in self.folds])
+
+    def _answering(self, answers: Integers, folds: Sequence[FoldFacts]) -> "Run":
+        none = np.full_like(self.rows.costs, np.nan)
+        return Run(replace(self.rows, prediction=answers, estimates=none), tuple(folds))
 
 
-def _estimate_scores(rows: Predictions) -> Scores:
-    errors = np.abs(rows.estimates - rows.costs)
-    known = ~np.isnan(errors)
-    if not known.any():
-        return {}
-    return {"error": float(errors[known].mean())} | {
-        f"error_{choice}": float(errors[known[:, i], i].mean())
-        for i, choice in enumerate(rows.choices)
-        if known[:, i].any()
-    }
-
-
-def _mean_measures(rows: Predictions, folds: Sequence[FoldFacts]) -> Scores:
-    """The measures that all folds have, with each fold weighted by its test rows."""
-    sizes = np.bincount(rows.fold)[[fold.fold for fold in folds]]
-    return {
-        name: float(np.dot([fold.measures[name] for fold in folds], sizes) / sizes.sum())
-        for name in folds[0].measures
-        if all(name in fold.measures for fold in folds)
-    }
-
-
-def score(rows: Predictions, folds: Sequence[FoldFacts]) -> Metrics:
-    """Score `rows`, which are all the test rows of `folds`."""
-    by_suite = holds_out_suites(rows, folds)
-    measures = _mean_measures(rows, folds)
-    static = _choice_scores(rows, rows.static, by_suite)
-    if "rmse_static" in measures:
-        static["rmse"] = measures.pop("rmse_static")
-    return Metrics(
-        model=_choice_scores(rows, rows.prediction, by_suite) | _estimate_scores(rows) | measures,
-        static=static,
-        oracle=_choice_scores(rows, rows.truth, by_suite),
-    )
+def pooled(runs: Sequence[Run]) -> Run:
+    """One run with the folds of all `runs`."""
+    return Run(joined([run.rows for run in runs]), tuple(f for run in runs for f in run.folds))

@@ -1,0 +1,68 @@
+"""Where a model's score comes from: suite by suite, and the kernels that lose the most."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from zoo.results.entries import Entry
+from zoo.results.metrics import means_by
+
+
+@dataclass(frozen=True)
+class SuiteScores:
+    """The means over seeds on one suite's rows."""
+
+    rows: int
+    accuracy: float
+    speedup: float
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """One kernel's wrong answers, over all its rows and all seeds."""
+
+    kernel: str
+    rows: int
+    wrong: float
+    """The share of its answers."""
+    slowdown: float
+    """The geometric mean of the answer's cost over the oracle's."""
+    lost: float
+    """The mean of the answer's cost less the oracle's, in the data's unit."""
+    share: float
+    """Of the gap between the model's speedup and the oracle's, on a logarithmic scale."""
+
+
+def by_suite(entry: Entry) -> dict[str, SuiteScores]:
+    """Empty where the data names no suites."""
+    names, suite = np.unique(entry.rows.suite, return_inverse=True)
+    if not any(names):
+        return {}
+    accuracy, speedup = means_by(suite, entry.hits), np.exp(means_by(suite, entry.log_speedups))
+    return {
+        name or "(none)": SuiteScores(int(size), float(accuracy[i]), float(speedup[i]))
+        for i, (name, size) in enumerate(zip(names, np.bincount(suite), strict=True))
+    }
+
+
+def costliest(entry: Entry, count: int) -> list[Mistake]:
+    """The kernels that take the most from the entry's speedup, worst first."""
+    rows = entry.rows
+    names, kernel = np.unique(rows.kernel, return_inverse=True)
+    best = rows.cost(rows.truth)
+    costs = np.array([rows.cost(run.rows.prediction) for run in entry.runs.values()])
+    sizes = np.bincount(kernel)
+    gaps = np.bincount(kernel, np.log(costs / best).mean(axis=0))
+    lost, hits = means_by(kernel, (costs - best).mean(axis=0)), means_by(kernel, entry.hits)
+    return [
+        Mistake(
+            kernel=names[i],
+            rows=int(sizes[i]),
+            wrong=float(1 - hits[i]),
+            slowdown=float(np.exp(gaps[i] / sizes[i])),
+            lost=float(lost[i]),
+            share=float(gaps[i] / gaps.sum()),
+        )
+        for i in np.argsort(-gaps, kind="stable")[:count]
+        if gaps[i] > 0
+    ]

@@ -1,0 +1,146 @@
+"""Find the jobs under some folders, and join their folds into one run per seed and platform."""
+
+import hashlib
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zoo.errors import UserError
+from zoo.results.files import PREDICTIONS, RESULT, Result, read_result
+from zoo.results.metrics import Run, pooled
+from zoo.results.predictions import Predictions
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What jobs must share to be averaged."""
+
+    task: str
+    datamodule: str
+    split: str
+    model: str
+    representation: str
+    unit: str
+    data: str
+    """A digest of the data files' checksums."""
+    identity: str
+    """The settings as canonical JSON, which can be hashed."""
+    settings: Mapping[str, Any] = field(compare=False)
+
+
+@dataclass
+class Collection:
+    """Everything that was found."""
+
+    runs: dict[Setup, dict[int, dict[str, Run]]] = field(default_factory=dict)
+    """By setup, seed and platform."""
+    notes: dict[Setup, dict[str, None]] = field(default_factory=dict)
+    jobs: int = 0
+    unfinished: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """Why each file that could not be used was not."""
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()
+
+
+def questions(rows: Predictions) -> str:
+    """A digest of all but the answers. Runs that share it can be compared row by row."""
+    numbers = (rows.fold, rows.row, rows.truth, rows.static, rows.baseline, rows.costs)
+    names = "\0".join([*rows.choices, *rows.kernel, *rows.application, *rows.suite])
+    return _digest(names.encode(), *(array.tobytes() for array in numbers))
+
+
+def _setup(result: Result) -> Setup:
+    info = result.info
+    return Setup(
+        task=info.task,
+        datamodule=info.datamodule,
+        split=info.split,
+        model=info.model,
+        representation=info.representation,
+        unit=info.unit,
+        data=_digest(json.dumps(info.checksums, sort_keys=True).encode()),
+        identity=json.dumps(info.settings, sort_keys=True),
+        settings=info.settings,
+    )
+
+
+def _folders(roots: Sequence[Path], found: Collection) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder at or under `roots` once, with its files. Hidden folders hold no jobs."""
+
+    def unreadable(error: OSError) -> None:
+        found.left_out.append(f"Cannot read {error.filename}: {error.strerror}.")
+
+    seen: set[str] = set()
+    for root in sorted(root for root in roots if root.is_dir()):
+        for folder, subfolders, files in os.walk(root, onerror=unreadable, followlinks=True):
+            real = os.path.realpath(folder)
+            if real in seen:
+                subfolders.clear()
+                continue
+            seen.add(real)
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            yield Path(folder), files
+
+
+def _compact(run: Run, known: dict[str, Predictions]) -> Run:
+    """`run` in a fixed order, sharing with other runs all but its answers."""
+    rows = run.rows.where(np.lexsort((run.rows.row, run.rows.fold)))
+    shared = known.setdefault(questions(rows), rows)
+    if np.array_equal(rows.estimates, shared.estimates, equal_nan=True):
+        rows = replace(rows, estimates=shared.estimates)
+    rows = replace(shared, prediction=rows.prediction, estimates=rows.estimates)
+    return Run(rows, tuple(replace(fold, curve=()) for fold in run.folds))
+
+
+def _join(parts: Sequence[tuple[Path, Run]], found: Collection) -> Run:
+    """One seed's folds on one platform, from however many jobs, each fold once."""
+    if len(parts) == 1:
+        return parts[0][1]
+    kept: dict[int, tuple[Path, Run]] = {}
+    for folder, run in parts:
+        for fold in run.folds:
+            piece = run.only(fold)
+            first, other = kept.setdefault(fold.fold, (folder, piece))
+            if not np.array_equal(piece.rows.prediction, other.rows.prediction):
+                found.left_out.append(
+                    f"{folder / RESULT} repeats the settings, seed and folds of {first / RESULT} "
+                    "with other predictions. To see it, report it on its own."
+                )
+    return pooled([kept[index][1] for index in sorted(kept)])
+
+
+def collect(roots: Sequence[Path]) -> Collection:
+    """Read every job at or under `roots`."""
+    found = Collection()
+    known: dict[str, Predictions] = {}
+    parts: dict[tuple[Setup, int, str], list[tuple[Path, Run]]] = defaultdict(list)
+    jobs = set()
+    for folder, files in _folders(roots, found):
+        if RESULT not in files:
+            if PREDICTIONS in files:
+                found.unfinished.append(f"{folder} (unfinished)")
+            continue
+        try:
+            result = read_result(folder)
+        except UserError as error:
+            found.left_out.append(str(error))
+            continue
+        setup, seed = _setup(result), result.info.seed
+        jobs.add((setup, seed, tuple((fold.platform, fold.fold) for fold in result.folds)))
+        found.notes.setdefault(setup, {}).update(dict.fromkeys(result.info.notes))
+        for platform in result.predictions:
+            parts[setup, seed, platform].append((folder, _compact(result.run(platform), known)))
+    for (setup, seed, platform), pieces in parts.items():
+        found.runs.setdefault(setup, {}).setdefault(seed, {})[platform] = _join(pieces, found)
+    found.jobs = len(jobs)
+    found.left_out = list(dict.fromkeys(found.left_out))
+    return found

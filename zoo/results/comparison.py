@@ -1,0 +1,255 @@
+"""Sort runs into sections, inside which every model was asked the same questions."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any, TypeVar
+
+from zoo.results.collect import Collection, Setup, collect, questions
+from zoo.results.entries import SIGNS, Entry, described, differing
+from zoo.results.metrics import Run, pooled
+from zoo.results.predictions import Predictions
+from zoo.results.published import Published, figures_beside, pooled_platforms
+from zoo.results.selection import with_choices
+
+ALL = "all"
+SPLITS = ("random", "kernel", "application", "suite")
+"""From the one that leaves a model the most to remember to the one that leaves it the least."""
+_CONTROL = "aux_only"
+_DATA_KEYS = ("datamodule.", "split.")
+_JOULES = {"kJ": 1e3, "J": 1.0, "mJ": 1e-3, "uJ": 1e-6, "µJ": 1e-6}
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """One platform, or `ALL` of them pooled, with one set of folds."""
+
+    task: str
+    datamodule: str
+    split: str
+    platform: str
+    variant: str
+    """What tells it from other sections with the same four names."""
+    unit: str
+    models: tuple[Entry, ...]
+    static: Entry
+    oracle: Entry
+    published: tuple[Published, ...]
+
+    @property
+    def study(self) -> str:
+        """The task and its data."""
+        return self.task if self.task == self.datamodule else f"{self.task} on {self.datamodule}"
+
+    @property
+    def title(self) -> str:
+        platform = "all platforms" if self.platform == ALL else self.platform
+        return ", ".join(filter(None, [self.study, f"{self.split} split", platform, self.variant]))
+
+    @property
+    def rows(self) -> Predictions:
+        return self.oracle.rows
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        return (*self.models, self.static, self.oracle)
+
+    @property
+    def listed(self) -> list[Entry]:
+        return [entry for entry in self.models if entry.listed]
+
+    @property
+    def control(self) -> Entry:
+        """What a model must beat to show that it reads the code: of several, the hardest."""
+        controls = [entry for entry in self.models if entry.model == _CONTROL]
+        return max(controls, key=lambda entry: entry.scores["accuracy"], default=self.static)
+
+    @property
+    def joules(self) -> float | None:
+        """The unit in joules, where costs are energies."""
+        return _JOULES.get(self.unit)
+
+    @property
+    def holds_out_suites(self) -> bool:
+        return self.oracle.runs[0].holds_out_suites
+
+    @property
+    def has_draws(self) -> bool:
+        return _has_draws(self.oracle.runs[0])
+
+
+@dataclass(frozen=True)
+class Report:
+    """All that is known about some folders of results."""
+
+    sections: tuple[Section, ...]
+    jobs: int
+    notes: tuple[str, ...]
+    missing: tuple[str, ...]
+    left_out: tuple[str, ...]
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """`items` by their key, with keys and items in the order of appearance."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def spans(numbers: Iterable[int]) -> str:
+    """Like `0-3,7`."""
+    stretches = groupby(enumerate(sorted(set(numbers))), key=lambda pair: pair[1] - pair[0])
+    runs = ([number for _, number in stretch] for _, stretch in stretches)
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def _natural(text: str) -> list[tuple[int, str]]:
+    """A sorting key that puts `neurons=4` before `neurons=16`."""
+    parts = re.split(r"([0-9]{1,18})", text)
+    return [(int(part), "") if i % 2 else (0, part) for i, part in enumerate(parts)]
+
+
+def _has_draws(run: Run) -> bool:
+    """Whether folds overlap: random draws do, and the folds of a cross-validation do not."""
+    platforms = {fold.platform for fold in run.folds}
+    return len(set(run.rows.row.tolist())) * len(platforms) < len(run.rows)
+
+
+def _with_pooled(setup: Setup, runs: Mapping[str, Run]) -> Iterator[tuple[str, Run]]:
+    yield from runs.items()
+    for platforms in pooled_platforms(setup.datamodule, setup.split):
+        parts = [runs[name] for name in platforms if name in runs]
+        shapes = {(run.rows.choices, tuple(f.name for f in run.folds)) for run in parts}
+        if len(parts) == len(platforms) and len(shapes) == 1:
+            yield ALL, pooled(parts)
+
+
+def _family(setup: Setup) -> tuple[str, ...]:
+    return (setup.task, setup.datamodule, setup.model, setup.representation)
+
+
+def _facts(setup: Setup) -> dict[str, Any]:
+    return {**setup.settings, "data": setup.data[:8]}
+
+
+def _entries(
+    members: Mapping[Setup, Mapping[int, Run]], telling: Mapping[tuple[str, ...], set[str]]
+) -> Iterator[Entry]:
+    for family, setups in sorted(grouped(members, _family).items()):
+        keys = telling[family] | differing([_facts(setup) for setup in setups])
+        entries = [
+            Entry(
+                kind="model",
+                model=setup.model,
+                runs=dict(sorted(members[setup].items())),
+                representation=setup.representation,
+                detail=described(_facts(setup), keys, short=True),
+                settings=setup.settings,
+            )
+            for setup in setups
+        ]
+        yield from sorted(entries, key=lambda entry: _natural(entry.detail))
+
+
+def _models(everything: Iterable[Entry]) -> Iterator[Entry]:
+    for entries in grouped(everything, lambda entry: entry.model).values():
+        inner = any(f"inner_{score}" in entry.scores for entry in entries for score in SIGNS)
+        tuned = inner or _has_draws(next(iter(entries[0].runs.values())))
+        yield from with_choices(entries) if tuned else entries
+
+
+def _variants(groups: Sequence[Mapping[Setup, Mapping[int, Run]]]) -> list[str]:
+    """For sections with the same names, what tells each from the others."""
+    facts = []
+    for members in groups:
+        setup = min(members, key=lambda setup: setup.identity)
+        folds = next(iter(members[setup].values())).folds
+        own = {key: value for key, value in setup.settings.items() if key.startswith(_DATA_KEYS)}
+        facts.append(own | {"fold": spans(fold.fold for fold in folds)})
+    keys = differing(facts)
+    variants = [described(each, keys) for each in facts]
+    if len(set(variants)) == len(variants):
+        return variants
+    runs = (next(iter(next(iter(members.values())).values())) for members in groups)
+    return [
+        f"{variant} data={questions(run.rows)[:8]}".strip()
+        for variant, run in zip(variants, runs, strict=True)
+    ]
+
+
+def _section(
+    platform: str,
+    variant: str,
+    members: Mapping[Setup, Mapping[int, Run]],
+    telling: Mapping[tuple[str, ...], set[str]],
+) -> Section:
+    setup = next(iter(members))
+    runs = [run for seeds in members.values() for run in seeds.values()]
+    # Only a model that estimates costs records the static estimate's error.
+    sample = next((run for run in runs if "rmse_static" in run.folds[0].measures), runs[0])
+    choices = set(sample.rows.static.tolist())
+    fixed = f"(always {sample.rows.choices[choices.pop()]})" if len(choices) == 1 else "(per fold)"
+    return Section(
+        task=setup.task,
+        datamodule=setup.datamodule,
+        split=setup.split,
+        platform=platform,
+        variant=variant,
+        unit=setup.unit,
+        models=tuple(_models(_entries(members, telling))),
+        static=Entry("static", "static", {0: sample.static()}, detail=fixed),
+        oracle=Entry("oracle", "oracle", {0: sample.oracle()}),
+        published=figures_beside(setup.datamodule, setup.split, sample),
+    )
+
+
+def _sections(found: Collection) -> Iterator[Section]:
+    places: dict[tuple[str, ...], dict[str, dict[Setup, dict[int, Run]]]] = defaultdict(dict)
+    for setup, seeds in found.runs.items():
+        for seed, runs in seeds.items():
+            for platform, run in _with_pooled(setup, runs):
+                place = places[setup.task, setup.datamodule, setup.split, platform]
+                place.setdefault(questions(run.rows), {}).setdefault(setup, {})[seed] = run
+    # Taken over all sections, so that a setup has one label throughout the report.
+    telling = {
+        family: {k for k in differing([s.settings for s in setups]) if not k.startswith(_DATA_KEYS)}
+        for family, setups in grouped(found.runs, _family).items()
+    }
+    for (*_, platform), by_questions in places.items():
+        groups = list(by_questions.values())
+        for variant, members in zip(_variants(groups), groups, strict=True):
+            yield _section(platform, variant, members, telling)
+
+
+def _order(section: Section) -> tuple[Any, ...]:
+    split = SPLITS.index(section.split) if section.split in SPLITS else len(SPLITS)
+    place = (section.platform == ALL, section.platform)
+    return (section.study, split, section.split, *place, _natural(section.variant))
+
+
+def _notes(found: Collection) -> Iterator[str]:
+    for datamodule, setups in sorted(grouped(found.notes, lambda s: s.datamodule).items()):
+        pairs = ((note, setup.model) for setup in setups for note in found.notes[setup])
+        for note, carriers in sorted(grouped(pairs, lambda pair: pair[0]).items()):
+            models = {model for _, model in carriers}
+            everyone = models == {setup.model for setup in setups}
+            yield f"{datamodule if everyone else ', '.join(sorted(models))}: {note}"
+
+
+def compare(folders: Sequence[Path], missing: Sequence[str] = ()) -> Report:
+    """Compare the jobs at or under `folders`. `missing` names jobs known not to have finished."""
+    found = collect(folders)
+    return Report(
+        sections=tuple(sorted(_sections(found), key=_order)),
+        jobs=found.jobs,
+        notes=tuple(_notes(found)),
+        missing=(*missing, *found.unfinished),
+        left_out=tuple(found.left_out),
+    )

@@ -1,0 +1,118 @@
+"""The kinds of chart that the plots use. Each draws one panel, and knows nothing of results."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+GREY = "#8a9099"
+INK = "#1f2530"
+# Okabe and Ito's colours, then Paul Tol's; both sets stay apart for colour-blind readers.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
+    *("#332288", "#999933", "#882255", "#44aa99", "#661100", "#aa4499"),
+)
+STYLE = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": GREY,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "font.size": 9,
+    "grid.color": "#e4e7eb",
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "kernel-zoo",
+    "text.parse_math": False,  # a `$` in a name is a dollar sign
+    "xtick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.color": GREY,
+    "ytick.labelcolor": INK,
+}
+_WIDTH = 9.5
+_ACROSS = 3
+
+
+@dataclass(frozen=True)
+class Bar:
+    value: float
+    colour: str | None
+    """None for a published figure, which is drawn hollow."""
+    interval: tuple[float, float] | None = None
+
+
+def wrapped(label: str) -> str:
+    return textwrap.fill(label, 38, break_on_hyphens=False)
+
+
+def panels(figure: Figure, count: int, height: float, across: int = _ACROSS) -> list[Axes]:
+    """`count` panels with one vertical axis, in rows of about `across`."""
+    rows = -(-count // across)
+    columns = -(-count // rows)
+    figure.set_size_inches(_WIDTH if columns > 1 or across == 1 else 7, rows * height + 0.4)
+    grid = list(figure.subplots(rows, columns, squeeze=False, sharey=True).flat)
+    for spare in grid[count:]:
+        spare.remove()
+    return grid[:count]
+
+
+def bars_height(labels: Sequence[str]) -> float:
+    lines = max(wrapped(label).count("\n") for label in labels)
+    return 0.8 + len(labels) * (0.26 + 0.1 * lines)
+
+
+def bars(
+    axes: Axes, labels: Sequence[str], found: Mapping[str, Bar], origin: float, form: str
+) -> None:
+    """A horizontal bar from `origin` for each of `labels` that is `found`, with its figure."""
+    for y, label in enumerate(labels):
+        if (bar := found.get(label)) is None:
+            continue
+        face, edge = (bar.colour, bar.colour) if bar.colour else ("white", GREY)
+        hatch = None if bar.colour else "////"
+        axes.barh(y, bar.value - origin, 0.66, origin, color=face, edgecolor=edge, hatch=hatch)
+        if bar.interval:
+            axes.plot(bar.interval, (y, y), color=INK, linewidth=0.9, marker="|", markersize=5)
+        # In a column of their own, the figures never meet a whisker or a reference line.
+        place = axes.get_yaxis_transform()
+        axes.text(1.02, y, format(bar.value, form), transform=place, va="center", fontsize=8.5)
+    axes.set_yticks(range(len(labels)), [wrapped(label) for label in labels])
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.use_sticky_edges = False
+    axes.locator_params(axis="x", nbins=5)
+    axes.grid(axis="x")
+
+
+def same_range(grid: Sequence[Axes]) -> None:
+    """Give all panels one horizontal scale."""
+    ends = [end for axes in grid for end in axes.get_xlim()]
+    for axes in grid:
+        axes.set_xlim(min(ends), max(ends))
+
+
+def columns(
+    axes: Axes, groups: Sequence[str], series: Mapping[str, tuple[str, Sequence[float]]]
+) -> None:
+    """For each of `groups`, a vertical bar of each series, given as its colour and values."""
+    width = 0.8 / len(series)
+    for i, (label, (colour, values)) in enumerate(series.items()):
+        places = [x - 0.4 + (i + 0.5) * width for x in range(len(groups))]
+        axes.bar(places, values, width * 0.92, color=colour, label=wrapped(label))
+    axes.set_xticks(range(len(groups)), groups, rotation=0 if len(groups) < 10 else 45)
+    axes.tick_params(axis="x", length=0)
+    axes.grid(axis="y")
+
+
+def legend(figure: Figure, grid: Sequence[Axes]) -> None:
+    """One legend under all panels."""
+    artists = (artist for axes in grid for artist in (*axes.containers, *axes.lines))
+    named = {str(artist.get_label()): artist for artist in artists}
+    named = {label: artist for label, artist in named.items() if not label.startswith("_")}
+    if named:
+        across = max(1, min(5, 100 // (8 + max(len(label.split("\n")[0]) for label in named))))
+        figure.legend(named.values(), named, loc="outside lower center", ncols=across)
+        figure.set_figheight(figure.get_figheight() + 0.2 * ((len(named) - 1) // across))

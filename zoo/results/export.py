@@ -1,0 +1,93 @@
+"""A report as JSON and as CSV, with every figure unrounded."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from zoo.results.bootstrap import LEVEL, RESAMPLES, intervals
+from zoo.results.breakdown import by_suite, costliest
+from zoo.results.comparison import Report, Section
+from zoo.results.entries import Entry
+from zoo.results.files import json_ready
+from zoo.results.predictions import csv_text
+
+FORMAT_VERSION = 1
+_COSTLIEST = 10
+_FIRST = ("task", "datamodule", "split", "platform", "variant", "kind", "model", "representation")
+
+
+def _place(section: Section) -> dict[str, Any]:
+    return {name: getattr(section, name) for name in _FIRST[:5]}
+
+
+def _figures(section: Section, entry: Entry) -> dict[str, Any]:
+    figures: dict[str, Any] = {
+        "kind": entry.kind,
+        "model": entry.model,
+        "representation": entry.representation,
+        "detail": entry.detail,
+        "seeds": len(entry.runs) if entry.fitted else None,
+        "optimistic": bool(entry.best_at),
+    }
+    for name, mean in entry.scores.items():
+        figures |= {name: mean, f"{name}_std": entry.spread(name)}
+    for name, interval in intervals(section).get(entry, {}).items():
+        figures.setdefault(name, interval.value)
+        figures |= {f"{name}_low": interval.low, f"{name}_high": interval.high}
+    return figures | (entry.over_folds() if section.has_draws else {})
+
+
+def _published(section: Section) -> list[dict[str, Any]]:
+    return [
+        {"kind": "published", "model": figure.name, "source": figure.source, **figure.scores}
+        for figure in section.published
+    ]
+
+
+def _entry(section: Section, entry: Entry) -> dict[str, Any]:
+    found = _figures(section, entry)
+    found["suites"] = {name: asdict(scores) for name, scores in by_suite(entry).items()}
+    if entry.fitted:
+        found["settings"] = entry.settings
+        found["by_seed"] = {seed: run.scores for seed, run in entry.runs.items()}
+        found["costliest"] = [asdict(mistake) for mistake in costliest(entry, _COSTLIEST)]
+    return found
+
+
+def to_json(report: Report) -> str:
+    sections = [
+        {
+            **_place(section),
+            "unit": section.unit,
+            "test_rows": len(section.rows),
+            "folds": sorted(set(section.rows.fold.tolist())),
+            "control": section.control.label,
+            "entries": [_entry(section, entry) for entry in section.entries] + _published(section),
+        }
+        for section in report.sections
+    ]
+    document = {
+        "format": "kernel-zoo report",
+        "format_version": FORMAT_VERSION,
+        "bootstrap": {"level": LEVEL, "resamples": RESAMPLES},
+        **vars(report),
+        "sections": sections,
+    }
+    return json.dumps(json_ready(document), indent=1) + "\n"
+
+
+def to_grid(report: Report) -> tuple[list[str], list[list[Any]]]:
+    """A header, and a line for each entry and published figure. None marks an empty cell."""
+    records = []
+    for section in report.sections:
+        shared = {"control": section.control.label, "unit": section.unit}
+        ours = [_figures(section, entry) | shared for entry in section.entries]
+        records += [_place(section) | record for record in ours + _published(section)]
+    filled = (key for record in records for key, value in record.items() if value is not None)
+    header = list(dict.fromkeys([*_FIRST, *filled]))
+    return header, [[record.get(key) for key in header] for record in records]
+
+
+def to_csv(report: Report) -> str:
+    header, lines = to_grid(report)
+    return csv_text([header, *lines])

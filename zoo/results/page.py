@@ -1,0 +1,90 @@
+"""A report as one HTML page with no script, and nothing to fetch."""
+
+import base64
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from importlib import resources
+
+from zoo.results.comparison import Report, Section, grouped
+from zoo.results.plots import Plot, plots
+from zoo.results.tables import Table, cautions, counted, legend, plain, tables
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def _element(tag: str, text: str, **attributes: str) -> str:
+    pairs = "".join(f' {name.rstrip("_")}="{escape(v)}"' for name, v in attributes.items() if v)
+    return f"<{tag}{pairs}>{escape(plain(text))}</{tag}>"
+
+
+def _table(table: Table) -> Iterator[str]:
+    def cells(tag: str, texts: Iterable[str]) -> str:
+        return "".join(
+            _element(tag, text, class_="name" if i < table.names else "")
+            for i, text in enumerate(texts)
+        )
+
+    yield f'<div class="scroll"><table>{_element("caption", table.title)}'
+    yield f"<thead><tr>{cells('th', table.header)}</tr></thead><tbody>"
+    yield from (f'<tr class="{line.kind}">{cells("td", line.cells)}</tr>' for line in table.lines)
+    yield "</tbody></table></div>"
+    yield from (_element("p", note, class_="muted") for note in table.notes)
+
+
+def _figure(plot: Plot) -> str:
+    image = base64.b64encode(plot.render("svg")).decode()
+    return (
+        f'<figure><img alt="{escape(plot.caption)}" src="data:image/svg+xml;base64,{image}">'
+        f"{_element('figcaption', plot.caption)}</figure>"
+    )
+
+
+def _section(section: Section) -> Iterator[str]:
+    everything = tables(section, details=True)
+    main = len(tables(section, details=False))
+    for table in everything[:main]:
+        yield from _table(table)
+    if everything[main:]:
+        yield "<details><summary>Intervals and breakdowns</summary>"
+        for table in everything[main:]:
+            yield from _table(table)
+        yield "</details>"
+
+
+def _study(sections: Sequence[Section], figures: Sequence[Plot], anchor: str) -> Iterator[str]:
+    own = [plot for plot in figures if plot.sections[0] in sections]
+    across = [plot for plot in own if len({section.split for section in plot.sections}) > 1]
+    yield _element("h2", sections[0].study)
+    yield from map(_figure, across)
+    for i, (split, same) in enumerate(grouped(sections, lambda section: section.split).items()):
+        yield _element("h3", f"The {split} split", id=f"{anchor}-{i}")
+        for part in grouped(same, lambda section: section.variant).values():
+            for section in part:
+                yield from _section(section)
+            yield from (_figure(p) for p in own if p not in across and p.sections[0] in part)
+
+
+def to_html(report: Report) -> str:
+    studies = list(grouped(report.sections, lambda section: section.study).values())
+    figures = plots(report)
+    style = resources.files("zoo.results").joinpath("page.css").read_text()
+    lines = [
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        f"<title>kernel-zoo report</title><style>{style}</style></head><body>",
+        "<h1>kernel-zoo report</h1>",
+        _element("p", f"{counted(report.jobs, 'job')}. {legend(report)[0]}", class_="muted"),
+        "<nav>",
+    ]
+    for n, sections in enumerate(studies):
+        splits = enumerate(dict.fromkeys(section.split for section in sections))
+        links = " ".join(_element("a", split, href=f"#s{n}-{i}") for i, split in splits)
+        lines.append(f"<p>{_element('b', sections[0].study)} {links}</p>")
+    lines.append("</nav>")
+    if warnings := cautions(report):
+        lines += ['<div class="cautions">', *(_element("p", text) for text in warnings), "</div>"]
+    for n, sections in enumerate(studies):
+        lines += _study(sections, figures, f"s{n}")
+    lines += [_element("p", text, class_="muted") for text in legend(report)[1:]]
+    return "\n".join([*lines, "</body></html>\n"])

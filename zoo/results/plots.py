@@ -1,0 +1,224 @@
+"""Plots after Brauckmann et al. (CC 2020), figures 8 to 12, and one of how much is memory."""
+
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import cycle
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from zoo.results import drawing
+from zoo.results.bootstrap import LEVEL, intervals
+from zoo.results.breakdown import by_suite
+from zoo.results.comparison import ALL, SPLITS, Report, Section, grouped
+from zoo.results.drawing import GREY, INK, PALETTE, Bar
+from zoo.results.entries import Entry
+from zoo.results.tables import plain
+
+Colours = Mapping[str, str]
+"""By entry label."""
+
+_WHISKERS = f"Whiskers are {LEVEL:.0%} intervals over applications."
+_HELD_OUT = {
+    "random": "random\n(new rows)",
+    "kernel": "kernel\n(new kernels)",
+    "application": "application\n(new programs)",
+    "suite": "suite\n(new suites)",
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    """Unique in its report, and safe as a file's."""
+    caption: str
+    sections: tuple[Section, ...]
+    """Those that it shows."""
+    draw: Callable[[Figure], None]
+
+    def render(self, form: str) -> bytes:
+        """As `svg`, `png` or `pdf`. The same results give the same bytes."""
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
+        file = io.BytesIO()
+        with matplotlib.style.context(["default", drawing.STYLE]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure = Figure(layout="constrained")
+            figure.set_layout_engine("constrained", wspace=0.05, hspace=0.06)
+            self.draw(figure)
+            figure.savefig(file, format=form, dpi=150, metadata=undated)
+        return file.getvalue()
+
+
+def _platform(section: Section) -> str:
+    return "all platforms" if section.platform == ALL else plain(section.platform)
+
+
+def _bar(section: Section, entry: Entry, score: str, scale: float, colours: Colours) -> Bar:
+    found = intervals(section).get(entry, {}).get(score)
+    value = found.value if found else entry.scores[score]
+    ends = (scale * found.low, scale * found.high) if found else None
+    return Bar(scale * value, colours[entry.label], ends)
+
+
+def _bar_panels(
+    figure: Figure, found: Sequence[Mapping[str, Bar]], origin: float, form: str
+) -> list[drawing.Axes]:
+    hollow = {label: bar.colour is None for each in found for label, bar in each.items()}
+    labels = sorted(hollow, key=hollow.__getitem__)
+    grid = drawing.panels(figure, len(found), drawing.bars_height(labels))
+    for axes, each in zip(grid, found, strict=True):
+        drawing.bars(axes, labels, each, origin, form)
+    return grid
+
+
+def _scores(
+    score: str,
+    shown: Sequence[tuple[str, Section, Sequence[Entry]]],
+    published: bool,
+    colours: Colours,
+    figure: Figure,
+) -> None:
+    """A panel for each title, section and entries that are `shown`."""
+    scale, origin, form = (100, 0, ".1f") if score == "accuracy" else (1, 1, ".2f")
+    found = [
+        {plain(entry.label): _bar(section, entry, score, scale, colours) for entry in entries}
+        | {
+            each.label: Bar(scale * each.scores[score], None)
+            for each in section.published
+            if published and score in each.scores
+        }
+        for _, section, entries in shown
+    ]
+    grid = _bar_panels(figure, found, origin, form)
+    for axes, (title, section, _) in zip(grid, shown, strict=True):
+        axes.set_title(title)
+        static, oracle = (scale * e.scores[score] for e in (section.static, section.oracle))
+        axes.axvline(static, color=INK, linestyle="--", linewidth=1, label="static choice")
+        if score == "accuracy":
+            axes.set(xlim=(0, 100), xticks=range(0, 101, 25), xlabel="accuracy, %")
+        else:
+            axes.axvline(oracle, color=INK, linestyle=":", linewidth=1.2, label="oracle")
+            axes.set_xlabel("energy gain" if section.joules else "speedup")
+    drawing.same_range(grid)
+    drawing.legend(figure, grid)
+
+
+def _rivals(section: Section) -> list[Entry]:
+    return [e for e in section.listed if e is not section.control and e in intervals(section)]
+
+
+def _differences(sections: Sequence[Section], colours: Colours, figure: Figure) -> None:
+    found = [
+        {plain(e.label): _bar(s, e, "accuracy_difference", 100, colours) for e in _rivals(s)}
+        for s in sections
+    ]
+    grid = _bar_panels(figure, found, 0, "+z.1f")
+    for axes, section in zip(grid, sections, strict=True):
+        axes.axvline(0, color=INK, linewidth=1)
+        axes.set(title=_platform(section), xlabel=f"points over {plain(section.control.name)}")
+    drawing.same_range(grid)
+
+
+def _suites(sections: Sequence[Section], colours: Colours, figure: Figure) -> None:
+    grid = drawing.panels(figure, len(sections), 2.3, across=1)
+    for axes, section in zip(grid, sections, strict=True):
+        series = {}
+        for entry in (*section.listed, section.static):
+            values = [100 * scores.accuracy for scores in by_suite(entry).values()]
+            label = plain(entry.label) if entry.fitted else "static choice"
+            colour = colours[entry.label] if entry.fitted else GREY
+            series[label] = (colour, [*values, sum(values) / len(values)])
+        drawing.columns(axes, [*map(plain, by_suite(section.static)), "mean"], series)
+        axes.set(title=_platform(section), ylabel="accuracy, %", ylim=(0, 100))
+    drawing.legend(figure, grid)
+
+
+def _memory(ladders: Sequence[Sequence[Section]], colours: Colours, figure: Figure) -> None:
+    grid = drawing.panels(figure, len(ladders), 3.6, across=2)
+    for axes, ladder in zip(grid, ladders, strict=True):
+        points = ((x, entry) for x, section in enumerate(ladder) for entry in section.listed)
+        lines = grouped(points, lambda point: point[1].label)
+        for label, line in lines.items():
+            scores = {x: 100 * entry.scores["accuracy"] for x, entry in line}
+            marker = "s" if line[0][1].representation == "none" else "o"
+            style = {"color": colours[label], "label": drawing.wrapped(plain(label))}
+            axes.plot(list(scores), list(scores.values()), f"-{marker}", markersize=5, **style)
+        static = [100 * section.static.scores["accuracy"] for section in ladder]
+        axes.plot(static, "--", color=GREY, linewidth=1.2, label="static choice", zorder=1)
+        axes.set_xticks(range(len(ladder)), [_HELD_OUT[section.split] for section in ladder])
+        axes.set(title=_platform(ladder[0]), xlim=(-0.35, len(ladder) - 0.65))
+        axes.grid(axis="y")
+    grid[0].set_ylabel("accuracy, %")
+    drawing.legend(figure, grid)
+
+
+def _of_split(sections: tuple[Section, ...], colours: Colours) -> Iterator[Plot]:
+    """`sections` differ only in their platform."""
+    first = sections[0]
+    name = f"{first.study} {first.split} {first.variant}"
+    shown = [(_platform(section), section, section.listed) for section in sections]
+    gain = "energy gain" if first.joules else "speedup"
+    for score, what in (("accuracy", "Accuracy"), ("speedup", f"Geometric-mean {gain}")):
+        draw = partial(_scores, score, shown, True, colours)
+        yield Plot(f"{name} {score}", f"{what}. {_WHISKERS}", sections, draw)
+    if paired := tuple(section for section in sections if _rivals(section)):
+        caption = f"Paired difference in accuracy from a control that never sees code. {_WHISKERS}"
+        yield Plot(f"{name} difference", caption, paired, partial(_differences, paired, colours))
+    if held := tuple(s for s in sections if s.holds_out_suites and s.platform != ALL):
+        caption = "Accuracy on each suite, after training on the others."
+        yield Plot(f"{name} suites", caption, held, partial(_suites, held, colours))
+
+
+def _variations(section: Section) -> list[Entry]:
+    """The entries of the models that ran on several representations."""
+    families = grouped(section.listed, lambda entry: entry.model).values()
+    return [e for each in families if len({e.representation for e in each}) > 1 for e in each]
+
+
+def _of_study(study: str, sections: Sequence[Section], colours: Colours) -> Iterator[Plot]:
+    # Other folds or other data are never averaged in; the fullest section stands for its split.
+    fullest = [
+        max(rivals, key=lambda section: (len(section.rows), len(section.models)))
+        for rivals in grouped(sections, lambda s: (s.split, s.platform)).values()
+    ]
+    steps = (s for s in fullest if s.split in SPLITS and s.platform != ALL)
+    ladders = [each for each in grouped(steps, lambda s: s.platform).values() if len(each) > 1]
+    if ladders:
+        caption = (
+            "Accuracy as ever more is held out. What a model loses from left to right is how "
+            "much of its score was memory. Squares mark models that never see the code."
+        )
+        used = tuple(section for ladder in ladders for section in ladder)
+        yield Plot(f"{study} memory", caption, used, partial(_memory, ladders, colours))
+    varied = [section for section in fullest if _variations(section)]
+    pooled = {section.split for section in varied if section.platform == ALL}
+    varied = [s for s in varied if s.platform == ALL or s.split not in pooled]
+    if varied:
+        shown = [(plain(f"{s.split}, {_platform(s)}"), s, _variations(s)) for s in varied]
+        for score in ("accuracy", "speedup"):
+            caption = f"One model's {score} on several representations. {_WHISKERS}"
+            draw = partial(_scores, score, shown, False, colours)
+            yield Plot(f"{study} representations {score}", caption, tuple(varied), draw)
+
+
+def plots(report: Report) -> list[Plot]:
+    """Every plot that the results allow. Nothing is drawn until one is rendered."""
+    found: list[Plot] = []
+    for study, sections in grouped(report.sections, lambda section: section.study).items():
+        labels = sorted({entry.label for section in sections for entry in section.listed})
+        colours = dict(zip(labels, cycle(PALETTE), strict=False))
+        found += _of_study(study, sections, colours)
+        for same in grouped(sections, lambda section: (section.split, section.variant)).values():
+            found += _of_split(tuple(same), colours)
+    uses: Counter[str] = Counter()
+    for i, plot in enumerate(found):
+        words = re.findall(r"\w+", plot.name, re.ASCII)
+        name = "-".join(["-".join(words[:-1])[:100], words[-1]]).strip("-").lower()
+        uses[name] += 1
+        found[i] = replace(plot, name=name if uses[name] == 1 else f"{name}-{uses[name]}")
+    return found

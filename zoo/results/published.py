@@ -1,0 +1,50 @@
+"""The papers' own figures, each tied to the data set, split and platforms that it belongs to."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from zoo.results.metrics import Run
+
+
+@dataclass(frozen=True)
+class Published:
+    """One system's figures, as a paper gives them."""
+
+    name: str
+    label: str
+    source: str
+    scores: Mapping[str, float]
+
+
+@cache
+def _experiments(datamodule: str, split: str) -> list[dict[str, Any]]:
+    stored = json.loads(resources.files("zoo.results").joinpath("published.json").read_bytes())
+    wanted = (datamodule.replace("-", "_"), split)
+    return [each for each in stored["experiments"] if (each["datamodule"], each["split"]) == wanted]
+
+
+def pooled_platforms(datamodule: str, split: str) -> list[list[str]]:
+    """The sets of platforms for which a paper gives one figure."""
+    platforms = (each["platforms"] for each in _experiments(datamodule, split))
+    return [names for names in platforms if len(names) > 1]
+
+
+def figures_beside(datamodule: str, split: str, run: Run) -> tuple[Published, ...]:
+    """The figures that `run` can stand beside. Some of an experiment's folds are not enough."""
+    size = {"rows": len(run.rows), "folds": len({fold.fold for fold in run.folds})}
+    return tuple(
+        Published(
+            figure["name"],
+            f"{figure['name']} ({each.get('mark', 'published')})",
+            figure["source"],
+            {key: value for key, value in figure.items() if not isinstance(value, str)},
+        )
+        for each in _experiments(datamodule, split)
+        if set(each["platforms"]) == {fold.platform for fold in run.folds}
+        and all(each.get(key, count) == count for key, count in size.items())
+        for figure in each["figures"]
+    )

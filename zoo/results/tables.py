@@ -1,0 +1,257 @@
+"""The tables of a report as plain text cells, which each format then lays out and escapes."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from zoo.results.bootstrap import LEVEL, Interval, intervals
+from zoo.results.breakdown import by_suite, costliest
+from zoo.results.comparison import Report, Section, grouped
+from zoo.results.entries import FEW, Entry
+
+_COSTLIEST = 3
+
+
+@dataclass(frozen=True)
+class Line:
+    kind: str
+    """An entry's kind, or `published`."""
+    cells: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: tuple[str, ...]
+    lines: tuple[Line, ...]
+    notes: tuple[str, ...] = ()
+    names: int = 1
+    """How many of the first columns hold names. The rest hold numbers."""
+
+
+@dataclass(frozen=True)
+class _Column:
+    title: str
+    score: str
+    show: Callable[[float], str]
+    spread: bool = True
+
+
+def plain(text: str) -> str:
+    """`text` on one line, without the control characters that could drive a terminal."""
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _percent(value: float) -> str:
+    return f"{100 * value:.1f}"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= 0.9995 * size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{1000 * seconds:.0f} ms"
+
+
+def _table(
+    title: str,
+    header: Sequence[str],
+    lines: Iterable[tuple[str, Sequence[str]]],
+    notes: Iterable[str] = (),
+    names: int = 1,
+) -> Table:
+    """A table without the lines and columns that hold no figure."""
+    filled = [(kind, cells) for kind, cells in lines if any(cells[names:])]
+    used = [i for i in range(len(header)) if any(cells[i] for _, cells in filled)]
+    return Table(
+        plain(title),
+        tuple(plain(header[i]) for i in used),
+        tuple(Line(kind, tuple(plain(cells[i]) for i in used)) for kind, cells in filled),
+        tuple(map(plain, notes)),
+        names,
+    )
+
+
+def _columns(section: Section, details: bool) -> Iterator[_Column]:
+    joules = section.joules
+    yield _Column("accuracy %", "accuracy", _percent)
+    if section.holds_out_suites:
+        yield _Column("pooled %", "pooled_accuracy", _percent, spread=False)
+    if joules or details:
+        yield _Column("balanced %", "balanced_accuracy", _percent, spread=False)
+    if joules:
+        yield _Column("saved %", "saved", _percent)
+    else:
+        yield _Column("speedup", "speedup", "{:.2f}".format)
+    if not section.has_draws:
+        yield _Column("RMSE", "rmse", "{:.3f}".format, spread=False)
+    unit = "J" if joules else section.unit
+    yield _Column(f"error {unit}".strip(), "error", lambda v: f"{v * (joules or 1):.3g}", False)
+    if details:
+        yield _Column("unknown %", "unknown_share", _percent, spread=False)
+    yield _Column("params", "parameters", "{:,.0f}".format, spread=False)
+    yield _Column("time", "train_seconds", _duration, spread=False)
+    if details:
+        yield _Column("inference", "inference_seconds", _duration, spread=False)
+
+
+def _cells(
+    columns: Sequence[_Column], scores: Mapping[str, float], entry: Entry | None = None
+) -> Iterator[str]:
+    for column in columns:
+        spread = entry.spread(column.score) if entry and column.spread else None
+        text = column.show(scores[column.score]) if column.score in scores else ""
+        yield text if spread is None else f"{text} ± {column.show(spread)}"
+
+
+def _scores(title: str, section: Section, entries: Sequence[Entry], details: bool) -> Table:
+    columns = list(_columns(section, details))
+    lines: list[tuple[str, list[str]]] = [
+        (e.kind, [e.label, str(len(e.runs)) if e.fitted else "", *_cells(columns, e.scores, e)])
+        for e in (*entries, section.static, section.oracle)
+    ]
+    if not section.has_draws:
+        lines += [
+            ("published", [figure.label, "", *_cells(columns, figure.scores)])
+            for figure in section.published
+        ]
+    notes = [
+        f"* {entry.label.removesuffix('*')} of {entry.among}: {entry.spelled_out}"
+        for entry in entries
+        if entry.best_at and entry.among > FEW
+    ]
+    return _table(title, ["model", "seeds", *(column.title for column in columns)], lines, notes)
+
+
+def _draws(section: Section) -> Table:
+    columns = [
+        _Column(f"{title} {which}", f"{score}_{which}", "{:.3f}".format)
+        for title, score in (("hit", "accuracy"), ("RMSE", "rmse"))
+        for which in ("worst", "best", "mean")
+    ]
+    lines: list[tuple[str, list[str]]] = [
+        (entry.kind, [entry.label, *_cells(columns, entry.over_folds())])
+        for entry in (*section.listed, section.static)
+    ]
+    for figure in section.published:
+        scores = {f"{name}_mean": value for name, value in figure.scores.items()}
+        cells = _cells(columns, {**scores, **figure.scores})
+        lines.append(("published", [figure.label, *cells]))
+    title = "Hit rate and RMSE over the draws"
+    return _table(title, ["model", *(column.title for column in columns)], lines)
+
+
+def _intervals(section: Section) -> Table:
+    def cell(interval: Interval | None, form: str, scale: float) -> str:
+        if interval is None:
+            return ""
+        value, low, high = (format(round(scale * x, 9), form) for x in vars(interval).values())
+        return f"{value} [{low}, {high}]"
+
+    columns = {
+        "accuracy %": ("accuracy", ".1f", 100),
+        "difference": ("accuracy_difference", "+z.1f", 100),
+        "energy gain" if section.joules else "speedup": ("speedup", ".2f", 1),
+        "ratio": ("speedup_ratio", ".2f", 1),
+    }
+    lines = [
+        (e.kind, [e.label, *(cell(found.get(key), *form) for key, *form in columns.values())])
+        for e, found in intervals(section).items()
+        if e.listed and e is not section.oracle
+    ]
+    title = f"{LEVEL:.0%} intervals, with the paired difference from {section.control.label}"
+    return _table(title, ["model", *columns], lines)
+
+
+def _suites(section: Section) -> Table:
+    found = {entry: by_suite(entry) for entry in (*section.listed, section.static)}
+    sizes = found[section.static]
+    lines: list[tuple[str, list[str]]] = [
+        (entry.kind, [entry.label, *(_percent(scores.accuracy) for scores in suites.values())])
+        for entry, suites in found.items()
+    ]
+    lines.append(("size", ["rows", *(str(scores.rows) for scores in sizes.values())]))
+    return _table("Accuracy by suite, %", ["model", *sizes], lines)
+
+
+def _mistakes(section: Section) -> Table:
+    lines = [
+        (
+            entry.kind,
+            [
+                entry.label if rank == 0 else "",
+                mistake.kernel,
+                str(mistake.rows),
+                f"{100 * mistake.wrong:.0f}",
+                f"{mistake.slowdown:.2f}",
+                f"{mistake.lost:.3g}",
+                _percent(mistake.share),
+            ],
+        )
+        for entry in section.listed
+        for rank, mistake in enumerate(costliest(entry, _COSTLIEST))
+    ]
+    lost = f"lost {section.unit}".strip()
+    header = ["model", "kernel", "rows", "wrong %", "x oracle", lost, "loss %"]
+    return _table("The kernels whose wrong answers cost the most", header, lines, names=2)
+
+
+def tables(section: Section, details: bool) -> list[Table]:
+    """The section's scores, and then the tables that explain them."""
+    folds = counted(len(set(section.rows.fold.tolist())), "draw" if section.has_draws else "fold")
+    size = folds if section.has_draws else f"{counted(len(section.rows), 'row')}, {folds}"
+    found = [_scores(f"{section.title} ({size})", section, section.listed, details)]
+    if section.has_draws:
+        found.append(_draws(section))
+    if details:
+        found.append(_intervals(section))
+    if details or section.holds_out_suites:
+        found.append(_suites(section))
+    if details:
+        found.append(_mistakes(section))
+        rest = [entry for entry in section.models if not entry.listed]
+        found += [_scores("The other setups", section, rest, details)] if rest else []
+    return [table for table in found if table.lines]
+
+
+def legend(report: Report) -> list[str]:
+    """How to read the tables, as far as it applies to this report."""
+    sections = report.sections
+    models = [entry for section in sections for entry in section.models]
+    remarks = {
+        "± is the standard deviation over seeds.": any(len(e.runs) > 1 for e in models),
+        "Time is one seed's training on all folds.": bool(models),
+        "With suites held out, accuracy is the mean over suites.": any(
+            section.holds_out_suites for section in sections
+        ),
+        "Saved is the share of the baseline's energy.": any(s.joules for s in sections),
+        "* is the best setup on the test rows themselves, so its score is optimistic.": any(
+            entry.best_at for entry in models
+        ),
+        "Nested takes, in each fold, the setup that did best within the training rows.": any(
+            entry.kind == "nested" for entry in models
+        ),
+    }
+    figures = dict.fromkeys((f.source, f.name) for s in sections for f in s.published)
+    sources = "; ".join(
+        f"{', '.join(name for _, name in pairs)} ({source})"
+        for source, pairs in grouped(figures, lambda pair: pair[0]).items()
+    )
+    reading = " ".join(remark for remark, applies in remarks.items() if applies)
+    return [text for text in (reading, sources and f"Published, not re-run: {sources}.") if text]
+
+
+def cautions(report: Report) -> list[str]:
+    """The jobs' notes, and what the tables lack."""
+    return [
+        plain(f"{title}: {text}")
+        for title, texts in (
+            ("Note", report.notes),
+            ("Missing", report.missing),
+            ("Left out", report.left_out),
+        )
+        for text in texts
+    ]
