@@ -1,0 +1,223 @@
+"""The CSV of a user's measurements: which columns it has, and what each line says.
+
+Kernel files are not opened here, and torch is not imported, so `zoo measure` reads with this too.
+"""
+
+import difflib
+import logging
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo.datamodules.sheet import MARKS, Record, Sheet, decimal_mark, read_number, read_sheet
+from zoo.errors import UserError, unknown
+from zoo.frontend.source import decode
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+COSTS = ("runtime", "energy")
+AUX = ("transfer", "wgsize")
+NAMED = ("source", "kernel", "application", "suite", "flags", "unit", "format_version", *AUX)
+EXAMPLE = "source,kernel,runtime_cpu,runtime_gpu"
+
+_STATISTIC = re.compile(r"(.+)_(STD|STDEV|STDDEV|SD|VAR|ERR|ERROR|MIN|MAX|SPREAD|IQR|CI)")
+_WITH_UNIT = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
+_BYTES = ("", "b", "byte", "bytes")
+
+
+@dataclass(frozen=True)
+class Fault:
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Line:
+    """One data line. Its numbers mean nothing if a fault names it."""
+
+    number: int
+    cells: Mapping[str, str]
+    """By the column's plain name, such as `source` or `spread_cpu`."""
+    costs: tuple[float, ...]
+    aux: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Measurements:
+    header_line: int
+    choices: tuple[str, ...]
+    unit: str
+    lines: tuple[Line, ...]
+    faults: tuple[Fault, ...]
+
+
+def report(path: Path, faults: Iterable[Fault]) -> UserError:
+    """One error for all faults. Lines with the same fault share an entry."""
+    grouped: dict[str, list[int]] = {}
+    for fault in sorted(faults, key=lambda fault: fault.line):
+        grouped.setdefault(fault.message, []).append(fault.line)
+    entries = []
+    for message, lines in grouped.items():
+        where = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+        entries.append(f"  {where}: " + message.replace("\n", "\n      "))
+    count = f"{len(entries)} fault{'s' * (len(entries) > 1)}"
+    return UserError("\n".join([f"{path} has {count}:", *entries]))
+
+
+def _column(cell: str) -> tuple[str, str]:
+    """`Runtime CPU (ms)` is the column `runtime_cpu`, in `ms`."""
+    name, unit = match.groups() if (match := _WITH_UNIT.fullmatch(cell)) else (cell, "")
+    if name.lower() in COSTS and unit:
+        name, unit = f"{name}_{unit}", ""
+    name = re.sub(
+        r"^((?i:runtime|energy))(?=[0-9])|^([Rr]untime|[Ee]nergy)(?=[A-Z])", r"\1\2_", name
+    )
+    name = re.sub(r"^run_time", "runtime", re.sub(r"[\W_]+", "_", name.lower()).strip("_"))
+    squeezed = name.replace("_", "")
+    return next((n for n in NAMED if n.replace("_", "") == squeezed), name), unit.strip()
+
+
+def _is_column(cell: str) -> bool:
+    name = _column(cell)[0]
+    return name in NAMED or name.startswith(tuple(f"{cost}_" for cost in COSTS))
+
+
+def _natural(name: str) -> list[str | int]:
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split("([0-9]+)", name))]
+
+
+def _choices(names: list[str], cost: str | None, faults: list[str]) -> dict[str, str]:
+    """Each choice with its column, sorted so that the order of columns changes no result."""
+    kinds = [kind for kind in COSTS if any(name.startswith(f"{kind}_") for name in names)]
+    if cost is None and len(kinds) > 1:
+        faults.append(
+            "there are both runtime_ and energy_ columns. "
+            "Set datamodule.cost=runtime or datamodule.cost=energy."
+        )
+    prefix = f"{cost or (kinds or COSTS)[0]}_"
+    found = {n.removeprefix(prefix).upper(): n for n in names if n.startswith(prefix)}
+    for choice in list(found):
+        if (match := _STATISTIC.fullmatch(choice)) and match[1] in found:
+            log.warning("Column %s is taken for a statistic, not a choice.", found.pop(choice))
+    if len(found) < 2:
+        faults.append(
+            f"two or more {prefix}<choice> columns are needed, as in '{EXAMPLE}'. "
+            f"The columns are: {', '.join(filter(None, names))}."
+        )
+    return {choice: found[choice] for choice in sorted(found, key=_natural)}
+
+
+def _check_names(names: list[str], faults: list[str]) -> None:
+    if "source" not in names:
+        faults.append("the column 'source' is missing. It holds each kernel file's path.")
+    for name in dict.fromkeys(names):
+        if _is_column(name):
+            if names.count(name) > 1:
+                faults.append(f"the column '{name}' appears {names.count(name)} times. Keep one.")
+        elif close := difflib.get_close_matches(name, sorted(set(NAMED) - set(names)), 1, 0.82):
+            log.warning("Column '%s' is ignored. Did you mean '%s'?", name, close[0])
+
+
+def _number(name: str, cell: str, mark: str | None, zero: bool, faults: list[str]) -> float:
+    try:
+        value = read_number(cell, mark)
+        if value < 0:
+            raise ValueError("is negative")
+        if value == 0 and not zero:
+            raise ValueError("is zero, but a cost must be positive")
+        if math.isinf(value):
+            raise ValueError("is too large")
+    except ValueError as error:
+        faults.append(f"{name} '{cell}' {error}." if cell else f"{name} is empty.")
+        return math.nan
+    return value
+
+
+def _shape(record: Record, sheet: Sheet) -> str | None:
+    # Under an unclosed quote, whole lines would vanish into a cell that nothing reads.
+    swallowed = (line for cell in record.cells for line in cell.splitlines()[1:])
+    if any(line.count(sheet.delimiter) >= max(2, len(record.cells) - 1) for line in swallowed):
+        return "a quote is opened and not closed, so the lines after it are one cell."
+    if len(record.cells) > len(sheet.header.cells):
+        return (
+            f"{len(record.cells)} cells under {len(sheet.header.cells)} column names. Quote any "
+            f"cell that holds {sheet.delimiter!r}, such as a number with a decimal comma."
+        )
+    return None
+
+
+def _open(path: Path) -> Sheet:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise UserError(f"{path} is a workbook or an archive. Save the sheet as CSV.")
+    text = decode(data, str(path))
+    try:
+        sheet = read_sheet(text, _is_column)
+    except UserError as error:
+        raise UserError(f"{path}, {error}") from error
+    if sheet is None:
+        raise UserError(f"{path} has no header. It needs a line such as '{EXAMPLE}'.")
+    return sheet
+
+
+def read_measurements(
+    path: Path, cost: str | None = None, decimal: str | None = None
+) -> Measurements:
+    """Read every line, and collect the faults for the caller to add to and `report`."""
+    if cost not in (None, *COSTS):
+        raise unknown("datamodule.cost", cost, COSTS)
+    if decimal not in (None, *MARKS):
+        raise unknown("datamodule.decimal", decimal, MARKS)
+    sheet = _open(path)
+    columns = [_column(cell) for cell in sheet.header.cells]
+    names, units = [name for name, _ in columns], dict(columns)
+    rows = [dict(zip(names, record.cells, strict=False)) for record in sheet.records]
+    for version in {row.get("format_version", "") for row in rows} - {""}:
+        if not re.fullmatch(rf"{FORMAT_VERSION}([.,]0*)?", version):
+            raise UserError(
+                f"{path} has format version {version}, and this kernel-zoo reads version "
+                f"{FORMAT_VERSION}. Upgrade kernel-zoo."
+            )
+
+    general: list[str] = []
+    _check_names(names, general)
+    choices = _choices(names, cost, general)
+    stated = {units[name] for name in choices.values()} | {row.get("unit", "") for row in rows}
+    if len({unit.lower() for unit in stated - {""}}) > 1:
+        general.append(f"the costs mix units ({', '.join(sorted(stated - {''}))}). Use one.")
+    if units.get("transfer", "").lower() not in _BYTES:
+        general.append(f"transfer is in {units['transfer']}. Give it in bytes.")
+    if not rows:
+        general.append("no measurements follow the header.")
+    faults = [Fault(sheet.header.line, message) for message in general]
+
+    aux = [name for name in AUX if any(row.get(name) for row in rows)]
+    numbers = (row.get(name, "") for row in rows for name in (*choices.values(), *aux))
+    mark = MARKS[decimal] if decimal else decimal_mark(numbers, sheet.delimiter)
+    # A factor that was not tried is scored as the one below it. A device has no such stand-in.
+    optional = list(choices.values())[1:] if all(map(str.isdigit, choices)) else []
+    lines = []
+    for record, row in zip(sheet.records, rows, strict=True):
+        if misshapen := _shape(record, sheet):
+            faults.append(Fault(record.line, misshapen))
+            continue
+        found: list[str] = []
+        costs = tuple(
+            math.nan
+            if name in optional and not row.get(name)
+            else _number(name, row.get(name, ""), mark, False, found)
+            for name in choices.values()
+        )
+        inputs = {name: _number(name, row.get(name, ""), mark, True, found) for name in aux}
+        if "source" in names and not row.get("source"):
+            found.append("source is empty.")
+        faults += [Fault(record.line, message) for message in found]
+        lines.append(Line(record.line, row, costs, inputs))
+    unit = max(stated, default="")
+    return Measurements(sheet.header.line, tuple(choices), unit, tuple(lines), tuple(faults))

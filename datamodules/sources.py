@@ -1,0 +1,138 @@
+"""From what a CSV line or a manifest says about a kernel to the kernel itself."""
+
+import hashlib
+import logging
+import os
+import re
+import shlex
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from zoo.errors import UserError
+from zoo.frontend import kernels_of_all
+from zoo.frontend.clang import preprocess
+from zoo.frontend.includes import find_headers
+from zoo.frontend.kernels import choose
+from zoo.frontend.source import read_source
+from zoo.kernel import Kernel, Source
+
+log = logging.getLogger(__name__)
+
+# A data file may come from anyone, and clang has flags that write files and load plug-ins.
+_FLAG = re.compile(r"-[IDU].+|-cl-[\w.=-]+|-w")
+
+
+@dataclass(frozen=True)
+class Reference:
+    """As the user wrote it."""
+
+    source: str
+    kernel: str = ""
+    flags: str = ""
+
+
+@dataclass(frozen=True)
+class Found:
+    kernel: Kernel
+    code: str
+    """A digest of the text, includes, flags and name. Where the files lie is no part of it."""
+    files: tuple[Path, ...]
+
+
+def relative(path: Path | str, folder: Path) -> str:
+    """`path` as a file in `folder` would name it on any system."""
+    try:
+        return Path(os.path.relpath(path, folder.resolve())).as_posix()
+    except ValueError:  # Another drive.
+        return str(path)
+
+
+def _loosely(folder: Path, parts: Iterable[str]) -> Path | None:
+    """Follow `parts` as Windows and macOS do, ignoring letter case and the form of accents."""
+
+    def fold(name: str) -> str:
+        return unicodedata.normalize("NFC", name).casefold()
+
+    for part in parts:
+        if (folder / part).exists():
+            folder /= part
+            continue
+        entries = folder.iterdir() if folder.is_dir() else ()
+        matches = [entry for entry in entries if fold(entry.name) == fold(part)]
+        if len(matches) != 1:
+            return None
+        folder = matches[0]
+    return folder
+
+
+def _locate(folder: Path, written: str) -> Path:
+    path = Path(os.path.expanduser(written.replace("\\", "/")))  # noqa: PTH111 (never raises)
+    try:
+        found = _loosely(folder, path.parts)
+        if found is None and (windows := PureWindowsPath(written)).drive:
+            tails = (windows.parts[start:] for start in range(1, len(windows.parts)))
+            if found := next(filter(None, (_loosely(folder, tail) for tail in tails)), None):
+                log.warning("Paths on drive %s are looked up below %s.", windows.drive, folder)
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot look for {written[:200]}: {error.args[-1]}.") from error
+    if found is None:
+        raise UserError(f"{written} does not exist. Paths start from {folder}.")
+    return found.resolve() if found.is_dir() else found.parent.resolve() / found.name
+
+
+def _flags(folder: Path, written: str) -> list[str]:
+    lexer = shlex.shlex(written, posix=True)
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+    try:
+        words = iter(list(lexer))
+    except ValueError as error:
+        raise UserError(f"the flags '{written}' lack a closing quote.") from error
+    flags = []
+    for word in words:
+        flag = word + next(words, "") if word in ("-I", "-D", "-U") else word
+        if not _FLAG.fullmatch(flag):
+            raise UserError(f"'{flag}' is not a flag that can be given here. Use -I, -D or -cl-...")
+        flags.append(f"-I{_locate(folder, flag[2:])}" if flag.startswith("-I") else flag)
+    return flags
+
+
+def _identify(source: Source) -> tuple[bytes, tuple[Path, ...]]:
+    headers = find_headers(source)
+    included: object = [data.replace(b"\r\n", b"\n") for data in headers.contents.values()]
+    if not headers.complete:
+        included = preprocess(source)
+    flags = [flag for flag in source.flags if not flag.startswith("-I")]
+    digest = hashlib.sha256(repr((source.text, included, flags)).encode()).digest()
+    return digest, (Path(source.path), *headers.contents)
+
+
+def find_kernels(
+    folder: Path, references: Iterable[Reference]
+) -> Mapping[Reference, Found | UserError]:
+    """Read and compile each distinct file once. Paths start from `folder`."""
+    folder = folder.resolve()
+    results: dict[Reference, Found | UserError] = {}
+    users: dict[Source, list[Reference]] = {}
+    for reference in dict.fromkeys(references):
+        try:
+            path, flags = _locate(folder, reference.source), _flags(folder, reference.flags)
+            users.setdefault(read_source(path, flags), []).append(reference)
+        except UserError as error:
+            results[reference] = error
+    for source, kernels in zip(users, kernels_of_all(list(users)), strict=True):
+        if isinstance(kernels, UserError):
+            results |= dict.fromkeys(users[source], kernels)
+            continue
+        digest, files = _identify(source)
+        names = [str(kernel.name) for kernel in kernels]
+        for reference in users[source]:
+            try:
+                name = choose(Kernel(source, reference.kernel or None), names)
+            except UserError as error:
+                results[reference] = error
+                continue
+            code = hashlib.sha256(digest + name.encode()).hexdigest()
+            results[reference] = Found(Kernel(source, name), code, files)
+    return results
