@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 GREY = "#8a9099"
 INK = "#1f2530"
-# Okabe and Ito's colours, then Paul Tol's; both sets stay apart for colour-blind readers.
+# Okabe and Ito's colours, which stay apart for colour-blind readers, and then six more.
 PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
-    *("#332288", "#999933", "#882255", "#44aa99", "#661100", "#aa4499"),
+    *("#9988dd", "#999933", "#cc6677", "#44aa99", "#ddcc77", "#aa4499"),
 )
 STYLE = {
     "axes.axisbelow": True,
@@ -33,7 +33,6 @@ STYLE = {
     "ytick.labelcolor": INK,
 }
 _WIDTH = 9.5
-_ACROSS = 3
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,11 @@ def wrapped(label: str) -> str:
     return textwrap.fill(label, 38, break_on_hyphens=False)
 
 
-def panels(figure: Figure, count: int, height: float, across: int = _ACROSS) -> list[Axes]:
+def panels(figure: Figure, count: int, height: float, across: int = 2) -> list[Axes]:
     """`count` panels with one vertical axis, in rows of about `across`."""
     rows = -(-count // across)
     columns = -(-count // rows)
-    figure.set_size_inches(_WIDTH if columns > 1 or across == 1 else 7, rows * height + 0.4)
+    figure.set_size_inches(_WIDTH if columns > 1 or across == 1 else 7, rows * height + 0.7)
     grid = list(figure.subplots(rows, columns, squeeze=False, sharey=True).flat)
     for spare in grid[count:]:
         spare.remove()

@@ -71,8 +71,9 @@ class Entry:
 
     @cached_property
     def scores(self) -> Scores:
-        """The means over seeds."""
-        return {name: float(np.mean(values)) for name, values in self.per_seed.items()}
+        """The means over seeds, which for speedup is geometric here too."""
+        means = {name: float(np.mean(values)) for name, values in self.per_seed.items()}
+        return means | {"speedup": float(np.exp(self.log_speedups.mean()))}
 
     def spread(self, name: str) -> float | None:
         """The sample standard deviation over seeds, which one seed does not have."""

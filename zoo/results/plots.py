@@ -36,6 +36,7 @@ _HELD_OUT = {
 class Plot:
     name: str
     """Unique in its report, and safe as a file's."""
+    title: str
     caption: str
     sections: tuple[Section, ...]
     """Those that it shows."""
@@ -49,6 +50,7 @@ class Plot:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure(layout="constrained")
             figure.set_layout_engine("constrained", wspace=0.05, hspace=0.06)
+            figure.suptitle(plain(self.title), x=0.005, ha="left", fontsize=11)
             self.draw(figure)
             figure.savefig(file, format=form, dpi=150, metadata=undated)
         return file.getvalue()
@@ -139,7 +141,7 @@ def _suites(sections: Sequence[Section], colours: Colours, figure: Figure) -> No
 
 
 def _memory(ladders: Sequence[Sequence[Section]], colours: Colours, figure: Figure) -> None:
-    grid = drawing.panels(figure, len(ladders), 3.6, across=2)
+    grid = drawing.panels(figure, len(ladders), 3.6)
     for axes, ladder in zip(grid, ladders, strict=True):
         points = ((x, entry) for x, section in enumerate(ladder) for entry in section.listed)
         lines = grouped(points, lambda point: point[1].label)
@@ -158,20 +160,22 @@ def _memory(ladders: Sequence[Sequence[Section]], colours: Colours, figure: Figu
 
 
 def _of_split(sections: tuple[Section, ...], colours: Colours) -> Iterator[Plot]:
-    """`sections` differ only in their platform."""
+    """`sections` differ only in their platform; or there is one, of all platforms."""
     first = sections[0]
-    name = f"{first.study} {first.split} {first.variant}"
+    name = f"{first.study} {first.split} {first.variant} {ALL * (first.platform == ALL)}"
+    title = ", ".join(filter(None, [first.study, f"{first.split} split", first.variant]))
     shown = [(_platform(section), section, section.listed) for section in sections]
     gain = "energy gain" if first.joules else "speedup"
     for score, what in (("accuracy", "Accuracy"), ("speedup", f"Geometric-mean {gain}")):
         draw = partial(_scores, score, shown, True, colours)
-        yield Plot(f"{name} {score}", f"{what}. {_WHISKERS}", sections, draw)
+        yield Plot(f"{name} {score}", title, f"{what}. {_WHISKERS}", sections, draw)
     if paired := tuple(section for section in sections if _rivals(section)):
         caption = f"Paired difference in accuracy from a control that never sees code. {_WHISKERS}"
-        yield Plot(f"{name} difference", caption, paired, partial(_differences, paired, colours))
+        draw = partial(_differences, paired, colours)
+        yield Plot(f"{name} difference", title, caption, paired, draw)
     if held := tuple(s for s in sections if s.holds_out_suites and s.platform != ALL):
         caption = "Accuracy on each suite, after training on the others."
-        yield Plot(f"{name} suites", caption, held, partial(_suites, held, colours))
+        yield Plot(f"{name} suites", title, caption, held, partial(_suites, held, colours))
 
 
 def _variations(section: Section) -> list[Entry]:
@@ -191,10 +195,12 @@ def _of_study(study: str, sections: Sequence[Section], colours: Colours) -> Iter
     if ladders:
         caption = (
             "Accuracy as ever more is held out. What a model loses from left to right is how "
-            "much of its score was memory. Squares mark models that never see the code."
+            "much of its score was memory. Squares mark models that never see the code. With "
+            "suites held out, accuracy is the mean over suites."
         )
         used = tuple(section for ladder in ladders for section in ladder)
-        yield Plot(f"{study} memory", caption, used, partial(_memory, ladders, colours))
+        title = f"{study}: how much of a score is memory"
+        yield Plot(f"{study} memory", title, caption, used, partial(_memory, ladders, colours))
     varied = [section for section in fullest if _variations(section)]
     pooled = {section.split for section in varied if section.platform == ALL}
     varied = [s for s in varied if s.platform == ALL or s.split not in pooled]
@@ -203,7 +209,8 @@ def _of_study(study: str, sections: Sequence[Section], colours: Colours) -> Iter
         for score in ("accuracy", "speedup"):
             caption = f"One model's {score} on several representations. {_WHISKERS}"
             draw = partial(_scores, score, shown, False, colours)
-            yield Plot(f"{study} representations {score}", caption, tuple(varied), draw)
+            title = f"{study}: representations"
+            yield Plot(f"{study} representations {score}", title, caption, tuple(varied), draw)
 
 
 def plots(report: Report) -> list[Plot]:
@@ -213,7 +220,7 @@ def plots(report: Report) -> list[Plot]:
         labels = sorted({entry.label for section in sections for entry in section.listed})
         colours = dict(zip(labels, cycle(PALETTE), strict=False))
         found += _of_study(study, sections, colours)
-        for same in grouped(sections, lambda section: (section.split, section.variant)).values():
+        for same in grouped(sections, lambda s: (s.split, s.variant, s.platform == ALL)).values():
             found += _of_split(tuple(same), colours)
     uses: Counter[str] = Counter()
     for i, plot in enumerate(found):

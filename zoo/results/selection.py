@@ -50,4 +50,6 @@ def with_choices(setups: Sequence[Entry]) -> list[Entry]:
         won = tuple(score for score, winner in best.items() if winner is entry)
         listed = bool(won) or len(setups) <= FEW
         marked.append(replace(entry, best_at=won, among=len(setups), listed=listed))
+    if len(setups) > FEW:
+        marked.sort(key=lambda entry: (not entry.listed, entry.best_at))
     return [*marked, *(entry for score in SIGNS for entry in _nested(setups, score))]

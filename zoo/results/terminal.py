@@ -1,10 +1,10 @@
 """A report as aligned text. A narrow terminal wraps names and splits tables, but cuts nothing."""
 
-import textwrap
+import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
 from zoo.results.comparison import Report
@@ -16,25 +16,39 @@ _PROSE = 100
 _STYLES = {"static": "cyan", "oracle": "cyan", "published": "dim", "size": "dim"}
 
 
-def _wrapped(text: str, width: int, indent: bool = True) -> list[str]:
-    hanging = _GAP if indent and width > len(_GAP) else ""
-    return textwrap.wrap(text, width, subsequent_indent=hanging, break_on_hyphens=False)
+def _wrapped(text: str, width: int, indent: str = _GAP, breaks: str = " ") -> list[str]:
+    """Lines that end after one of `breaks`, or else where the room does."""
+    lines = [""]
+    for word in re.split(f"(?<=[{breaks}])", text):
+        if lines[-1].strip() and cell_len(lines[-1] + word.rstrip()) > width:
+            lines.append(indent)
+        lines[-1] += word
+        while cell_len(lines[-1].rstrip()) > width > len(indent) + 1:
+            head = chop_cells(lines[-1], width)[0]
+            lines[-1:] = [head, indent + lines[-1][len(head) :]]
+    return [line.rstrip() for line in lines]
+
+
+def _span(widths: Sequence[int]) -> int:
+    return sum(widths) + len(_GAP) * (len(widths) - 1)
 
 
 def _blocks(widths: Sequence[int], names: int, width: int) -> list[list[int]]:
-    """The number columns, in as few groups as fit beside the names."""
-    room = width - sum(min(each, _NARROWEST_NAME) for each in widths[:names]) - 2 * (names - 1)
-    blocks: list[list[int]] = [[]]
-    for i in range(names, len(widths)):
-        if blocks[-1] and sum(widths[j] + len(_GAP) for j in [*blocks[-1], i]) > room:
-            blocks.append([])
-        blocks[-1].append(i)
-    return blocks
+    """The number columns: together if wrapping the names allows, or else in even groups."""
+    numbers = range(names, len(widths))
+    for count in range(1, len(numbers)):
+        room = _NARROWEST_NAME if count == 1 else width // (2 * names)
+        start = [min(each, room) for each in widths[:names]]
+        size = -(-len(numbers) // count)
+        blocks = [list(numbers[i : i + size]) for i in range(0, len(numbers), size)]
+        if all(_span([*start, *(widths[i] for i in block)]) <= width for block in blocks):
+            return blocks
+    return [[i] for i in numbers]
 
 
 def _row(cells: Sequence[str], widths: Sequence[int], names: int) -> Iterator[str]:
     stacks = [
-        [cell] if cell_len(cell) <= width else _wrapped(cell, width, indent=i < names)
+        [cell] if cell_len(cell) <= width else _wrapped(cell, width, _GAP * (i < names), " /,-")
         for i, (cell, width) in enumerate(zip(cells, widths, strict=True))
     ]
     for parts in zip_longest(*stacks, fillvalue=""):
@@ -58,22 +72,24 @@ def _aligned(table: Table) -> list[list[str]]:
 def _lines(table: Table, width: int) -> Iterator[Text]:
     body = _aligned(table)
     natural = [max(map(cell_len, column)) for column in zip(table.header, *body, strict=True)]
-    if sum(natural) + len(_GAP) * (len(natural) - 1) > width:
+    if _span(natural) > width:
         # Stacking a title's words costs one line, where wrapping the names costs one for each.
         words = [max(title.split(), key=cell_len, default="") for title in table.header]
         natural = [max(map(cell_len, column)) for column in zip(words, *body, strict=True)]
-    for block in _blocks(natural, table.names, width):
+    for position, block in enumerate(_blocks(natural, table.names, width)):
         columns = [*range(table.names), *block]
         widths = [natural[i] for i in columns]
-        for _ in range(sum(widths) + len(_GAP) * (len(widths) - 1) - width):
+        for _ in range(_span(widths) - width):
             widest = max(range(table.names), key=widths.__getitem__)
-            if widths[widest] > _NARROWEST_NAME:
-                widths[widest] -= 1
+            widths[widest] -= widths[widest] > _NARROWEST_NAME
+        if position:
+            yield Text()
         yield from map(Text, _row([table.header[i] for i in columns], widths, table.names))
-        yield Text("-" * (sum(widths) + len(_GAP) * (len(widths) - 1)), "dim")
+        yield Text("-" * _span(widths), "dim")
         for line, cells in zip(table.lines, body, strict=True):
-            for text in _row([cells[i] for i in columns], widths, table.names):
-                yield Text(text, _STYLES.get(line.kind, ""))
+            if any(line.cells[i] for i in block):
+                for text in _row([cells[i] for i in columns], widths, table.names):
+                    yield Text(text, _STYLES.get(line.kind, ""))
 
 
 def to_text(report: Report, width: int | None = None, details: bool = False) -> Text:
