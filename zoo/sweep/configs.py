@@ -74,6 +74,7 @@ class Configs:
         own = [word for word in words if re.match(r"[+~]*hydra[./]", word)]
         (launch,) = expand(["hydra/launcher=joblib", *own], self.loader)
         hydra = self.compose(None, launch)
+        words = [word for word in words if word not in own or word.startswith("hydra.searchpath")]
         requests = [
             self._request(overlay(line, user))
             for user in expand(words, self.loader)
@@ -155,8 +156,8 @@ class Configs:
 
     def _missing(self, path: str, choice: Choice) -> UserError:
         group, _, option = path.rpartition("/")
-        for key, word in choice.items():
-            if path.startswith(f"{key}/") and word.endswith(("/" + option, f"/{option}'")):
+        for key in choice:
+            if path.startswith(f"{key}/"):
                 group, option = key, path.removeprefix(f"{key}/")
         if group == "hydra/launcher" and option in ("submitit_local", "submitit_slurm"):
             return missing_extra(option, "slurm")
@@ -173,7 +174,7 @@ class Configs:
         known = [prefix + each for each in node if each not in ("hydra", "_target_", _LINES)]
         if not prefix:
             return unknown("key", key, sorted({*known, *self.groups()}))
-        group = prefix.split(".")[0]
+        group = "hydra/launcher" if prefix.startswith("hydra.launcher.") else prefix.split(".")[0]
         option = node._get_root().hydra.runtime.choices.get(group)
         owner = f"{group}={option}" if option else group
         addition = f"+{key}=... adds a key that the config file leaves out."
