@@ -48,6 +48,7 @@ class Line:
 @dataclass(frozen=True)
 class Measurements:
     header_line: int
+    columns: tuple[str, ...]
     choices: tuple[str, ...]
     unit: str
     lines: tuple[Line, ...]
@@ -220,4 +221,6 @@ def read_measurements(
         faults += [Fault(record.line, message) for message in found]
         lines.append(Line(record.line, row, costs, inputs))
     unit = max(stated, default="")
-    return Measurements(sheet.header.line, tuple(choices), unit, tuple(lines), tuple(faults))
+    return Measurements(
+        sheet.header.line, tuple(names), tuple(choices), unit, tuple(lines), tuple(faults)
+    )

@@ -1,0 +1,148 @@
+"""`zoo measure`: time kernels on the local OpenCL devices, and write a CSV to train on."""
+
+import argparse
+import logging
+import math
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from zoo.datamodules.starter import MANIFEST
+from zoo.errors import UserError
+from zoo.measure.devices import choose, default_names, discover, require_working
+from zoo.measure.logbook import Logbook, agreement, labels
+from zoo.measure.manifest import read_manifest
+from zoo.measure.plan import Device, Protocol
+from zoo.measure.worker import KernelFailure, Worker
+from zoo.progress import track
+
+log = logging.getLogger(__name__)
+
+EXAMPLE = """\
+a manifest:
+  kernels:
+    - source: kernels/saxpy.cl
+      sizes: [1024, 65536, 1048576]     # values of n
+      global: n
+      wgsizes: [64, 256]
+      args:
+        x: in float[n]
+        y: inout float[n]
+        alpha: float = 2.5
+
+Running the same command again measures only what is missing or has changed."""
+LONGEST_TIMEOUT = 7 * 24 * 3600.0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="zoo measure",
+        description="Time kernels on the local OpenCL devices, for datamodule=csv.",
+        epilog=EXAMPLE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    action = parser.add_mutually_exclusive_group(required=True).add_argument
+    action("manifest", nargs="?", help="a YAML file, or 'starter' for the bundled kernels")
+    action("--list-devices", action="store_true", help="show the devices and their default names")
+    action("--compare", nargs=2, type=Path, metavar="CSV", help="count the labels that two share")
+    option = parser.add_argument
+    option("-o", "--output", type=Path, metavar="CSV", help="default: the manifest's name, as .csv")
+    option(
+        "--device",
+        action="append",
+        default=[],
+        metavar="[NAME=]DEVICE",
+        help="a number from --list-devices or part of a name; repeat for each (default: all)",
+    )
+    for name, kind, purpose in (
+        ("warmup", int, "runs before the timed ones"),
+        ("repeats", int, "timed runs"),
+        ("timeout", float, "seconds allowed for one build or run"),
+    ):
+        default = getattr(Protocol(), name)
+        option(
+            f"--{name}", type=kind, default=default, metavar="N", help=f"{purpose} ({default:g})"
+        )
+    option("--restart", action="store_true", help="overwrite the output and measure everything")
+    return parser
+
+
+def _list(devices: Sequence[Device]) -> None:
+    names = {device: name for name, device in default_names(devices).items()}
+    for device in devices:
+        fault = f"\n{'':17}cannot run a kernel: {device.fault}" if device.fault else ""
+        print(f"{device.id:<5}{names.get(device, '-'):<12}{device.description}{fault}")
+
+
+def _measure(book: Logbook, worker: Worker) -> int:
+    """Measure what `book` lacks, and return the number of failures."""
+    pending, failures = book.pending(), 0
+    for choice, device in book.devices.items():
+        print(f"{choice}: {device.description}", file=sys.stderr)
+    print(f"{len(pending)} to measure, {len(book.finished)} already done.", file=sys.stderr)
+    book.save()
+    try:
+        with track("Measuring", len(pending)) as advance:
+            for fingerprint, case in pending.items():
+                try:
+                    book.record(fingerprint, worker.time(case, book.devices, book.protocol))
+                except KernelFailure as failure:
+                    failures += 1
+                    where = (Path(case.kernel.source.path).name, case.size, f"wg={case.wgsize}")
+                    launch = ", ".join(filter(None, where))
+                    log.error("%s (%s) was not measured: %s", case.kernel.name, launch, failure)
+                advance(1)
+    finally:
+        book.save()
+    return failures
+
+
+def _summarise(book: Logbook, failures: int) -> None:
+    print(f"{book.path}: {len(book.finished)} measured, {failures} failed.")
+    if len(book.devices) < 2:
+        log.warning("Training needs two or more devices to choose from, and this file has one.")
+    elif book.finished:
+        wins = Counter(labels(book.path).values())
+        print("Fastest: " + ", ".join(f"{c} on {wins[c.upper()]}" for c in book.devices) + ".")
+        path = shlex.quote(f"datamodule.path={book.path}")
+        print(f"Train on it with: zoo task=devmap datamodule=csv {path}", file=sys.stderr)
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser().parse_args(arguments)
+    if options.compare:
+        found = agreement(*options.compare)
+        rest = f" {found.unmatched} more are in only one of the files." if found.unmatched else ""
+        share = found.same / found.shared
+        print(f"{found.same} of {found.shared} rows have the same label ({share:.1%}).{rest}")
+        return 0
+    if options.list_devices:
+        with Worker({}) as worker:
+            devices = discover(worker)
+        require_working(devices)
+        _list(devices)
+        return 0
+
+    if min(options.warmup, options.repeats) < 1 or math.isnan(options.timeout):
+        raise UserError("--warmup and --repeats must be 1 or more, and --timeout a number.")
+    if options.timeout <= 0:
+        raise UserError("--timeout must be more than 0 seconds.")
+    protocol = Protocol(options.warmup, options.repeats, min(options.timeout, LONGEST_TIMEOUT))
+    named = Path(options.manifest)
+    manifest = MANIFEST if options.manifest == "starter" and not named.is_file() else named
+    cases = read_manifest(manifest)
+    output = options.output or named.with_suffix(".csv")
+    inputs = {manifest.resolve(), *(Path(case.kernel.source.path).resolve() for case in cases)}
+    if output.resolve() in inputs or output.is_dir():
+        raise UserError(
+            f"{output} is a folder or one of the inputs. Give --output a new file name."
+        )
+    with Worker({}) as worker:
+        book = Logbook(output, cases, choose(options.device, discover(worker)), protocol)
+        if not options.restart:
+            book.resume()
+        failures = _measure(book, worker)
+    _summarise(book, failures)
+    return 1 if failures else 0

@@ -1,0 +1,1 @@
+"""Time kernels on the local OpenCL devices. The only user of PyOpenCL, and free of torch."""

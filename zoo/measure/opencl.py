@@ -1,0 +1,224 @@
+"""Everything that touches a driver. Only the worker process imports this."""
+
+import functools
+import os
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from zoo.errors import UserError
+from zoo.kernel import Source
+from zoo.measure.arguments import SCALARS, TYPE, Argument
+from zoo.measure.plan import Case, Device, Protocol, Timing
+
+Announce = Callable[[str], None]
+Arrays = Mapping[str, NDArray[Any]]
+
+GUARD = np.full(4096, 0xA5, np.uint8)
+"""Follows every buffer. A kernel that writes past the end spoils this, and not the heap."""
+HEARTBEAT_SECONDS = 0.25
+_PROBE = Source("__kernel void probe(__global int *x) { x[0] = 1; }")
+
+
+@functools.cache
+def _found() -> dict[str, cl.Device]:
+    try:
+        platforms = cl.get_platforms()
+    except cl.Error:
+        return {}
+    found = {}
+    for p, platform in enumerate(platforms):
+        try:
+            found |= {f"{p}:{d}": device for d, device in enumerate(platform.get_devices())}
+        except cl.Error:
+            continue  # A driver whose hardware is absent.
+    return found
+
+
+@functools.cache
+def _queue(device: str) -> cl.CommandQueue:
+    return cl.CommandQueue(cl.Context([_found()[device]]))
+
+
+def _option(flag: str) -> str:
+    # Drivers split options at spaces and differ on quotes, so paths are kept short and relative.
+    value = os.path.relpath(flag[2:]) if flag.startswith("-I") else flag[2:]
+    return f'{flag[:2]}"{value}"' if " " in value else flag[:2] + value
+
+
+@functools.lru_cache(maxsize=16)
+def _program(device: str, source: Source) -> cl.Program:
+    os.chdir(Path(source.path).parent)
+    options = ["-cl-kernel-arg-info", "-I.", *map(_option, source.flags)]
+    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+        return cl.Program(_queue(device).context, source.text).build(options)
+
+
+def _explain(error: cl.Error) -> str:
+    """The compiler's errors if there are any, and otherwise the driver's status."""
+    lines = str(error).strip().splitlines()
+    return "\n".join([line for line in lines if "error:" in line.lower()] or lines[:1])
+
+
+def _probe(device: str) -> str:
+    try:
+        queue = _queue(device)
+        buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4)
+        cl.Kernel(_program(device, _PROBE), "probe")(queue, (1,), None, buffer)
+        queue.finish()
+    except cl.Error as error:
+        return _explain(error).splitlines()[0]
+    return ""
+
+
+def list_devices(announce: Announce) -> list[Device]:
+    """Every device of every driver, each tried on a trivial kernel."""
+    kinds = {cl.device_type.GPU: "gpu", cl.device_type.CPU: "cpu"}
+    devices = []
+    for key, device in _found().items():
+        announce(f"trying {device.name.strip()}")
+        kind = next((name for bit, name in kinds.items() if device.type & bit), "accelerator")
+        facts = (device.max_compute_units, device.platform.name, device.driver_version)
+        devices.append(Device(key, device.name.strip(), kind, *facts, _probe(key)))
+    return devices
+
+
+def _bind(kernel: cl.Kernel, arguments: tuple[Argument, ...]) -> list[Argument]:
+    """Order `arguments` as the kernel does. A wrong type would be timed on nonsense, so check."""
+    info, space = cl.kernel_arg_info, cl.kernel_arg_address_qualifier
+    names = [kernel.get_arg_info(i, info.NAME) for i in range(kernel.num_args)]
+    declared = {argument.name: argument for argument in arguments}
+    if set(names) != set(declared):
+        raise UserError(
+            f"the kernel takes ({', '.join(names)}), but args has ({', '.join(declared)})."
+        )
+    spaces = {"value": [space.PRIVATE], "local": [space.LOCAL]}
+    for i, name in enumerate(names):
+        argument, wanted = declared[name], kernel.get_arg_info(i, info.TYPE_NAME)
+        known = (match := TYPE.fullmatch(wanted.rstrip("*"))) and match["scalar"] in SCALARS
+        allowed = spaces.get(argument.role, [space.GLOBAL, space.CONSTANT])
+        actual = kernel.get_arg_info(i, info.ADDRESS_QUALIFIER)
+        if actual not in allowed or (known and wanted.rstrip("*") != argument.type):
+            raise UserError(
+                f"the kernel's '{name}' is {space.to_string(actual).lower()} {wanted}, "
+                f"but args has it as {argument.role} {argument.type}."
+            )
+    return [declared[name] for name in names]
+
+
+class _Launch:
+    """A case made ready on one device."""
+
+    def __init__(self, device: str, case: Case) -> None:
+        self.case, self.queue = case, _queue(device)
+        self.kernel = cl.Kernel(_program(device, case.kernel.source), str(case.kernel.name))
+        self.arguments = _bind(self.kernel, case.arguments)
+        self.buffers = {
+            a.name: cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, a.bytes + GUARD.nbytes)
+            for a in self.arguments
+            if a.sent or a.fetched
+        }
+        self.outputs = {a.name: np.empty(a.length, a.dtype) for a in self.arguments if a.fetched}
+        for position, argument in enumerate(self.arguments):
+            if argument.role == "local":
+                self.kernel.set_arg(position, cl.LocalMemory(argument.bytes))
+            elif argument.role == "value":
+                self.kernel.set_arg(position, argument.data(case.names).tobytes())
+            else:
+                buffer = self.buffers[argument.name]
+                cl.enqueue_copy(self.queue, buffer, GUARD, dst_offset=argument.bytes)
+                self.kernel.set_arg(position, buffer)
+
+    def run(self, inputs: Arrays) -> float:
+        """Milliseconds to copy in, compute and copy out. Every run starts from the same state."""
+        queue, buffers = self.queue, self.buffers
+        for argument in self.arguments:
+            if argument.role == "out":
+                cl.enqueue_copy(queue, buffers[argument.name], inputs[argument.name])
+        sent = [(buffers[a.name], inputs[a.name]) for a in self.arguments if a.sent]
+        queue.finish()
+        start = time.perf_counter()
+        # Dropping the event of a copy waits for it, which would add a round trip to each.
+        events = [cl.enqueue_copy(queue, to, data, is_blocking=False) for to, data in sent]
+        launch = cl.enqueue_nd_range_kernel(
+            queue, self.kernel, self.case.global_size, self.case.local_size
+        )
+        for name, output in self.outputs.items():
+            events.append(cl.enqueue_copy(queue, output, buffers[name], is_blocking=False))
+        queue.finish()
+        elapsed = time.perf_counter() - start
+        launch.wait()  # Raises if the device gave up on the kernel.
+        return elapsed * 1e3
+
+    def check_bounds(self) -> None:
+        guard = np.empty_like(GUARD)
+        for argument in self.arguments:
+            if argument.name in self.buffers:
+                buffer = self.buffers[argument.name]
+                cl.enqueue_copy(self.queue, guard, buffer, src_offset=argument.bytes)
+                if not np.array_equal(guard, GUARD):
+                    raise UserError(f"it writes past the end of '{argument.name}'.")
+
+
+def _compare(launches: Mapping[str, _Launch], tolerance: float) -> None:
+    (first, reference), *others = launches.items()
+    for choice, launch in others:
+        for name, expected in reference.outputs.items():
+            actual = launch.outputs[name]
+            if np.issubdtype(expected.dtype, np.integer):
+                same = actual == expected
+            else:
+                # A sum that cancels to nearly zero has the error of its terms.
+                finite = np.abs(expected[np.isfinite(expected)], dtype=np.float64)
+                floor = tolerance * float(np.median(finite)) if finite.size else 0.0
+                same = np.isclose(actual, expected, tolerance, floor, equal_nan=True)
+            if not same.all():
+                at = int(np.argmin(same))
+                raise UserError(
+                    f"the devices disagree on {np.count_nonzero(~same)} of {same.size} values: "
+                    f"{name}[{at}] is {expected[at]} on {first} and {actual[at]} on {choice}. "
+                    "If that is expected, raise 'tolerance' or set 'check: false'."
+                )
+
+
+def time_case(
+    announce: Announce, case: Case, devices: Mapping[str, Device], protocol: Protocol
+) -> dict[str, Timing]:
+    """Warm up, check the outputs, and time `case` on each of `devices`."""
+    try:
+        launches = {}
+        for choice, device in devices.items():
+            announce(f"building for {choice}")
+            launches[choice] = _Launch(device.id, case)
+        announce("making its inputs")
+        inputs = {a.name: a.data(case.names) for a in case.arguments if a.sent or a.fetched}
+        for choice, launch in launches.items():
+            for _ in range(protocol.warmup):
+                announce(f"running on {choice}")
+                launch.run(inputs)
+            launch.check_bounds()
+        if case.tolerance is not None:
+            announce("comparing outputs")
+            _compare(launches, case.tolerance)
+        times: dict[str, list[float]] = {choice: [] for choice in launches}
+        announced = 0.0
+        # The devices take turns, so that a busy moment on the machine slows them all.
+        for _ in range(protocol.repeats):
+            for choice, launch in launches.items():
+                # Each message wakes the parent, which would compete with a short run for a core.
+                if time.monotonic() - announced > HEARTBEAT_SECONDS:
+                    announce("repeating its runs")
+                    announced = time.monotonic()
+                times[choice].append(launch.run(inputs))
+    except cl.Error as error:
+        raise UserError(_explain(error)) from error
+    except MemoryError as error:
+        raise UserError("its buffers do not fit in memory.") from error
+    quartiles = {choice: np.percentile(runs, [25, 50, 75]) for choice, runs in times.items()}
+    return {choice: Timing(float(q[1]), float(q[2] - q[0])) for choice, q in quartiles.items()}
