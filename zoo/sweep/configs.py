@@ -67,7 +67,9 @@ class Configs:
         return self.loader.get_group_options(group)
 
     def groups(self) -> list[str]:
-        return [group for group in self.loader.list_groups("") if self.options(group)]
+        """Those that a user chooses from."""
+        groups = self.loader.list_groups("")
+        return [group for group in groups if group != "hydra" and self.options(group)]
 
     def plan(self, words: Sequence[str]) -> Plan:
         """The jobs of a command's overrides, seed by seed, so that any part is a fair sample."""
