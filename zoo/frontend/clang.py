@@ -27,8 +27,10 @@ _FEATURES = """
     cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative cl_khr_extended_bit_ops
     __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_device
     __opencl_c_atomic_scope_all_devices __opencl_c_work_group_collective_functions
-    __opencl_c_read_write_images
+    __opencl_c_read_write_images __opencl_c_generic_address_space __opencl_c_images __opencl_c_pipes
+    __opencl_c_device_enqueue __opencl_c_program_scope_global_variables
 """
+_OLD_FEATURES = "__opencl_c_named_address_space_builtins"
 _DIAGNOSTIC = re.compile(r"^(?:(.*?):(\d+):(\d+): |[\w.+-]+: )?(?:fatal )?error: (.*)$", re.M)
 _LOOP_HINT = re.compile(r"(#[ \t]*pragma[ \t]+)((?:no)?unroll|clang[ \t]+loop)")
 _CUDA = re.compile(r"\b(?:__global__|__device__|threadIdx|blockIdx)\b|<cuda\w*\.h>")
@@ -58,10 +60,11 @@ class _Compiled:
 
 def language_flags(standard: str) -> list[str]:
     """The dialect, which clang and libclang share."""
+    features = _FEATURES if standard.upper() >= "CL2.0" else _OLD_FEATURES
     return [
         *("-x", "cl", f"-cl-std={standard}", "-target", "spir64", "-cl-no-stdinc", "-nostdinc"),
         *("-Xclang", "-fdeclare-opencl-builtins", "-fgnu89-inline"),
-        *(f"-D{name}=1" for name in _FEATURES.split() if standard >= "CL2.0"),
+        *(f"-D{name}=1" for name in features.split()),
         f"-fbracket-depth={limits.NESTING}",
         # Vendors' compilers let these two pass.
         *("-w", "-Wno-incompatible-pointer-types", "-Wno-typedef-redefinition"),
@@ -186,10 +189,14 @@ def emit_ir(source: Source) -> str:
 
 
 def preprocess(source: Source) -> tuple[str, str]:
-    """The prelude and the source with macros expanded, and the version under which it compiles."""
+    """The prelude and the source with macros expanded, and the version that compiles them."""
+    entry = cache.entry(cache.fingerprint(source), "preprocessed")
+    if stored := cache.load(entry):
+        return stored[0], stored[1]
     standard = _compiled(source).standard
     run = _run(source, standard, ["-E", "-P"])
     if not run.succeeded:
         raise _explain(source, _errors(source, run))
     _check_size(len(run.output), f"{source.path}, with its macros and includes expanded,")
+    cache.store(entry, [run.output, standard])
     return run.output, standard

@@ -1,0 +1,2 @@
+_target_: zoo.representations.ast.SyntaxGraph
+data: true

@@ -1,0 +1,4 @@
+_target_: zoo.representations.cdfg.FlowGraph
+data: true
+call: true
+memory: false

@@ -1,0 +1,4 @@
+_target_: zoo.representations.cdfg.FlowGraph
+data: false
+call: false
+memory: false

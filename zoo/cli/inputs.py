@@ -1,0 +1,143 @@
+"""The kernels that a command is given: files, folders or standard input, and compiler options."""
+
+import argparse
+import logging
+import os
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo.errors import UserError, unknown
+from zoo.frontend import kernels_of_all, limits
+from zoo.frontend.clang import STANDARDS
+from zoo.frontend.source import SUFFIXES, parse_source, read_source
+from zoo.frontend.toolchain import clang_command
+from zoo.kernel import Kernel, Source
+
+STANDARD_INPUT = "<stdin>"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    kernels: tuple[Kernel, ...]
+    """In the order of the files, each with its name. `source.path` is the file as it was given."""
+    failures: tuple[UserError, ...]
+    """Of the files that gave no kernels."""
+    files: int
+
+    def finish(self, answered: int, failures: Sequence[UserError] = ()) -> int:
+        """Report these `failures` and the files' own, and return the command's exit status.
+
+        A lone file that gave no answer is a user's mistake, which is raised.
+        """
+        messages = list(dict.fromkeys(map(str, [*self.failures, *failures])))
+        if messages and self.files == 1 and not answered:
+            raise UserError("\n".join(messages))
+        for message in messages:
+            print(f"error: {message}", file=sys.stderr)
+        return 1 if messages else 0
+
+
+def _standard(text: str) -> str:
+    name = "CL" + text.upper().removeprefix("CL")
+    if name not in STANDARDS:
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(STANDARDS)}, not '{text}'")
+    return name
+
+
+def _macro(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*(\([^()]*\))?(=.*)?", text):
+        raise argparse.ArgumentTypeError(f"write NAME or NAME=VALUE, not '{text}'")
+    return text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The arguments that `gather` reads."""
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="a .cl, .ll or .bc file, a folder of them, or - for standard input",
+    )
+    group = parser.add_argument_group("compiling")
+    group.add_argument("--kernel", metavar="NAME", help="default: every kernel")
+    group.add_argument(
+        "-I", dest="include", action="append", default=[], metavar="DIR", help="a folder of headers"
+    )
+    group.add_argument(
+        "-D",
+        dest="define",
+        action="append",
+        default=[],
+        type=_macro,
+        metavar="NAME[=VALUE]",
+        help="define a macro",
+    )
+    group.add_argument(
+        "--std",
+        type=_standard,
+        metavar="VERSION",
+        help=f"of OpenCL C; default: the first of {', '.join(STANDARDS)} that compiles",
+    )
+
+
+def _flags(options: argparse.Namespace) -> list[str]:
+    folders = [Path(folder).expanduser() for folder in options.include]
+    for folder in folders:
+        if not folder.is_dir():
+            logging.getLogger(__name__).warning("-I %s is not a folder.", folder)
+    return [
+        *(f"-I{folder}" for folder in folders),
+        *(f"-D{macro}" for macro in options.define),
+        *([f"-cl-std={options.std}"] if options.std else []),
+    ]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Hidden files are passed over, such as the `._name.cl` that macOS leaves in archives."""
+    found = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SUFFIXES
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not path.is_dir()
+    )
+    if not found:
+        raise UserError(f"{folder} holds no .cl, .ll or .bc file. Name the files themselves.")
+    return found
+
+
+def _read(name: str, flags: Sequence[str]) -> list[Source | UserError]:
+    try:
+        if name == "-":
+            data = sys.stdin.buffer.read(limits.IR_BYTES + 1)
+            return [parse_source(data, STANDARD_INPUT, flags)]
+        if os.path.isdir(name):  # noqa: PTH112 (never raises)
+            return [source for path in _files_in(Path(name)) for source in _read(str(path), flags)]
+        return [read_source(Path(name), flags)]
+    except UserError as error:
+        return [error]
+
+
+def gather(options: argparse.Namespace) -> Inputs:
+    """Read and compile what the arguments name. Each file fails alone."""
+    if not options.files and (sys.stdin is None or sys.stdin.isatty()):
+        raise UserError("Name a .cl, .ll or .bc file, a folder of them, or - for standard input.")
+    clang_command()  # A wrong ZOO_CLANG is one mistake, and no fault of any file.
+    flags = _flags(options)
+    read = [source for name in options.files or ["-"] for source in _read(name, flags)]
+    compiled = iter(kernels_of_all([source for source in read if isinstance(source, Source)]))
+    results = [next(compiled) if isinstance(source, Source) else source for source in read]
+    failures = [result for result in results if isinstance(result, UserError)]
+    kernels = [kernel for result in results if isinstance(result, list) for kernel in result]
+    if options.kernel is not None and kernels:
+        names = dict.fromkeys(str(kernel.name) for kernel in kernels)
+        kernels = [kernel for kernel in kernels if kernel.name == options.kernel]
+        if not kernels:
+            missing = unknown("kernel", options.kernel, names)
+            if not failures:
+                raise missing
+            failures.append(missing)  # It may be in a file that failed.
+    return Inputs(tuple(kernels), tuple(failures), len(read))

@@ -1,0 +1,137 @@
+"""`zoo inspect`: show what a model reads of a kernel."""
+
+import argparse
+import json
+import shutil
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from zoo.cli import inputs
+from zoo.errors import UserError, unknown
+from zoo.files import write_atomically
+from zoo.frontend.source import SUFFIXES
+from zoo.kernel import Kernel
+from zoo.representations.base import Graph, SourceRepresentation, Tokens, Value
+from zoo.representations.drawing import draw
+from zoo.representations.extraction import extract_all
+
+
+def _configs() -> dict[str, dict[str, Any]]:
+    files = (resources.files("zoo.conf") / "representation").iterdir()
+    configs = {
+        file.name.removesuffix(".yaml"): yaml.safe_load(file.read_text(encoding="utf-8"))
+        for file in files
+        if file.name.endswith(".yaml")
+    }
+    return {name: config for name, config in sorted(configs.items()) if config}
+
+
+def _representation(name: str) -> SourceRepresentation:
+    from hydra.utils import get_class, instantiate
+
+    configs = _configs()
+
+    def from_source(each: str) -> bool:
+        return issubclass(get_class(configs[each]["_target_"]), SourceRepresentation)
+
+    if name not in configs:
+        raise unknown("representation", name, filter(from_source, configs))
+    if not from_source(name):
+        raise UserError(
+            f"The {name} features are columns of a published data set, and cannot be computed "
+            f"from a kernel. Choose from: {', '.join(filter(from_source, configs))}."
+        )
+    representation: SourceRepresentation = instantiate(configs[name], _convert_="all")
+    return representation
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="zoo inspect", description="Show what a model reads of each kernel."
+    )
+    parser.add_argument(
+        "-r",
+        "--representation",
+        default="cdfg_call_mem",
+        metavar="NAME",
+        help="such as ast_df, tokens, inst2vec or opcount; default: cdfg_call_mem",
+    )
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--json", action="store_true", help="print all of it, not a summary")
+    output.add_argument("--svg", type=Path, metavar="FILE", help="draw the graphs into FILE")
+    inputs.add_arguments(parser)
+    return parser
+
+
+def _to_json(kernel: Kernel, value: Value) -> dict[str, object]:
+    head = {"file": kernel.source.path, "kernel": kernel.name}
+    if isinstance(value, Graph):
+        edges = [[a, b, value.edge_types[kind]] for a, b, kind in value.edges.tolist()]
+        return {**head, "nodes": value.nodes, "edges": edges}
+    if isinstance(value, Tokens):
+        return {**head, "tokens": value.tokens}
+    return {**head, "features": value.features}
+
+
+def _table(rows: Iterable[tuple[str, float]]) -> Iterator[str]:
+    cells = [(name, f"{n:,.0f}" if n == int(n) else f"{n:,.4f}") for name, n in rows]
+    left, right = (max((len(cell[i]) for cell in cells), default=0) for i in (0, 1))
+    return (f"  {name:<{left}}  {number:>{right}}" for name, number in cells)
+
+
+def _commonest(labels: Iterable[str], shown: int = 12) -> Iterator[str]:
+    ranked = Counter(labels).most_common()
+    rest = [(f"({len(ranked) - shown} others)", sum(count for _, count in ranked[shown:]))]
+    return _table(ranked if len(ranked) <= shown + 1 else ranked[:shown] + rest)
+
+
+def _summary(value: Value) -> Iterator[str]:
+    if isinstance(value, Graph):
+        yield f"{len(value.nodes):,} nodes"
+        yield from _commonest(value.nodes)
+        yield f"{len(value.edges):,} edges"
+        counts = Counter(value.edges[:, 2].tolist())
+        yield from _table((name, counts[number]) for number, name in enumerate(value.edge_types))
+    elif isinstance(value, Tokens):
+        yield f"{len(value.tokens):,} tokens, {len(set(value.tokens)):,} distinct"
+        # A token with spaces in it, such as a statement, needs a line of its own.
+        if any(" " in token.strip() for token in value.tokens):
+            lines = list(value.tokens)
+        else:
+            width = min(shutil.get_terminal_size().columns, 100) - 4
+            lines = textwrap.wrap(" ".join(value.tokens[:5000]), max(width, 20))
+        yield from (f"  {line}" for line in lines[:20])
+        if len(lines) > 20:
+            yield "  ... (--json has all)"
+    else:
+        yield from _table(value.features.items())
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser().parse_intermixed_args(arguments)
+    representation = _representation(options.representation)
+    if options.svg and representation.kind != "graph":
+        raise UserError(
+            f"--svg draws graphs, and {options.representation} is a {representation.kind}. "
+            "Use --json, or a graph such as ast_df or cdfg_call_mem."
+        )
+    if options.svg and options.svg.suffix.lower() in SUFFIXES:
+        raise UserError(f"--svg would overwrite {options.svg}. Give it the name of a .svg file.")
+    given = inputs.gather(options)
+    results = list(zip(given.kernels, extract_all(representation, given.kernels), strict=True))
+    values = [(kernel, value) for kernel, value in results if not isinstance(value, UserError)]
+    titled = [(f"{k.source.path}: {k.name} ({options.representation})", v) for k, v in values]
+    if options.json and (values or given.files > 1):
+        print(json.dumps([_to_json(kernel, value) for kernel, value in values]))
+    elif options.svg and values:
+        graphs = [(title, value) for title, value in titled if isinstance(value, Graph)]
+        write_atomically(options.svg, draw(graphs))
+    elif values:
+        print("\n\n".join("\n  ".join([title, *_summary(value)]) for title, value in titled))
+    return given.finish(len(values), [v for _, v in results if isinstance(v, UserError)])

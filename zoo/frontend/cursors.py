@@ -1,0 +1,146 @@
+"""What libclang's Python binding lacks: fast traversal, operators, and types without user names.
+
+Kinds are handled as numbers, because the binding raises on those that it does not list.
+"""
+
+import ctypes
+import functools
+import re
+from typing import Any
+
+from clang import cindex
+
+Cursor = Any
+
+# CXCursorKind
+FIELD, ENUMERATOR, FUNCTION, VARIABLE, PARAMETER, TYPEDEF = 6, 7, 8, 9, 10, 20
+TYPE_REFERENCE, FIELD_REFERENCE, LABEL_REFERENCE = 43, 47, 48
+UNEXPOSED, REFERENCE, MEMBER, CALL, PARENTHESES = 100, 101, 102, 103, 111
+UNARY, BINARY, COMPOUND_ASSIGNMENT = 112, 114, 115
+LABEL, BLOCK, DECLARATIONS = 201, 202, 231
+TAGS = (2, 3, 5)
+"""Of a struct, a union and an enum."""
+CODE = range(100, 300)
+"""Expressions and statements."""
+
+# CXTypeKind
+_POINTER, _BLOCK_POINTER, _RECORD, _ENUM = 101, 102, 105, 106
+_FUNCTIONS, _ARRAYS, _VECTORS = (110, 111), (112, 114, 115), (113, 176)
+_PIPE, _ATOMIC = 120, 177
+
+_SPACES = {1: "__global ", 2: "__local ", 3: "__constant "}
+_QUALIFIER = re.compile(
+    r"\b(const|volatile|restrict|__(private|generic|global|local|constant))\b ?"
+)
+_POSTFIX = (1, 2)
+
+
+@functools.cache
+def _library() -> Any:
+    """A handle of our own, whose functions have none of the binding's checks on each result."""
+    library = ctypes.CDLL(cindex.conf.get_filename())
+    cursor, type_, number, text = cindex.Cursor, cindex.Type, ctypes.c_int, cindex._CXString
+    for name, result, *arguments in (
+        ("visitChildren", number, cursor, _VISITOR, ctypes.py_object),
+        ("getCursorReferenced", cursor, cursor),
+        ("getCursorType", type_, cursor),
+        ("getCanonicalType", type_, type_),
+        ("getPointeeType", type_, type_),
+        ("getElementType", type_, type_),
+        ("getResultType", type_, type_),
+        ("Type_getValueType", type_, type_),
+        ("Cursor_getVarDeclInitializer", cursor, cursor),
+        ("getEnumConstantDeclValue", ctypes.c_longlong, cursor),
+        ("getCursorBinaryOperatorKind", number, cursor),
+        ("getCursorUnaryOperatorKind", number, cursor),
+        ("getBinaryOperatorKindSpelling", text, number),
+        ("getUnaryOperatorKindSpelling", text, number),
+        ("getCursorKindSpelling", text, number),
+    ):
+        function = getattr(library, f"clang_{name}")
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+_VISITOR = ctypes.CFUNCTYPE(ctypes.c_int, cindex.Cursor, cindex.Cursor, ctypes.py_object)
+
+
+def _collect(child: Cursor, _parent: Cursor, found: list[Cursor]) -> int:
+    found.append(child)
+    return 1  # CXChildVisit_Continue
+
+
+_COLLECT = _VISITOR(_collect)
+
+
+def children(cursor: Cursor) -> list[Cursor]:
+    found: list[Cursor] = []
+    _library().clang_visitChildren(cursor, _COLLECT, found)
+    return found
+
+
+def kind_of(cursor: Cursor) -> int:
+    return int(cursor._kind_id)
+
+
+def referenced(cursor: Cursor) -> Cursor:
+    return _library().clang_getCursorReferenced(cursor)
+
+
+def initialiser(variable: Cursor) -> list[Cursor]:
+    """A variable's initial value, if it has one."""
+    value = _library().clang_Cursor_getVarDeclInitializer(variable)
+    return [value] if kind_of(value) in CODE else []
+
+
+def enumerator_value(enumerator: Cursor) -> int:
+    return int(_library().clang_getEnumConstantDeclValue(enumerator))
+
+
+@functools.cache
+def _spelling(of: str, number: int) -> str:
+    text = getattr(_library(), f"clang_get{of}KindSpelling")(number)
+    return str(cindex._CXString.from_result(text))
+
+
+def kind_name(kind: int) -> str:
+    """As clang names it: `ForStmt`."""
+    return _spelling("Cursor", kind)
+
+
+def operator(cursor: Cursor) -> str:
+    """Of a unary or binary expression. A postfix one is `x++`."""
+    if kind_of(cursor) != UNARY:
+        return _spelling("BinaryOperator", _library().clang_getCursorBinaryOperatorKind(cursor))
+    number = _library().clang_getCursorUnaryOperatorKind(cursor)
+    return ("x" if number in _POSTFIX else "") + _spelling("UnaryOperator", number)
+
+
+def type_of(cursor: Cursor) -> str:
+    """Such as `__global float4*`, `int[]` or `struct`; for a function, what it returns.
+
+    Typedefs are resolved. Qualifiers, lengths of arrays and all of the user's names are left out.
+    """
+    return _describe(_library().clang_getCursorType(cursor))
+
+
+def _describe(type_: Any) -> str:
+    library = _library()
+    type_ = library.clang_getCanonicalType(type_)
+    kind = type_._kind_id
+    if kind in _FUNCTIONS:
+        return _describe(library.clang_getResultType(type_))
+    space = _SPACES.get(type_.get_address_space(), "")
+    if kind == _POINTER:
+        inner = _describe(library.clang_getPointeeType(type_))
+        return f"{inner}* {space}".strip()
+    if kind in _ARRAYS:
+        return f"{space}{_describe(library.clang_getElementType(type_)).removeprefix(space)}[]"
+    if kind in _VECTORS:
+        element = _describe(library.clang_getElementType(type_))
+        return f"{space}{element}{cindex.conf.lib.clang_getNumElements(type_)}"
+    if kind == _ATOMIC:
+        return f"{space}atomic_{_describe(library.clang_Type_getValueType(type_))}"
+    named = {_RECORD: "struct", _ENUM: "enum", _PIPE: "pipe", _BLOCK_POINTER: "block"}
+    name = named.get(kind) or _QUALIFIER.sub("", type_.spelling).strip()
+    return space + name.replace("unsigned ", "u").replace("signed ", "")
