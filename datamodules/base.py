@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from pytorch_lightning import LightningDataModule
-from zoo.representations.extraction import extract_all
 
 from zoo.errors import UserError
 from zoo.kernel import Kernel
@@ -17,6 +16,7 @@ from zoo.representations.base import (
     SourceRepresentation,
     Value,
 )
+from zoo.representations.extraction import extract_all
 from zoo.table import Row, Table
 
 

@@ -14,12 +14,13 @@ import yaml
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
-from zoo import __version__
+from zoo import __version__, pretrained, transfer
 from zoo.datamodules.base import DataModule
 from zoo.datamodules.splits import Fold, Split, UnavailableError, possible
 from zoo.encoding import distinct, symbols
 from zoo.errors import UserError, unknown
 from zoo.models.base import Model, Shape
+from zoo.pretrained import Checkpoint
 from zoo.representations.base import (
     ColumnRepresentation,
     Embedding,
@@ -103,9 +104,14 @@ def _embedding(config: str) -> Embedding | None:
     return representation.embedding() if representation else None
 
 
+@lru_cache(maxsize=2)
+def _checkpoint(reference: str, classes: tuple[type, ...]) -> Checkpoint:
+    return pretrained.load(reference, classes=classes)
+
+
 def forget() -> None:
     """Drop the data that jobs of this process share, so that changed files are read again."""
-    for cache in (_datamodule, _load, _embedding):
+    for cache in (_datamodule, _load, _embedding, _checkpoint):
         cache.cache_clear()
 
 
@@ -142,6 +148,8 @@ class Job:
 
     config: Mapping[str, Any]
     names: Mapping[str, str]
+    command: str = ""
+    """A command that runs this job, for a checkpoint's card."""
 
     @property
     def datamodule(self) -> DataModule:
@@ -181,6 +189,14 @@ class Job:
         if chosen not in ("all", *offered):
             raise unknown("platform", chosen, ["all", *offered])
         return offered if chosen == "all" else (chosen,)
+
+    @property
+    def pretrained(self) -> Checkpoint | None:
+        """Where training starts. A control that reads no code ignores it."""
+        if self.config["pretrained"] is None or not self.representation:
+            return None
+        classes = self.model_class, type(self.representation)
+        return _checkpoint(str(self.config["pretrained"]), classes)
 
     def task(self) -> Task:
         return _build("task", self.config["task"], Task)
@@ -223,6 +239,7 @@ class Job:
             Teacher(self.task, self._trainer, self.datamodule),
             self.config["seed"],
             _embedding(self._representation_config),
+            self.pretrained.predictor if self.pretrained else None,
         )
 
     def _check_numbers(self) -> None:
@@ -258,6 +275,15 @@ class Job:
             first = self.folds(platform)[0]
             if self.config["inner_folds"]:
                 self.split.within(table.rows, first, self.config["inner_folds"])
+        if self.config["save"] and isinstance(self.representation, ColumnRepresentation):
+            raise UserError(
+                f"save=true needs a representation that is computed from source, such as opcount. "
+                f"representation={self.names['representation']} exists only in published files."
+            )
+        if start := self.pretrained:
+            model = self.model(start.predictor.encoding.shape())
+            transfer.refuse_misfit(start, self.config["representation"], model)
+            transfer.refuse_seen_rows(start, map(self.datamodule.table, self.datamodule.platforms))
         self.study(platform).lesson(first.train, "check")
 
     def _notes(self) -> Iterator[str]:
@@ -282,8 +308,10 @@ class Job:
     @cached_property
     def info(self) -> JobInfo:
         config = {**self.config, "representation": json.loads(self._representation_config)}
-        deciding = (*_PARTS, "trainer", "threads", "inner_folds", "pretrained")
+        deciding = (*_PARTS, "trainer", "threads", "inner_folds")
         settings = dict(_flattened({key: config[key] for key in deciding}))
+        if start := self.pretrained:
+            settings["pretrained"] = f"{start.name}@{start.digest[:12]}"
         if version := getattr(self.representation, "version", None):
             settings["representation.version"] = version
         checksums = dict(self.datamodule.checksums())

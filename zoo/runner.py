@@ -1,20 +1,26 @@
 """Run a job: its folds, piece by piece so that a kill loses little, then its result files."""
 
+import os
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import joblib
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
+from zoo import saving
 from zoo.datamodules.splits import Fold
 from zoo.errors import UserError
 from zoo.files import write_atomically
 from zoo.job import Job
 from zoo.models.base import Solver
+from zoo.processes import serve
 from zoo.progress import Advance, track
 from zoo.results.files import fold_from_json, fold_to_json, write_result
 from zoo.results.records import FoldResult
@@ -34,62 +40,100 @@ class _Piece:
     folds: Sequence[Fold]
     folder: Path
 
-    def _path(self, fold: Fold) -> Path:
-        return self.folder / f"{self.job.platforms.index(self.platform)}-{fold.index}.json"
+    @property
+    def split(self) -> str:
+        return self.job.names["split"]
 
-    def stored(self) -> list[FoldResult]:
-        """All of the piece's results, or none."""
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        prefix = f"{self.split}-{self.job.platforms.index(self.platform)}"
+        return tuple(self.folder / f"{prefix}-{fold.index}.json" for fold in self.folds)
+
+    def results(self) -> list[FoldResult]:
+        return [fold_from_json(path.read_bytes()) for path in self.paths]
+
+    def stored(self) -> bool:
         try:
-            return [fold_from_json(self._path(fold).read_bytes()) for fold in self.folds]
+            self.results()
         except (OSError, UserError):
-            return []
+            return False
+        return True
 
-    def run(self, advance: Advance = lambda _: None) -> list[FoldResult]:
-        config = self.job.config
-        torch.set_num_threads(config["threads"])
-        with threadpool_limits(config["threads"]):
-            study = self.job.study(self.platform)
-            results = study.evaluate(self.job.split, self.folds, advance, config["inner_folds"])
-        for fold, result in zip(self.folds, results, strict=True):
-            write_atomically(self._path(fold), fold_to_json(result))
-        return results
+    def run(self, advance: Advance = lambda _: None) -> int:
+        """Fit, test and store the folds, and return how many they are."""
+        with _threads(self.job):
+            study, inner_folds = self.job.study(self.platform), self.job.config["inner_folds"]
+            results = study.evaluate(self.job.split, self.folds, advance, inner_folds)
+        for path, result in zip(self.paths, results, strict=True):
+            write_atomically(path, fold_to_json(result))
+        return len(results)
 
 
-def _pieces(job: Job, folder: Path) -> Iterator[_Piece]:
+@cache
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _threads(job: Job) -> AbstractContextManager[object]:
+    torch.set_num_threads(job.config["threads"])
+    limit: AbstractContextManager[object] = _pools().limit(limits=job.config["threads"])
+    return limit
+
+
+def _pieces(job: Job, platform: str, folder: Path) -> list[_Piece]:
     size = _STACK if issubclass(job.model_class, Solver) else 1
-    for platform in job.platforms:
-        folds = job.folds(platform)
-        for start in range(0, len(folds), size):
-            yield _Piece(job, platform, folds[start : start + size], folder)
+    folds = job.folds(platform)
+    return [
+        _Piece(job, platform, folds[at : at + size], folder) for at in range(0, len(folds), size)
+    ]
 
 
-def _run(pieces: Sequence[_Piece], workers: int, advance: Advance) -> Iterator[FoldResult]:
+def _run(pieces: Sequence[_Piece], workers: int, advance: Advance) -> None:
     """Run pieces here until it is clear that the rest are worth sharing among processes."""
     fastest = float("inf")
     for done, piece in enumerate(pieces, start=1):
         began = time.perf_counter()
-        yield from piece.run(advance)
+        piece.run(advance)
         fastest = min(fastest, time.perf_counter() - began)
         rest = pieces[done:]
         if min(workers, len(rest)) > 1 and fastest * len(rest) > _WORTH_WORKERS:
-            pool = joblib.Parallel(min(workers, len(rest)), return_as="generator_unordered")
-            for results in pool(joblib.delayed(_Piece.run)(piece) for piece in rest):
-                advance(len(results))
-                yield from results
+            pool = joblib.Parallel(
+                min(workers, len(rest)),
+                backend="loky",
+                return_as="generator_unordered",
+                initializer=serve,
+                initargs=(os.getpid(),),
+            )
+            for folds in pool(joblib.delayed(_Piece.run)(piece) for piece in rest):
+                advance(folds)
             return
+
+
+def _scoring(job: Job, platform: str, folder: Path) -> list[_Piece]:
+    scoring = saving.scoring_job(job, platform)
+    return _pieces(scoring, platform, folder) if scoring else []
+
+
+def _results(pieces: Sequence[_Piece]) -> list[FoldResult]:
+    return [result for piece in pieces for result in piece.results()]
 
 
 def run_job(job: Job, folder: Path, out: Path, group: str) -> None:
     """Write the results of `job` in `folder`, going on from the folds that are already there."""
     unfinished = folder / f".folds-{job.info.fingerprint[:16]}"
-    pieces = list(_pieces(job, unfinished))
-    with track(job.label, sum(len(piece.folds) for piece in pieces)) as advance:
-        stored = [piece.stored() for piece in pieces]
-        results = [result for found in stored for result in found]
-        advance(len(results))
-        left = [piece for piece, found in zip(pieces, stored, strict=True) if not found]
-        results += _run(left, job.config["workers"] or joblib.cpu_count(), advance)
-        results.sort(key=lambda result: (job.platforms.index(result.platform), result.fold))
-        write_result(folder, job.info, results)
+    own = [piece for platform in job.platforms for piece in _pieces(job, platform, unfinished)]
+    cards = {p: _scoring(job, p, unfinished) for p in job.platforms if job.config["save"]}
+    # Where the job's own split is the one that scores a checkpoint, its folds serve both.
+    pieces = {piece.paths: piece for piece in chain(own, *cards.values())}.values()
+    left = [piece for piece in pieces if not piece.stored()]
+    total = sum(len(piece.folds) for piece in pieces)
+    with track(job.label, total + len(cards)) as advance:
+        advance(total - sum(len(piece.folds) for piece in left))
+        _run(left, job.config["workers"] or joblib.cpu_count(), advance)
+        for platform, scoring in cards.items():
+            score = saving.score(scoring[0].split, _results(scoring)) if scoring else None
+            with _threads(job):
+                saving.fit_and_save(job, platform, score, folder, advance)
+        write_result(folder, job.info, _results(own))
     shutil.rmtree(unfinished, ignore_errors=True)
     job.tracker.log_job(folder, out, group)

@@ -1,5 +1,6 @@
 """Measurements. Every task is rows of a kernel, auxiliary numbers and a cost for each choice."""
 
+import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -28,6 +29,11 @@ class Row:
     def label(self) -> int:
         """The cheapest choice; the first of them on a tie."""
         return min((cost, i) for i, cost in enumerate(self.costs) if not math.isnan(cost))[1]
+
+    @property
+    def digest(self) -> str:
+        """Tells this measurement from others, wherever its file lies and whatever it is named."""
+        return hashlib.sha256(repr(tuple(map(float, self.costs))).encode()).hexdigest()[:12]
 
     def counted(self, choice: int) -> int:
         """What `choice` is scored as: itself, or else the nearest measured choice before it."""

@@ -1,0 +1,88 @@
+"""Fit a job's model on all rows, and save it with its score on code that it has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from zoo.datamodules.splits import Grouped, UnavailableError
+from zoo.job import Job
+from zoo.pretrained import Card, Checkpoint, Score, save
+from zoo.progress import Advance
+from zoo.representations.base import SourceRepresentation
+from zoo.results.records import FoldResult
+from zoo.table import Row
+
+
+def scoring_job(job: Job, platform: str) -> Job | None:
+    """The job whose folds give the card its score, or None if the data has only one kernel.
+
+    It holds out whole applications or, where each kernel stands alone, kernels.
+    """
+    rows = job.datamodule.table(platform).rows
+    name = "application" if _has_applications(rows) else "kernel"
+    split = job.config["split"]
+    if job.names["split"] != name:
+        try:
+            groups = len(set(Grouped(by=name).groups(rows)))
+            Grouped(by=name, folds=None).divide(rows)
+        except UnavailableError:
+            return None
+        target = f"{Grouped.__module__}.{Grouped.__name__}"
+        split = {"_target_": target, "by": name, "folds": min(groups, 10)}
+    config = {**job.config, "split": split, "fold": "all"}
+    return replace(job, config=config, names={**job.names, "split": name})
+
+
+def _has_applications(rows: Sequence[Row]) -> bool:
+    try:
+        Grouped(by="application", folds=None).divide(rows)
+    except UnavailableError:
+        return False
+    return any(row.application != row.name for row in rows)
+
+
+def score(split: str, folds: Sequence[FoldResult]) -> Score:
+    """The pooled accuracy and the geometric-mean speedup, for the model and the static choice."""
+    rows = [row for fold in folds for row in fold.predictions]
+
+    def scores(answers: Sequence[str]) -> tuple[float, float]:
+        pairs = list(zip(rows, answers, strict=True))
+        gains = [row.costs[row.baseline] / row.costs[answer] for row, answer in pairs]
+        hits = [row.truth == answer for row, answer in pairs]
+        return float(np.mean(hits)), float(np.exp(np.log(gains).mean()))
+
+    return Score(split, *scores([r.prediction for r in rows]), *scores([r.static for r in rows]))
+
+
+def fit_and_save(
+    job: Job, platform: str, unseen: Score | None, folder: Path, advance: Advance
+) -> None:
+    """Write `checkpoint-<platform>` in `folder`. The fit is one unit of progress."""
+    study, info = job.study(platform), job.info
+    rows = study.table.rows
+    (fitted,) = study.fit({"all": np.arange(len(rows))}, advance)
+    inherited = job.pretrained.card.rows if job.pretrained else ()
+    card = Card(
+        info.task,
+        info.datamodule,
+        platform,
+        info.model,
+        info.representation,
+        study.table.unit,
+        job.datamodule.credit,
+        info.checksums,
+        len(rows),
+        tuple(sorted({*inherited, *(row.digest for row in rows)})),
+        job.command,
+        info.config,
+        unseen,
+    )
+    representation = job.representation
+    assert representation is None or isinstance(representation, SourceRepresentation)
+    model, view = info.config["model"], info.config["representation"]
+    save(
+        Checkpoint(fitted.predictor, representation, model, view, card),
+        folder / f"checkpoint-{platform}",
+    )
