@@ -1,0 +1,146 @@
+"""FPGA or GPU by energy: 56 kernel versions, each timed on two FPGAs and two GPUs.
+
+The mean times and OpCount features ship in `fpga_energy.json`, which `fpga_figures` derives from
+the authors' files. Only other representations need the kernels' text.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from zoo.datamodules.base import DataModule
+from zoo.download import RemoteFile, fetch
+from zoo.errors import UserError, unknown
+from zoo.frontend.source import read_source
+from zoo.kernel import Kernel
+from zoo.representations.base import Representation, Value
+from zoo.representations.opcount import OpCount
+from zoo.table import Row, Table
+
+FIGURES = Path(__file__).with_suffix(".json")
+FORMAT_VERSION = 1
+WATTS = {"stratix5": 25, "arria10": 30, "gtx980": 165, "k620": 41}
+"""Thermal design power. As in the paper, energy is this times the time."""
+_FEW_WINS = 0.15
+
+
+@dataclass(frozen=True)
+class Version:
+    """One kernel of one of the authors' sets A, B and C."""
+
+    name: str
+    path: str
+    code: str
+    """A digest of the kernel and its headers, without comments and layout."""
+    microseconds: Mapping[str, float]
+    """The mean time on each device on which it ran."""
+    opcount: Mapping[str, float]
+
+    @property
+    def family(self) -> str:
+        """Its name without set and number. The Reed-Solomon stages and their whole are one."""
+        return re.sub(r"^\w/|(\d+|(?<=ndrsd)full)$", "", self.name)
+
+
+@dataclass(frozen=True)
+class Figures:
+    """The content of `FIGURES`."""
+
+    format_version: int
+    credit: str
+    repository: str
+    commit: str
+    trip_count: int
+    """The setting with which `Version.opcount` was computed."""
+    files: Mapping[str, str]
+    """The SHA-256 of each timing file, kernel and header, by its path in the repository."""
+    versions: tuple[Version, ...]
+
+    @classmethod
+    def read(cls) -> "Figures":
+        """As shipped."""
+        stored = json.loads(FIGURES.read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{FIGURES} belongs to a newer kernel-zoo. Install the package again.")
+        return cls(**stored | {"versions": tuple(Version(**v) for v in stored["versions"])})
+
+    def fetch(self, path: str) -> Path:
+        """A verified copy of one of `files`."""
+        return fetch(RemoteFile(self.repository, self.commit, path, self.files[path]))
+
+    def headers(self, version: Version) -> list[Path]:
+        """Verified copies of what the kernel includes. They share one folder."""
+        folder = PurePosixPath(version.path).parents[1] / "include"
+        return [self.fetch(path) for path in self.files if path.startswith(f"{folder}/")]
+
+    def kernel(self, version: Version) -> Kernel:
+        """Download the kernel and its headers."""
+        flags = [f"-I{header.parent}" for header in self.headers(version)[:1]]
+        return Kernel(read_source(self.fetch(version.path), flags))
+
+
+class FpgaEnergy(DataModule):
+    """A platform is a pair of an FPGA and a GPU. A row's index is its place among all versions."""
+
+    credit = (
+        "Measured by André Bannwart Perina and Vanderlei Bonato, and published under the MIT "
+        "licence at https://github.com/comododragon/opencl-4all."
+    )
+    platforms = ("stratix5_gtx980", "stratix5_k620", "arria10_gtx980", "arria10_k620")
+
+    @cached_property
+    def _figures(self) -> Figures:
+        return Figures.read()
+
+    @cached_property
+    def _by_code(self) -> dict[str, Version]:
+        return {version.code: version for version in self._figures.versions}
+
+    def table(self, platform: str) -> Table:
+        if platform not in self.platforms:
+            raise unknown("platform", platform, self.platforms)
+        devices = platform.split("_")
+        rows = tuple(
+            Row(
+                index=index,
+                name=version.name,
+                code=version.code,
+                costs=tuple(version.microseconds[d] * WATTS[d] / 1e6 for d in devices),
+                application=version.family,
+            )
+            for index, version in enumerate(self._figures.versions)
+            if version.microseconds.keys() >= set(devices)
+        )
+        return Table(platform, ("FPGA", "GPU"), rows, unit="J")
+
+    def kernels(self, codes: Sequence[str]) -> list[Kernel]:
+        return [self._figures.kernel(self._by_code[code]) for code in codes]
+
+    def checksums(self) -> Mapping[str, str]:
+        """Of the shipped figures, which hold those of all the files behind them."""
+        return {FIGURES.name: hashlib.sha256(FIGURES.read_bytes()).hexdigest()}
+
+    def notes(self, table: Table) -> list[str]:
+        rows, versions = len(table.rows), len(self._figures.versions)
+        notes = [
+            f"{table.platform} has {rows} of the {versions} kernel versions: the authors have no "
+            f"time for the other {versions - rows} on one of its devices."
+        ]
+        if (wins := sum(row.label == 0 for row in table.rows)) < _FEW_WINS * rows:
+            notes.append(
+                f"On {table.platform} the FPGA wins only {wins} of {rows} rows, so always-GPU "
+                f"scores {1 - wins / rows:.3f} and a hit rate means little. Judge models on "
+                f"{self.platforms[0]}."
+            )
+        return notes
+
+    def represent(self, representation: Representation, rows: Sequence[Row]) -> list[Value]:
+        shipped = self._figures.trip_count
+        if type(representation) is not OpCount or representation.trip_count != shipped:
+            return super().represent(representation, rows)
+        values = {code: representation.select(v.opcount) for code, v in self._by_code.items()}
+        return [values[row.code] for row in rows]

@@ -1,0 +1,88 @@
+"""Derive `fpga_energy.json` again from the pinned files that it lists.
+
+Run `python -m zoo.datamodules.fpga_figures` after a change to OpCount or to the compiler.
+"""
+
+import csv
+import hashlib
+import json
+import re
+from collections import defaultdict
+from dataclasses import asdict, replace
+from pathlib import PurePosixPath
+from statistics import fmean
+
+from zoo.datamodules.fpga_energy import FIGURES, WATTS, Figures, Version
+from zoo.files import write_atomically
+from zoo.frontend.source import decode
+from zoo.representations.opcount import OpCount
+
+_GPUS = ("gtx980", "k620")
+# C/nw does in one kernel what A does in two.
+_COUNTERPARTS = {"nw": ("nw1", "nw2")}
+_COMMENT_OR_SPACE = re.compile(r"/\*.*?\*/|//[^\n]*|\s+", re.DOTALL)
+
+
+def _device(path: str) -> str:
+    if PurePosixPath(path).name.startswith("fpga"):
+        return "arria10" if "_a10/" in path else "stratix5"
+    return "gtx980" if path.endswith("_gtx.csv") else "k620"
+
+
+def mean_times(figures: Figures) -> dict[str, dict[str, float]]:
+    """Microseconds by version and device, over all runs that did not fail.
+
+    Sets B and C are tuned for the FPGA, so they compete with the GPU time of the same kernel in
+    set A, where it has one of that name.
+    """
+    runs: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for path in figures.files:
+        if path.endswith(".csv"):
+            for line in csv.DictReader(figures.fetch(path).read_text("utf-8").splitlines()):
+                cells = [line[f"total{run}"] for run in range(10)]
+                times = [float(cell) for cell in cells if cell not in ("", "---")]
+                runs[f"{path[0]}/{line['kernel']}", _device(path)] += times
+
+    def mean(name: str, device: str) -> float | None:
+        in_a = [f"A/{part}" for part in _COUNTERPARTS.get(name[2:], [name[2:]])]
+        parts = in_a if device in _GPUS and (in_a[0], device) in runs else [name]
+        samples = [runs.get((part, device), []) for part in parts]
+        return round(sum(map(fmean, samples)), 3) if all(samples) else None
+
+    return {
+        version.name: {device: time for device in WATTS if (time := mean(version.name, device))}
+        for version in figures.versions
+    }
+
+
+def _code(figures: Figures, version: Version) -> str:
+    files = [*figures.headers(version), figures.fetch(version.path)]
+    text = "".join(decode(file.read_bytes(), file.name) for file in files)
+    return hashlib.sha256(_COMMENT_OR_SPACE.sub("", text).encode()).hexdigest()[:16]
+
+
+def derive(figures: Figures) -> Figures:
+    """With every figure computed anew. Names, paths and checksums stay."""
+    times, opcount = mean_times(figures), OpCount()
+    versions = tuple(
+        replace(
+            version,
+            code=_code(figures, version),
+            microseconds=times[version.name],
+            opcount=opcount.extract(figures.kernel(version)).features,
+        )
+        for version in figures.versions
+    )
+    return replace(figures, trip_count=opcount.trip_count, versions=versions)
+
+
+def to_text(figures: Figures) -> str:
+    """JSON with a line for each version."""
+    fields = asdict(figures)
+    lines = ",\n".join(f"  {json.dumps(version)}" for version in fields.pop("versions"))
+    head = json.dumps(fields, indent=1).removesuffix("\n}")
+    return f'{head},\n "versions": [\n{lines}\n ]\n}}\n'
+
+
+if __name__ == "__main__":
+    write_atomically(FIGURES, to_text(derive(Figures.read())))
