@@ -55,6 +55,12 @@ class CsvFile(DataModule):
             )
             for line in lines
         ]
+        spellings: dict[str, str] = {}
+
+        def group(name: str | None) -> str:
+            # As two groups, Blur and blur could fall on both sides of a split.
+            return spellings.setdefault(name.casefold(), name) if name else ""
+
         results = find_kernels(self.path.parent, references)
         faults, rows, kernels, files = list(measured.faults), [], {}, {self.path.resolve()}
         for index, (line, reference) in enumerate(zip(lines, references, strict=True)):
@@ -64,7 +70,7 @@ class CsvFile(DataModule):
                 continue
             kernels.setdefault(found.code, found.kernel)
             files.update(found.files)
-            groups = (line.cells.get("application", ""), line.cells.get("suite", ""))
+            groups = (group(line.cells.get("application")), group(line.cells.get("suite")))
             rows.append(
                 Row(index, str(found.kernel.name), found.code, line.costs, *groups, line.aux)
             )

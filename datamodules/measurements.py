@@ -150,14 +150,18 @@ def _shape(record: Record, sheet: Sheet) -> str | None:
     return None
 
 
-def _open(path: Path) -> Sheet:
+def read_text(path: Path, kind: str) -> str:
+    """A text file in any encoding. `kind` is what to save it as if it is not text."""
     try:
-        data = path.read_bytes()
+        return decode(path.read_bytes(), str(path))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise UserError(f"{path} is a workbook or an archive. Save the sheet as CSV.")
-    text = decode(data, str(path))
+    except UserError as error:
+        raise UserError(f"{path} is a workbook or other binary file. Save it as {kind}.") from error
+
+
+def _open(path: Path) -> Sheet:
+    text = read_text(path, "CSV")
     try:
         sheet = read_sheet(text, _is_column)
     except UserError as error:

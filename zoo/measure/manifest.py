@@ -10,10 +10,9 @@ from pathlib import Path
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from zoo.datamodules.measurements import Fault, report
+from zoo.datamodules.measurements import Fault, read_text, report
 from zoo.datamodules.sources import Reference, find_kernels
 from zoo.errors import UserError, unknown
-from zoo.frontend.source import decode
 from zoo.measure.arguments import Argument, declare
 from zoo.measure.expressions import count, evaluate
 from zoo.measure.plan import Case
@@ -179,9 +178,7 @@ def _cases(entry: Node, folder: Path, faults: list[Fault]) -> list[Case]:
 
 def _compose(path: Path) -> Node:
     try:
-        root: Node | None = yaml.compose(decode(path.read_bytes(), str(path)), yaml.SafeLoader)
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+        root: Node | None = yaml.compose(read_text(path, "plain text"), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError(

@@ -23,6 +23,8 @@ Arrays = Mapping[str, NDArray[Any]]
 GUARD = np.full(4096, 0xA5, np.uint8)
 """Follows every buffer. A kernel that writes past the end spoils this, and not the heap."""
 HEARTBEAT_SECONDS = 0.25
+POCL_PREFIX = "_cl_"
+"""PoCL puts this before any name that is also a built-in's, such as `length` or `step`."""
 _PROBE = Source("__kernel void probe(__global int *x) { x[0] = 1; }")
 
 
@@ -92,7 +94,9 @@ def list_devices(announce: Announce) -> list[Device]:
 def _bind(kernel: cl.Kernel, arguments: tuple[Argument, ...]) -> list[Argument]:
     """Order `arguments` as the kernel does. A wrong type would be timed on nonsense, so check."""
     info, space = cl.kernel_arg_info, cl.kernel_arg_address_qualifier
-    names = [kernel.get_arg_info(i, info.NAME) for i in range(kernel.num_args)]
+    names = [
+        kernel.get_arg_info(i, info.NAME).removeprefix(POCL_PREFIX) for i in range(kernel.num_args)
+    ]
     declared = {argument.name: argument for argument in arguments}
     if set(names) != set(declared):
         raise UserError(
@@ -117,7 +121,9 @@ class _Launch:
 
     def __init__(self, device: str, case: Case) -> None:
         self.case, self.queue = case, _queue(device)
-        self.kernel = cl.Kernel(_program(device, case.kernel.source), str(case.kernel.name))
+        program, name = _program(device, case.kernel.source), str(case.kernel.name)
+        renamed = POCL_PREFIX + name in program.kernel_names.split(";")
+        self.kernel = cl.Kernel(program, POCL_PREFIX + name if renamed else name)
         self.arguments = _bind(self.kernel, case.arguments)
         self.buffers = {
             a.name: cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, a.bytes + GUARD.nbytes)

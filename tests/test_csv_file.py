@@ -1,0 +1,235 @@
+import csv
+import hashlib
+import io
+import math
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zoo.datamodules.csv_file import CsvFile
+from zoo.datamodules.sheet import read_number
+from zoo.datamodules.splits import Grouped
+from zoo.errors import UserError
+
+CLEAN = """\
+source,kernel,application,transfer,wgsize,runtime_cpu,runtime_gpu
+kernels/pair.cl,first,blur,4194304,256,3.1,0.9
+kernels/pair.cl,second,blur,1024,64,0.25,1.75
+kernels/fill.cl,,café,65536,0,1234.5,2000.25
+"""
+EUROPEAN = re.sub(r"(\d)\.(\d)", r"\1,\2", CLEAN.replace(",", ";"))
+
+
+@pytest.fixture
+def load(tmp_path):
+    (tmp_path / "kernels").mkdir()
+    for name, text in {
+        "pair.cl": "kernel void first(global int *x) { x[0] = 1; }\n"
+        "kernel void second(global int *x) { x[1] = 2; }\n",
+        "fill.cl": '#include "value.h"\nkernel void fill(global int *x) { x[0] = VALUE; }\n',
+        "value.h": "#define VALUE 3\n",
+        "broken.cl": "kernel void broken(global int *x) {\n  x[0] = WIDTH;\n}\n",
+    }.items():
+        (tmp_path / "kernels" / name).write_text(text)
+
+    def build(content, **settings):
+        path = tmp_path / "times.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return CsvFile(path, **settings)
+
+    return build
+
+
+def faults(data):
+    with pytest.raises(UserError) as caught:
+        data.table("local")
+    return str(caught.value)
+
+
+def rewritten(change=lambda row: row, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(map(change, csv.reader(io.StringIO(CLEAN))))
+    return text.getvalue()
+
+
+def test_each_line_becomes_a_row_with_its_kernel(load):
+    data = load(CLEAN)
+    table = data.table("local")
+    assert table.choices == ("CPU", "GPU")
+    assert [(r.index, r.name, r.application, r.suite, r.label) for r in table.rows] == [
+        (0, "first", "blur", "", 1),
+        (1, "second", "blur", "", 0),
+        (2, "fill", "café", "", 0),
+    ]
+    assert table.rows[0].costs == (3.1, 0.9)
+    assert table.rows[0].aux == {"transfer": 4194304, "wgsize": 256}
+    kernels = data.kernels([row.code for row in table.rows])
+    assert [kernel.name for kernel in kernels] == ["first", "second", "fill"]
+
+
+SAVED = {
+    "semicolons and decimal commas": EUROPEAN,
+    "grouped thousands": EUROPEAN.replace("1234,5", "1.234,5").replace("1024", "1.024"),
+    "spaced thousands": EUROPEAN.replace("4194304", "4\u202f194\u202f304"),
+    "quoted thousands": CLEAN.replace("1024", '"1,024"'),
+    "exponents": CLEAN.replace("4194304", "4.194304E+06"),
+    "tabs": rewritten(delimiter="\t"),
+    "all quoted": rewritten(quoting=csv.QUOTE_ALL),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "header": " Source ,KERNEL,Application,Transfer (bytes),WG Size,Runtime CPU,runtime-Gpu\n"
+    + CLEAN.partition("\n")[2],
+    "empty rows": "\n" + CLEAN.replace("\n", "\n,,,,,,\n\n"),
+    "title": "Timings; source: lab, March\nKernel\n\n" + CLEAN,
+    "separator hint": "sep=;\n" + EUROPEAN,
+    "Windows paths": CLEAN.replace("kernels/", ".\\Kernels\\"),
+    "Windows drive": CLEAN.replace("kernels/", "C:\\Users\\me\\kernels\\"),
+    "reversed columns": rewritten(lambda row: row[::-1]),
+    "empty columns": rewritten(lambda row: ["", *row, "", ""]),
+    "joined files": CLEAN.replace("0.9\n", "0.9\n\ufeff" + CLEAN.partition("\n")[0] + "\n"),
+    "letter case of a group": CLEAN.replace("second,blur", "second,Blur"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(load, form):
+    clean = load(CLEAN).table("local")
+    assert load(SAVED[form]).table("local") == clean
+
+
+@pytest.mark.parametrize(("cell", "point", "comma"), [("1.250", 1.25, 1250), ("1,250", 1250, 1.25)])
+def test_a_number_that_reads_both_ways_is_named_and_a_setting_decides(load, cell, point, comma):
+    text = f"source;runtime_cpu;runtime_gpu\nkernels/fill.cl;{cell};7\n"
+    assert f"line 2: runtime_cpu '{cell}' could be 1.25 or 1250" in faults(load(text))
+    assert load(text, decimal="point").table("local").rows[0].costs[0] == point
+    assert load(text, decimal="comma").table("local").rows[0].costs[0] == comma
+
+
+@given(st.integers(0, 10**12), st.integers(0, 6), st.sampled_from([",.", ".,", " ,", "'."]))
+def test_numbers_are_read_in_every_common_notation(digits, places, notation):
+    written = f"{digits / 10**places:,.{places}f}".translate(str.maketrans(",.", notation))
+    assert read_number(written, notation[1]) == digits / 10**places
+
+
+def test_all_faults_are_reported_together_with_their_lines(load):
+    message = faults(
+        load(
+            "My timings\n"
+            "source,kernel,runtime_cpu,runtime_gpu\n"
+            "kernels/pair.cl,first,-1,2\n"
+            "\n"
+            "kernels/absent.cl,,1,fast\n"
+            "kernels/broken.cl,,1,2\n"
+            "kernels/broken.cl,,0,nan\n"
+            "kernels/pair.cl,,1,\n"
+            "kernels/pair.cl,third,1,1e999\n"
+            "kernels/pair.cl,first,1,5,2,5\n"
+            ",first,1,2\n"
+        )
+    )
+    for expected in [
+        "line 3: runtime_cpu '-1' is negative",
+        "line 5: runtime_gpu 'fast' is not a number",
+        "line 5: kernels/absent.cl does not exist",
+        "lines 6, 7: .*broken.cl does not compile:\n.*broken.cl:2:10: .*'WIDTH'",
+        "line 7: runtime_cpu '0' is zero",
+        "line 7: runtime_gpu 'nan' is not a number",
+        "line 8: runtime_gpu is empty",
+        "line 8: .*several kernels. Name one of: first, second",
+        "line 9: .*Unknown kernel 'third'",
+        "line 9: runtime_gpu '1e999' is too large",
+        "line 10: 6 cells under 4 column names",
+        "line 11: source is empty",
+    ]:
+        assert re.search(expected, message), expected
+
+
+def test_a_missing_column_does_not_hide_the_other_faults(load):
+    message = faults(load("file,runtime_cpu\nkernels/fill.cl,-2\n"))
+    assert "line 1: the column 'source' is missing" in message
+    assert "line 1: two or more runtime_<choice> columns" in message
+    assert "line 2: runtime_cpu '-2' is negative" in message
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "has no header"),
+        (CLEAN.partition("\n")[0], "no measurements follow"),
+        (b"PK\x03\x04\x00\x00\x08\x00\x00", "Save it as CSV"),
+        (CLEAN.replace("wgsize", "Runtime CPU"), "'runtime_cpu' appears 2 times"),
+        (CLEAN.replace("cpu", "cpu (ms)").replace("gpu", "gpu (s)"), "mix units (ms, s)"),
+        (CLEAN.replace("transfer", "transfer [MB]"), "Give it in bytes"),
+        (CLEAN.replace("wgsize", "format_version"), "Upgrade kernel-zoo"),
+        (CLEAN.replace("wgsize", "energy_cpu"), "Set datamodule.cost"),
+        (CLEAN + "Total,,,1,1,1,1\n", "line 5: Total does not exist"),
+        (
+            'source,runtime_a,runtime_b,note\nkernels/fill.cl,1,2,"slow\nkernels/fill.cl,2,1,\n',
+            "line 2: a quote is opened and not closed",
+        ),
+        ("source,flags,runtime_a,runtime_b\nkernels/fill.cl,-o x,1,2\n", "'-o' is not a flag"),
+    ],
+)
+def test_a_file_that_cannot_be_read_safely_names_the_cause(load, content, cause):
+    assert cause in faults(load(content))
+
+
+def test_factors_are_ordered_by_value_and_large_ones_may_be_unmeasured(load):
+    table = load("source,runtime_16,runtime_1,runtime_2\nkernels/fill.cl,,4,3\n").table("local")
+    assert table.choices == ("1", "2", "16")
+    assert table.rows[0].costs[:2] == (4, 3) and math.isnan(table.rows[0].costs[2])
+    assert table.aux == ()
+
+
+def test_energies_are_chosen_by_a_setting_and_other_columns_are_not_choices(load):
+    text = (
+        "source,runtime_gpu,energy_gpu (J),energy_fpga (J),energy_gpu_std,spread_gpu,device_gpu\n"
+        "kernels/fill.cl,9,2,1,0.1,0.2,GTX\n"
+    )
+    table = load(text, cost="energy", platform="lab").table("lab")
+    assert (table.choices, table.rows[0].costs, table.unit) == (("FPGA", "GPU"), (1, 2), "J")
+
+
+def test_code_follows_text_includes_and_flags_but_not_place(load, tmp_path):
+    for folder, value in ("same", 3), ("other", 4):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "copy.cl").write_text((tmp_path / "kernels/fill.cl").read_text())
+        (tmp_path / folder / "value.h").write_text(f"#define VALUE {value}\n")
+    lines = ["kernels/fill.cl,", "same/copy.cl,", "other/copy.cl,", "kernels/fill.cl,-D X=1"]
+    text = "source,flags,runtime_a,runtime_b\n" + "".join(f"{line},1,2\n" for line in lines)
+    original, moved, other_header, other_flags = (r.code for r in load(text).table("local").rows)
+    assert original == moved
+    assert len({original, other_header, other_flags}) == 3
+
+
+def test_flags_reach_the_compiler_from_a_column_or_the_setting(load, tmp_path):
+    (tmp_path / "far.cl").write_text("#include <value.h>\nkernel void f() { VALUE + WIDTH; }")
+    data = load("source,flags,runtime_a,runtime_b\nfar.cl,-I kernels,1,2\n", flags="-DWIDTH=8")
+    assert [row.name for row in data.table("local").rows] == ["f"]
+
+
+def test_checksums_cover_the_file_its_kernels_and_their_includes(load, tmp_path):
+    names = ["times.csv", "kernels/pair.cl", "kernels/fill.cl", "kernels/value.h"]
+    assert load(CLEAN).checksums() == {
+        name: hashlib.sha256((tmp_path / name).read_bytes()).hexdigest() for name in names
+    }
+
+
+def test_too_few_applications_for_a_split_are_explained(load):
+    with pytest.raises(UserError, match="at least 10 distinct applications, and the data has 2"):
+        Grouped(by="application").divide(load(CLEAN).table("local").rows)
+
+
+def test_faults_stop_a_job_before_it_trains(load, cli, tmp_path):
+    path = load(CLEAN.replace("3.1", "-3.1")).path
+    settings = ["datamodule=csv", "model=static", "logger=none", f"out={tmp_path / 'out'}"]
+    result = cli(*settings, f"datamodule.path={path}")
+    assert result.returncode == 2
+    assert "line 2: runtime_cpu '-3.1' is negative" in result.stderr
+    assert not list(tmp_path.rglob("predictions.csv"))
+    assert "Add datamodule.path=FILE" in cli(*settings).stderr
