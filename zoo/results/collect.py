@@ -16,6 +16,9 @@ from zoo.results.files import PREDICTIONS, RESULT, Result, read_result
 from zoo.results.metrics import Run, pooled
 from zoo.results.predictions import Predictions
 
+_STARTED = (PREDICTIONS, ".folds-", "job.log")
+"""What a job leaves in its folder before it has finished."""
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -74,7 +77,7 @@ def _setup(result: Result) -> Setup:
 
 
 def _folders(roots: Sequence[Path], found: Collection) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder at or under `roots` once, with its files. Hidden folders hold no jobs."""
+    """Each folder at or under `roots` once, with the names in it. Hidden folders hold no jobs."""
 
     def unreadable(error: OSError) -> None:
         found.left_out.append(f"Cannot read {error.filename}: {error.strerror}.")
@@ -87,8 +90,8 @@ def _folders(roots: Sequence[Path], found: Collection) -> Iterator[tuple[Path, l
                 subfolders.clear()
                 continue
             seen.add(real)
+            yield Path(folder), files + subfolders
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            yield Path(folder), files
 
 
 def _compact(run: Run, known: dict[str, Predictions]) -> Run:
@@ -124,9 +127,9 @@ def collect(roots: Sequence[Path]) -> Collection:
     known: dict[str, Predictions] = {}
     parts: dict[tuple[Setup, int, str], list[tuple[Path, Run]]] = defaultdict(list)
     jobs = set()
-    for folder, files in _folders(roots, found):
-        if RESULT not in files:
-            if PREDICTIONS in files:
+    for folder, names in _folders(roots, found):
+        if RESULT not in names:
+            if any(name.startswith(_STARTED) for name in names):
                 found.unfinished.append(f"{folder} (unfinished)")
             continue
         try:

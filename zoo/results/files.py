@@ -2,6 +2,7 @@
 a job is finished exactly when `read_result` succeeds.
 """
 
+import codecs
 import csv
 import hashlib
 import json
@@ -142,6 +143,10 @@ def _refuse_newer(stored: Mapping[str, Any], what: object) -> None:
         )
 
 
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
 def write_result(folder: Path, info: JobInfo, folds: Sequence[FoldResult]) -> None:
     """Store a finished job in `folder`."""
     text = to_csv([prediction for fold in folds for prediction in fold.predictions])
@@ -158,7 +163,7 @@ def write_result(folder: Path, info: JobInfo, folds: Sequence[FoldResult]) -> No
         "train_seconds": sum(fold.train_seconds for fold in folds),
         "inference_seconds": sum(fold.inference_seconds for fold in folds),
         "versions": _versions(),
-        "predictions_sha256": hashlib.sha256(content).hexdigest(),
+        "predictions_sha256": _checksum(content),
         # Scored from the text, so that the two files cannot disagree.
         "metrics": Result(folder, info, facts, from_csv(text)).metrics(),
         "folds": [vars(fold) for fold in facts],
@@ -177,7 +182,10 @@ def read_result(folder: Path) -> Result:
             raise UserError(f"{path} is not a kernel-zoo result.")
         _refuse_newer(stored, path)
         content = (folder / PREDICTIONS).read_bytes()
-        if hashlib.sha256(content).hexdigest() != stored["predictions_sha256"]:
+        if _checksum(content) != stored["predictions_sha256"]:
+            # Git on Windows, or an editor, may have changed nothing but the line endings.
+            content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        if _checksum(content) != stored["predictions_sha256"]:
             raise UserError(
                 f"{path} does not match the {PREDICTIONS} beside it. Run the job again."
             )

@@ -231,6 +231,10 @@ def legend(report: Report) -> list[str]:
         "* is the best setup on the test rows themselves, so its score is optimistic.": any(
             entry.best_at for entry in models
         ),
+        "Run with inner_folds=3 to get a nested choice beside it.": any(
+            entry.best_at for entry in models
+        )
+        and not any(entry.kind == "nested" for entry in models),
         "Nested takes, in each fold, the setup that did best within the training rows.": any(
             entry.kind == "nested" for entry in models
         ),

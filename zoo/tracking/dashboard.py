@@ -1,0 +1,91 @@
+"""The project's W&B workspace, as code."""
+
+import json
+from typing import Any
+
+from zoo.errors import UserError
+from zoo.tracking import content
+from zoo.tracking.client import environment
+
+_NO_REPORTING = {"WANDB_ERROR_REPORTING": "false"}
+
+
+def build(entity: str, project: str, name: str) -> Any:
+    """A `wandb_workspaces` workspace. Building one contacts no server."""
+    try:
+        with environment(_NO_REPORTING):
+            import wandb_workspaces.reports.v2 as panels
+            import wandb_workspaces.workspaces as ws
+    except ImportError as error:
+        raise UserError(
+            "zoo dashboard needs wandb-workspaces: pip install 'kernel-zoo[dashboard]'."
+        ) from error
+
+    # Only jobs that differ in nothing but the seed share a setup.
+    seeds = {
+        "groupby": panels.Config(content.SETUP),
+        "groupby_aggfunc": "mean",
+        "groupby_rangefunc": "stddev",
+    }
+
+    def table(key: str) -> Any:
+        return panels.WeavePanelSummaryTable(table_name=key)
+
+    def bars(title: str, key: str) -> Any:
+        return panels.BarPlot(title=title, metrics=[key], **seeds)
+
+    def scatter(title: str, key: str) -> Any:
+        return panels.ScatterPlot(title=title, x=key, y="accuracy", log_x=True)
+
+    sections = {
+        "Comparison": [
+            table(content.COMPARISON_TABLE),
+            panels.MediaBrowser(
+                title="Plots of each sweep",
+                media_keys=[content.PLOTS],
+                mode="gallery",
+                gallery_axis="step",
+            ),
+        ],
+        "Scores": [
+            bars("Accuracy, mean over platforms", "accuracy"),
+            bars("Speedup, geometric mean over platforms", "speedup"),
+        ],
+        "Training": [
+            panels.LinePlot(title="Training loss", x=content.EPOCH, y=[content.LOSS], **seeds)
+        ],
+        "Cost": [
+            scatter("Accuracy by parameters", "parameters"),
+            scatter("Accuracy by training time", "train_seconds"),
+        ],
+        "Folds and predictions": [table(content.FOLD_TABLE), table(content.PREDICTION_TABLE)],
+    }
+    try:
+        return ws.Workspace(
+            entity=entity,
+            project=project,
+            name=name,
+            sections=[ws.Section(name=k, panels=v, is_open=True) for k, v in sections.items()],
+            settings=ws.WorkspaceSettings(x_axis=content.EPOCH, max_runs=100),
+        )
+    except Exception as error:
+        raise UserError(f"W&B does not accept the name '{name}': {error}") from error
+
+
+def specification(workspace: Any) -> dict[str, Any]:
+    """What `save` would send. The library offers no public way to see it."""
+    spec = workspace._to_model().spec.model_dump_json(by_alias=True, exclude_none=True)
+    names = {key: getattr(workspace, key) for key in ("entity", "project", "name")}
+    return names | {"spec": json.loads(spec)}
+
+
+def save(workspace: Any) -> str:
+    """Store `workspace` on the W&B server as a new view, and return its address."""
+    try:
+        with environment(_NO_REPORTING):
+            return str(workspace.save().url)
+    except Exception as error:
+        raise UserError(
+            f"Cannot save the workspace: {error}\nRun `wandb login`, and check that the project "
+            f"{workspace.entity}/{workspace.project} exists. --dry-run needs neither."
+        ) from error
