@@ -1,14 +1,19 @@
 """The rules are tested on kernels written for the purpose, damaged as the published ones are."""
 
+import re
+
 import pytest
 
 from zoo.datamodules.coarsening import Coarsening
+from zoo.datamodules.cummins import code_of
 from zoo.datamodules.devmap import Devmap
 from zoo.datamodules.repairs import cache, rules
 from zoo.datamodules.repairs.rules import repair
 from zoo.errors import UserError
 from zoo.frontend.clang import diagnose
 from zoo.kernel import Source
+from zoo.representations.ast import SyntaxGraph
+from zoo.representations.extraction import extract_all
 
 HEAD = "__kernel void A(__global float* a, __local int* b, int c) {\n"
 
@@ -102,3 +107,24 @@ def test_later_jobs_start_no_compiler_until_the_rules_change(tmp_path, monkeypat
     assert Devmap().checksums() != checksums
     with pytest.raises(AssertionError, match="compiled"):
         cache.repair_all(sources)
+
+
+@pytest.mark.published
+@pytest.mark.parametrize(
+    ("data", "sources", "names", "rows"), [(Devmap, 247, 60, 184), (Coarsening, 16, 3, 3)]
+)
+def test_every_published_source_compiles_and_keeps_its_statements(data, sources, names, rows):
+    data = data()
+    table, repairs = data.table(data.platforms[0]), data.repairs()
+    assert (len(repairs), sum(row.name in repairs for row in table.rows)) == (names, rows)
+    published = {code_of(line): line["src"] for _, line in data.named_lines()}
+    assert len(published) == sources
+    kernels = data.kernels(list(published))
+    for text, repaired in zip(published.values(), kernels, strict=True):
+        body = repaired.source.text[repaired.source.text.index("__kernel") :]
+        assert body.count(";") == text.count(";")
+        assert len(re.findall(r"\bA\(", body)) == 1
+    # The IR path has compiled each of them by now. libclang is another version of clang.
+    assert [
+        tree for tree in extract_all(SyntaxGraph(), kernels) if isinstance(tree, UserError)
+    ] == []

@@ -65,16 +65,16 @@ def download(url: str, sha256: str, name: str) -> Path:
 
 def _retrieve(place: str, sha256: str, target: Path, remedy: str) -> Path:
     # pooch writes to a scratch file and renames it once verified, so concurrent jobs need no lock.
-    def transfer(url: str, scratch: str, _: object) -> None:
+    def downloader(url: str, scratch: str, _: object) -> None:
         try:
-            _transfer(url, Path(scratch), target.name)
+            transfer(url, Path(scratch), target.name)
         except (OSError, ValueError) as error:
-            raise UserError(f"Cannot get {url}: {_cause(error)}. {remedy}") from error
+            raise UserError(f"Cannot get {url}: {cause(error)}. {remedy}") from error
 
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         pooch.retrieve(
-            place, f"sha256:{sha256}", fname=target.name, path=target.parent, downloader=transfer
+            place, f"sha256:{sha256}", fname=target.name, path=target.parent, downloader=downloader
         )
     except ValueError as error:
         raise UserError(
@@ -82,12 +82,13 @@ def _retrieve(place: str, sha256: str, target: Path, remedy: str) -> Path:
         ) from error
     except OSError as error:
         raise UserError(
-            f"Cannot write {target}: {_cause(error)}. Set ZOO_CACHE to a folder that you can write."
+            f"Cannot write {target}: {cause(error)}. Set ZOO_CACHE to a folder that you can write."
         ) from error
     return target
 
 
-def _transfer(place: str, scratch: Path, name: str) -> None:
+def transfer(place: str, scratch: Path, name: str) -> None:
+    """Copy a URL or a local path to `scratch`, unverified. Raises `OSError` or `ValueError`."""
     if "://" not in place:
         shutil.copyfile(Path(place).expanduser(), scratch)
     elif place.startswith("file://"):
@@ -129,7 +130,7 @@ def _ask(url: str) -> requests.Response:
     return answer
 
 
-def _cause(error: BaseException) -> str:
+def cause(error: BaseException) -> str:
     """The innermost reason, without the layers that `requests` wraps around it."""
     if isinstance(error, requests.HTTPError) and error.response is not None:
         return f"HTTP {error.response.status_code} {error.response.reason}"

@@ -71,6 +71,10 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _kernels(count: int) -> str:
+    return f"{count:,} kernel{'s' * (count != 1)}"
+
+
 def _read_folder(folder: Path, flags: Sequence[str]) -> list[Source | UserError]:
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Give a folder of kernels.")
@@ -132,7 +136,7 @@ def _coverage(names: Sequence[str], representation: Inst2Vec, flags: Sequence[st
         missing, total = count_unknown(embedding, sequences)
         print(
             f"{name}: {missing / total:.1%} unknown "
-            f"({missing:,} of {total:,} statements in {len(sequences):,} kernels)"
+            f"({missing:,} of {total:,} statements in {_kernels(len(sequences))})"
         )
 
 
@@ -164,7 +168,7 @@ def _learn(options: argparse.Namespace, flags: Sequence[str]) -> None:
     write_vectors(options.output, embedding, origin | {"kernels": len(usable)} | settings)
     print(
         f"Wrote {options.output}: vectors for {len(embedding.vocabulary):,} statements, "
-        f"from {len(usable):,} kernels."
+        f"from {_kernels(len(usable))}."
     )
 
 

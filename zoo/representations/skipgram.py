@@ -23,6 +23,7 @@ NEGATIVES = 5
 """Noise statements drawn for each context pair."""
 MAX_STATEMENTS = 2000
 """A step costs the square of the vocabulary, which keeps only this many of the most frequent."""
+_CHUNK = 256
 
 
 def in_double_precision(graphs: Sequence[Graph]) -> list[Graph]:
@@ -38,20 +39,23 @@ def in_double_precision(graphs: Sequence[Graph]) -> list[Graph]:
     ]
 
 
-def count_pairs(graphs: Sequence[Graph], vocabulary: Sequence[str]) -> NDArray[np.float32]:
+def count_pairs(graphs: Sequence[Graph], vocabulary: Sequence[str]) -> NDArray[np.int64]:
     """[entries, entries]: how often two statements lie within two steps, in either direction."""
     ids = {statement: i for i, statement in enumerate(vocabulary)}
-    counts = np.zeros((len(ids), len(ids)), dtype=np.float32)
+    counts = np.zeros((len(ids), len(ids)), dtype=np.int64)
     for graph in graphs:
         size = len(graph.nodes)
         ones = np.ones(len(graph.edges))
         step = sparse.csr_array((ones, (graph.edges[:, 0], graph.edges[:, 1])), (size, size))
         step = step + step.T
-        near = (step + step @ step).tocoo()
         labels = np.array([ids.get(statement, -1) for statement in graph.nodes], dtype=np.int64)
-        first, second = labels[near.row], labels[near.col]
-        kept = (near.row != near.col) & (first >= 0) & (second >= 0)
-        np.add.at(counts, (first[kept], second[kept]), 1)
+        # Any two users of a value are a pair, so a large kernel has too many to hold at once.
+        for start in range(0, size, _CHUNK):
+            rows = step[start : start + _CHUNK]
+            near = (rows + rows @ step).tocoo()
+            first, second = labels[start + near.row], labels[near.col]
+            kept = (start + near.row != near.col) & (first >= 0) & (second >= 0)
+            np.add.at(counts, (first[kept], second[kept]), 1)
     return counts
 
 
@@ -68,7 +72,7 @@ def pretrain(graphs: Sequence[Graph], *, min_count: int, steps: int, seed: int) 
             f"Too little code to learn from: no related statements occur {min_count} times. "
             "Give more kernels, or lower --min-count."
         )
-    vectors = _fit(torch.from_numpy(counts[np.ix_(placed, placed)]), steps, seed)
+    vectors = _fit(torch.from_numpy(counts[np.ix_(placed, placed)]).float(), steps, seed)
     return Embedding(tuple(frequent[i] for i in placed), vectors.numpy())
 
 

@@ -119,6 +119,10 @@ def _roots(function: Function, block: int) -> list[int]:
 def _dependences(program: Program) -> Iterator[tuple[int, int, int]]:
     sizes = [len(function.instructions) for function in program.functions.values()]
     starts = dict(zip(program.functions, accumulate([0, *sizes]), strict=False))
+    roots = {
+        name: [_roots(function, block.index) for block in function.blocks]
+        for name, function in program.functions.items()
+    }
     for name, function in program.functions.items():
         start = starts[name]
         for instruction in function.instructions:
@@ -127,12 +131,12 @@ def _dependences(program: Program) -> Iterator[tuple[int, int, int]]:
                 if operand.kind == "instruction":
                     yield start + operand.value, here, DATA
                 elif operand.kind == "block":
-                    for root in _roots(function, operand.value):
+                    for root in roots[name][operand.value]:
                         yield here, start + root, CONTROL
             if instruction.callee and instruction.callee.kind == "helper":
                 helper = program.functions[instruction.callee.name]
                 there = starts[instruction.callee.name]
-                for root in _roots(helper, 0):
+                for root in roots[helper.name][0]:
                     yield here, there + root, CONTROL
                 for block in helper.blocks:
                     if block.instructions[-1].opcode == "ret":
