@@ -1,3 +1,45 @@
-"""Decide where an OpenCL kernel should run, without running it."""
+"""Decide where an OpenCL kernel should run, without running it.
+
+`__all__` is the public API, which docs/api.md describes. Its names are imported on first use, so
+that `import zoo` does not wait for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from zoo.api.prediction import Prediction
+    from zoo.api.public import embed, load, predict, represent
+    from zoo.errors import UserError
+    from zoo.kernel import Source
+    from zoo.pretrained import Checkpoint
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "Checkpoint",
+    "Prediction",
+    "Source",
+    "UserError",
+    "embed",
+    "load",
+    "predict",
+    "represent",
+]
+
+_MODULES = {
+    "Checkpoint": "pretrained",
+    "Prediction": "api.prediction",
+    "Source": "kernel",
+    "UserError": "errors",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'api.public')}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -16,10 +16,10 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from zoo.encoding import Encoding
-from zoo.errors import UserError
 from zoo.models.base import Model
 from zoo.predictor import Predictor
 from zoo.pretrained.checkpoint import Checkpoint, Manifest
+from zoo.pretrained.container import RefusedError
 from zoo.representations.base import Features, Graph, SourceRepresentation, Tokens, Value
 
 T = TypeVar("T")
@@ -31,10 +31,6 @@ _LIMITS = {"rounds": 256}
 """Settings that cost time and memory without adding weights."""
 _FOR_PREDICTION = {"compress": True, "vectors": None}
 """The fast path gives the same answers, and pretrained vectors are among the weights."""
-
-
-class RefusedError(UserError):
-    """A sound checkpoint that this installation cannot use."""
 
 
 class _Budget(TorchFunctionMode):

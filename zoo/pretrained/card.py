@@ -48,6 +48,20 @@ class Score:
     static_accuracy: float
     static_speedup: float
 
+    def shortfalls(self) -> list[str]:
+        """The measures in which it does not beat the static choice."""
+        ahead = {
+            "accuracy": self.accuracy > self.static_accuracy,
+            "speedup": self.speedup > self.static_speedup,
+        }
+        return [measure for measure, beats in ahead.items() if not beats]
+
+    def lead(self, choices: int) -> float:
+        """How far ahead of the static choice: in accuracy, or among more than two, in speedup."""
+        if choices > 2:
+            return self.speedup - self.static_speedup
+        return self.accuracy - self.static_accuracy
+
 
 @dataclass(frozen=True)
 class Card:

@@ -1,6 +1,5 @@
 """A checkpoint in memory, and the two files that hold it."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -14,12 +13,8 @@ from zoo.encoding import Encoding
 from zoo.frontend.toolchain import run_clang
 from zoo.predictor import Predictor
 from zoo.pretrained.card import Card, portable
+from zoo.pretrained.container import FORMAT, FORMAT_VERSION, MANIFEST, WEIGHTS, digest_of
 from zoo.representations.base import SourceRepresentation
-
-FORMAT = "kernel-zoo checkpoint"
-FORMAT_VERSION = 1
-MANIFEST = "checkpoint.json"
-WEIGHTS = "weights.safetensors"
 
 
 def compiler_version() -> str:
@@ -39,12 +34,6 @@ class Manifest:
     extractor_version: int | None
     compiler_version: str
     encoding: Encoding
-
-
-def digest_of(document: Mapping[str, Any], weights: bytes) -> str:
-    """The SHA-256 of both files' content, whatever the layout of the JSON."""
-    content = {key: value for key, value in document.items() if key != "digest"}
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode() + weights).hexdigest()
 
 
 @dataclass(frozen=True)

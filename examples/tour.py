@@ -1,0 +1,22 @@
+"""The Python API in a few lines. Run it as `python examples/tour.py`."""
+
+from pathlib import Path
+
+import numpy as np
+
+import zoo
+
+here = Path(__file__).parent
+
+checkpoint = zoo.load(task="devmap", platform="nvidia")
+print(f"{checkpoint.name}: {checkpoint.card.score}")
+for found in zoo.predict(sorted(here.glob("*.cl")), checkpoint, transfer=4 * 2**20, wgsize=256):
+    print(f"{found.kernel}: {found.prediction} ({found.probabilities[found.prediction]:.2f})")
+
+print(zoo.represent(here / "saxpy.cl", "cdfg"))
+
+network = zoo.load("ggnn_cdfg")
+rows = zoo.embed(here / "blur.cl", network, kernel="blur_rows")
+for file, kernel in [("blur.cl", "blur_columns"), ("histogram.cl", "histogram")]:
+    distance = np.linalg.norm(rows - zoo.embed(here / file, network, kernel=kernel))
+    print(f"blur_rows is {distance:.2f} from {kernel}")

@@ -1,0 +1,153 @@
+"""From kernels to predictions: the one path of both `zoo predict` and `zoo.predict`."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+
+from zoo import pretrained
+from zoo.api import doubts
+from zoo.api.prediction import Answer, Flip, Prediction
+from zoo.api.question import Question
+from zoo.errors import UserError
+from zoo.kernel import Kernel
+from zoo.pretrained import Checkpoint
+from zoo.pretrained.index import Index, same
+from zoo.progress import track
+from zoo.representations.base import Features, Graph, Value
+from zoo.representations.extraction import extract_all
+
+Reference = str | os.PathLike[str]
+
+
+def select(
+    checkpoint: Checkpoint | Reference | None,
+    task: str | None,
+    platform: str | None,
+    sha256: str | None = None,
+    classes: Sequence[type] = (),
+) -> Checkpoint:
+    """The given checkpoint, which must fit `task` and `platform`, or else their default."""
+    if checkpoint is None:
+        checkpoint = Index.read().choose(task, platform).name
+    if not isinstance(checkpoint, Checkpoint):
+        checkpoint = pretrained.load(
+            checkpoint, classes, task=task, platform=platform, sha256=sha256
+        )
+    for option, wanted in {"task": task, "platform": platform}.items():
+        if wanted is not None and not same(own := getattr(checkpoint.card, option), wanted):
+            raise UserError(
+                f"{checkpoint.name} is for the {option} {own}, not {wanted}. "
+                f"Leave out --{option}, or name another checkpoint."
+            )
+    return checkpoint
+
+
+def values_of(checkpoint: Checkpoint, kernels: Sequence[Kernel]) -> list[Value | UserError | None]:
+    """What the model reads of each kernel: None if it reads no code."""
+    if checkpoint.representation is None:
+        return [None] * len(kernels)
+    encoding = checkpoint.predictor.encoding
+    values = extract_all(checkpoint.representation, kernels)
+    for value in values:
+        if (isinstance(value, Graph) and value.edge_types != encoding.edge_types) or (
+            isinstance(value, Features) and value.features.keys() != set(encoding.features)
+        ):
+            raise UserError(
+                f"{checkpoint.name} was trained on other features or edge types than its "
+                "representation now has. Train it again."
+            )
+    return list(values)
+
+
+def _answers(
+    checkpoint: Checkpoint, value: Value | None, rows: Sequence[Mapping[str, int]]
+) -> Iterator[Answer]:
+    choices = checkpoint.predictor.encoding.choices
+    # Each kernel is a batch of its own, because rounding depends on a batch's size.
+    found = checkpoint.predictor.answer([value] * len(rows), rows)
+    for at, row in enumerate(rows):
+        costs = None if found.estimates is None else found.estimates[at].tolist()
+        yield Answer(
+            row.get("transfer"),
+            choices[found.choices[at]],
+            dict(zip(choices, found.probabilities[at].tolist(), strict=True)),
+            None if costs is None else dict(zip(choices, costs, strict=True)),
+        )
+
+
+def _flips(answers: Sequence[Answer]) -> Iterator[Flip]:
+    for small, large in pairwise(answers):
+        if small.prediction != large.prediction:
+            assert small.transfer is not None and large.transfer is not None
+            yield Flip(small.transfer, large.transfer, small.prediction, large.prediction)
+
+
+def answer(
+    checkpoint: Checkpoint, kernels: Sequence[Kernel], question: Question
+) -> list[Prediction | UserError]:
+    """Each kernel's prediction, or the reason why it has none."""
+    card, rows = checkpoint.card, question.rows(checkpoint)
+    shared = tuple(doubts.about_call(checkpoint, question, rows))
+
+    def predicted(kernel: Kernel, value: Value | None) -> Prediction | UserError:
+        try:
+            answers = tuple(_answers(checkpoint, value, rows))
+        # The trial at loading cannot reach every branch of a faulty tree.
+        except (FloatingPointError, IndexError, RuntimeError) as error:
+            return UserError(
+                f"{kernel.source.path}: {checkpoint.name} gave no answer for {kernel.name} "
+                f"({error}). Try another checkpoint."
+            )
+        own = () if value is None else doubts.about_kernel(checkpoint, kernel.source, value)
+        return Prediction(
+            **vars(answers[0]),
+            file=kernel.source.path,
+            kernel=str(kernel.name),
+            wgsize=rows[0].get("wgsize"),
+            unit=card.unit,
+            by_transfer=answers,
+            flips=tuple(_flips(answers)),
+            warnings=(*shared, *own),
+            checkpoint=checkpoint.name,
+            task=card.task,
+            platform=card.platform,
+            score=card.score,
+            beats_static=not card.score.shortfalls() if card.score else None,
+        )
+
+    results = []
+    values = values_of(checkpoint, kernels)
+    with track("Predicting", len(kernels)) as advance:
+        for kernel, value in zip(kernels, values, strict=True):
+            results.append(value if isinstance(value, UserError) else predicted(kernel, value))
+            advance(1)
+    return results
+
+
+def assign(
+    chosen: Checkpoint, kernels: Sequence[Kernel], by_default: bool
+) -> list[Checkpoint | UserError]:
+    """Who answers for each kernel. A default that cannot read IR hands it to the best that can."""
+    for_ir: Checkpoint | UserError = chosen
+    if by_default and any(kernel.source.language == "ll" for kernel in kernels):
+        try:
+            entry = Index.read().choose(chosen.card.task, chosen.card.platform, for_ir=True)
+            for_ir = chosen if entry.name == chosen.name else pretrained.load(entry.name)
+        except UserError as error:
+            for_ir = error
+    return [for_ir if kernel.source.language == "ll" else chosen for kernel in kernels]
+
+
+def answer_all(
+    checkpoints: Sequence[Checkpoint | UserError], kernels: Sequence[Kernel], question: Question
+) -> list[Prediction | UserError]:
+    """`answer`, for each kernel by the checkpoint at its position."""
+    results: dict[int, Prediction | UserError] = {}
+    for checkpoint in {id(each): each for each in checkpoints}.values():
+        own = [at for at, each in enumerate(checkpoints) if each is checkpoint]
+        if isinstance(checkpoint, UserError):
+            results |= {at: UserError(f"{kernels[at].source.path}: {checkpoint}") for at in own}
+        else:
+            found = answer(checkpoint, [kernels[at] for at in own], question)
+            results |= dict(zip(own, found, strict=True))
+    return [results[at] for at in range(len(kernels))]

@@ -1,0 +1,67 @@
+"""The reasons to distrust an answer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from zoo.api.question import Question
+from zoo.api.sizes import format_size
+from zoo.encoding import Encoding
+from zoo.frontend import is_optimised
+from zoo.kernel import Source
+from zoo.pretrained import Checkpoint
+from zoo.pretrained.checkpoint import compiler_version
+from zoo.representations.base import Features, Tokens, Value
+
+UNKNOWN_SHARE = 0.2
+"""Of a kernel's labels or tokens, the share outside the vocabulary that earns a warning."""
+
+
+def _outside(encoding: Encoding, numbers: Mapping[str, float]) -> Iterator[str]:
+    for name, number in numbers.items():
+        low, high = encoding.ranges[name]
+        if not low <= number <= high:
+            show = format_size if name == "transfer" else "{:g}".format
+            yield f"{name} {show(number)} ({show(low)} to {show(high)})"
+
+
+def _range(outside: Sequence[str]) -> Iterator[str]:
+    if outside:
+        yield f"Outside the training range: {', '.join(dict.fromkeys(outside))}."
+
+
+def about_call(
+    checkpoint: Checkpoint, question: Question, rows: Sequence[Mapping[str, int]]
+) -> Iterator[str]:
+    """Those that hold for every kernel of a call."""
+    encoding, representation = checkpoint.predictor.encoding, checkpoint.representation
+    yield from _range([text for row in rows for text in _outside(encoding, row)])
+    if "wgsize" in rows[0] and question.wgsize is None:
+        yield f"No --wgsize was given, so {rows[0]['wgsize']} was assumed."
+    for name, given in {"transfer": question.transfers, "wgsize": question.wgsize}.items():
+        if given and name not in encoding.aux:
+            yield f"{checkpoint.name} does not use --{name}."
+    if representation is None:
+        return
+    if checkpoint.extractor_version != representation.version:
+        yield (
+            f"{checkpoint.name} was trained on version {checkpoint.extractor_version} of its "
+            f"representation, and this is version {representation.version}. Train it again."
+        )
+    trained, here = checkpoint.compiler_version, compiler_version()
+    if trained.partition(".")[0] != here.partition(".")[0]:
+        yield f"{checkpoint.name} was trained with clang {trained}, and this is clang {here}."
+
+
+def about_kernel(checkpoint: Checkpoint, source: Source, value: Value) -> Iterator[str]:
+    encoding, limit = checkpoint.predictor.encoding, checkpoint.predictor.model.max_length
+    if isinstance(value, Tokens) and limit and len(value.tokens) > limit:
+        yield (
+            f"The kernel is cut at the model's limit: it reads the first {limit:,} of "
+            f"{len(value.tokens):,} tokens."
+        )
+        value = Tokens(value.tokens[:limit])
+    if (share := encoding.unknown_share([value])) and share >= UNKNOWN_SHARE:
+        yield f"{share:.0%} of the kernel is outside the model's vocabulary."
+    if isinstance(value, Features):
+        yield from _range(list(_outside(encoding, value.features)))
+    if is_optimised(source):
+        yield "The IR is optimised, and the model was trained on -O0. Compile with -O0."

@@ -1,0 +1,144 @@
+"""The functions of the public API. A user's mistake raises `zoo.UserError`."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from zoo.api import answering
+from zoo.api.prediction import Prediction
+from zoo.api.question import Question
+from zoo.errors import UserError, unknown
+from zoo.frontend import kernels_of, kernels_of_all
+from zoo.frontend.kernels import choose
+from zoo.frontend.source import parse_source, read_source
+from zoo.kernel import Kernel, Source
+from zoo.models.network import Network
+from zoo.pretrained import Checkpoint
+from zoo.representations.base import Features, Graph
+from zoo.representations.catalogue import by_name
+from zoo.representations.extraction import extract_all
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+T = TypeVar("T")
+
+Code = str | os.PathLike[str] | Source
+"""The path of a `.cl`, `.ll` or `.bc` file, or text in a `Source`."""
+
+
+def _succeeded(results: Sequence[T | UserError]) -> list[T]:
+    if failures := [str(result) for result in results if isinstance(result, UserError)]:
+        raise UserError("\n".join(dict.fromkeys(failures)))
+    return [result for result in results if not isinstance(result, UserError)]
+
+
+def _source(code: Code, flags: Sequence[str]) -> Source:
+    if isinstance(flags, str):
+        raise UserError(f"Give flags as a list with a word for each: flags={flags.split()}.")
+    if isinstance(code, Source):
+        parsed = parse_source(code.text.encode(errors="replace"), code.path, (*code.flags, *flags))
+        return replace(parsed, language="ll") if code.language == "ll" else parsed
+    if isinstance(code, str) and ("\n" in code or code.rstrip().endswith("}")):
+        raise UserError("A string is taken as a path. Wrap a kernel's text in zoo.Source(text).")
+    return read_source(Path(code), flags)
+
+
+def _one_kernel(code: Code, name: str | None, flags: Sequence[str]) -> Kernel:
+    source = _source(code, flags)
+    names = [str(kernel.name) for kernel in kernels_of(source)]
+    return Kernel(source, choose(Kernel(source, name), names))
+
+
+def load(
+    checkpoint: answering.Reference | None = None,
+    *,
+    task: str | None = None,
+    platform: str | None = None,
+    sha256: str | None = None,
+    classes: Sequence[type] = (),
+) -> Checkpoint:
+    """Load what `--checkpoint` would, or else the default for `task` and `platform`.
+
+    `classes` are models and representations of your own that the checkpoint may use.
+    """
+    return answering.select(checkpoint, task, platform, sha256, classes)
+
+
+def predict(
+    code: Code | Iterable[Code],
+    checkpoint: Checkpoint | answering.Reference | None = None,
+    *,
+    task: str | None = None,
+    platform: str | None = None,
+    transfer: float | Iterable[float] | None = None,
+    wgsize: int | None = None,
+    kernel: str | None = None,
+    flags: Sequence[str] = (),
+) -> list[Prediction]:
+    """A prediction for each kernel in `code`, or for those called `kernel`, as `zoo predict` gives.
+
+    `flags` are the compiler's, a word each: `-Iinclude`, `-DN=4`, `-cl-std=CL2.0`.
+    """
+    question = Question.of(transfer, wgsize)
+    chosen = answering.select(checkpoint, task, platform)
+    question.rows(chosen)
+    given = [code] if isinstance(code, str | os.PathLike | Source) else code
+    found = _succeeded(kernels_of_all([_source(each, flags) for each in given]))
+    everything = [each for kernels in found for each in kernels]
+    kernels = [each for each in everything if kernel in (None, each.name)]
+    if everything and not kernels:
+        raise unknown("kernel", kernel, dict.fromkeys(str(each.name) for each in everything))
+    checkpoints = answering.assign(chosen, kernels, by_default=checkpoint is None)
+    return _succeeded(answering.answer_all(checkpoints, kernels, question))
+
+
+def represent(
+    code: Code, representation: str, *, kernel: str | None = None, flags: Sequence[str] = ()
+) -> "Data | list[str] | dict[str, float]":
+    """One kernel as `zoo inspect` shows it: a PyG graph, a list of tokens, or named features.
+
+    A graph has `edge_index` and `edge_type`, without the reverse edges; `edge_type_names`; and
+    each node's label in `labels`.
+    """
+    chosen = by_name(representation)
+    (value,) = _succeeded(extract_all(chosen, [_one_kernel(code, kernel, flags)]))
+    if not isinstance(value, Graph):
+        return dict(value.features) if isinstance(value, Features) else list(value.tokens)
+    from torch_geometric.data import Data  # Slow to import, and only this needs it.
+
+    edges = torch.from_numpy(value.edges).long().T.contiguous()
+    return Data(
+        edge_index=edges[:2],
+        edge_type=edges[2],
+        edge_type_names=list(value.edge_types),
+        labels=list(value.nodes),
+        num_nodes=len(value.nodes),
+    )
+
+
+def embed(
+    code: Code,
+    checkpoint: Checkpoint | answering.Reference,
+    *,
+    kernel: str | None = None,
+    flags: Sequence[str] = (),
+) -> NDArray[np.float32]:
+    """The vector that a network's encoder makes of one kernel, and that its head decides on."""
+    chosen = answering.select(checkpoint, None, None)
+    model = chosen.predictor.model
+    if not isinstance(model, Network):
+        raise UserError(
+            f"{chosen.name} learns no embedding. Use the checkpoint of a graph or sequence "
+            "network, or zoo.represent for a kernel's features."
+        )
+    (value,) = _succeeded(answering.values_of(chosen, [_one_kernel(code, kernel, flags)]))
+    with torch.no_grad():
+        batch = model.eval().collate([chosen.predictor.encoding.item(value)], np.zeros(1, np.int64))
+        return model.embed(batch)[0].numpy()

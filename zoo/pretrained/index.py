@@ -1,0 +1,172 @@
+"""The index of a folder of `.zoo` files: their checksums, and which one answers by default."""
+
+import hashlib
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Self
+
+from zoo.errors import UserError, unknown
+from zoo.files import write_atomically
+from zoo.pretrained.card import Score
+from zoo.pretrained.container import SUFFIX
+from zoo.pretrained.schema import decode
+
+INDEX = "index.json"
+FORMAT = "kernel-zoo checkpoint index"
+FORMAT_VERSION = 1
+
+USUAL_PLATFORMS = ("nvidia", "kepler", "stratix5_gtx980")
+"""Preferred in this order where no platform is named. The first also decides the usual task."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What choosing a checkpoint needs to know. Its file is `<name>.zoo`, beside the index."""
+
+    name: str
+    task: str
+    platform: str
+    model: str
+    representation: str
+    choices: tuple[str, ...]
+    reads_ir: bool
+    """Whether it can answer for `.ll` and `.bc` files."""
+    score: Score | None
+    size: int
+    sha256: str
+
+    @property
+    def file(self) -> str:
+        return f"{self.name}{SUFFIX}"
+
+
+def _best(entries: Iterable[Entry]) -> Entry:
+    def rank(entry: Entry) -> tuple[float, str]:
+        return -entry.score.lead(len(entry.choices)) if entry.score else math.inf, entry.name
+
+    return min(entries, key=rank)
+
+
+@dataclass(frozen=True)
+class _Stored:
+    defaults: Mapping[str, Mapping[str, str]]
+    checkpoints: tuple[Entry, ...]
+
+
+@dataclass(frozen=True)
+class Index:
+    folder: Path
+    entries: tuple[Entry, ...] = ()
+    defaults: frozenset[str] = frozenset()
+    """The names of the entries that answer for their task and platform."""
+
+    @classmethod
+    def read(cls, folder: Path | None = None) -> Self:
+        """The index in `folder`; by default that of `ZOO_CHECKPOINTS`, or the shipped one."""
+        if folder is None and (own := os.environ.get("ZOO_CHECKPOINTS")):
+            folder = Path(own).expanduser()
+            if not (folder / INDEX).is_file():
+                raise UserError(
+                    f"ZOO_CHECKPOINTS is {own}, which has no {INDEX}. Unset it, or make one "
+                    f"with `zoo checkpoints export OUT --index {own}`."
+                )
+        folder = folder or Path(str(resources.files("zoo.checkpoints")))
+        path = folder / INDEX
+        try:
+            document = json.loads(path.read_bytes())
+            if document["format"] != FORMAT:
+                raise ValueError("its format is another")
+            if document["format_version"] > FORMAT_VERSION:
+                raise UserError(f"{path} has a newer format version. Upgrade kernel-zoo.")
+            stored = decode(_Stored, document)
+        except FileNotFoundError:
+            return cls(folder)
+        except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
+            raise UserError(f"{path} is no readable index of checkpoints: {error}.") from error
+        names = (name for platforms in stored.defaults.values() for name in platforms.values())
+        return cls(folder, stored.checkpoints, frozenset(names))
+
+    def write(self) -> None:
+        defaults: dict[str, dict[str, str]] = {}
+        for entry in self.entries:
+            if entry.name in self.defaults:
+                defaults.setdefault(entry.task, {})[entry.platform] = entry.name
+        document = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        text = json.dumps(document | asdict(_Stored(defaults, self.entries)), indent=1)
+        write_atomically(self.folder / INDEX, f"{text}\n")
+
+    def adding(self, new: Iterable[Entry]) -> Self:
+        """With `new` in place of entries of the same names, and the best scores as defaults."""
+        by_name = {entry.name: entry for entry in (*self.entries, *new)}
+        entries = sorted(by_name.values(), key=lambda e: (e.task, e.platform, e.name))
+        defaults = {
+            _best(e for e in entries if (e.task, e.platform) == (each.task, each.platform)).name
+            for each in entries
+        }
+        return type(self)(self.folder, tuple(entries), frozenset(defaults))
+
+    def matching(
+        self, task: str | None = None, platform: str | None = None, model: str | None = None
+    ) -> list[Entry]:
+        """The entries with these values. A value that leaves none is a `UserError`."""
+        entries = list(self.entries)
+        scope = ""
+        for field, wanted in {"task": task, "platform": platform, "model": model}.items():
+            if wanted is not None and entries:
+                known = dict.fromkeys(getattr(entry, field) for entry in entries)
+                entries = [entry for entry in entries if same(getattr(entry, field), wanted)]
+                if not entries:
+                    raise unknown(f"{scope}{field}", wanted, known)
+                scope += f"{wanted} "
+        return entries
+
+    def choose(
+        self,
+        task: str | None = None,
+        platform: str | None = None,
+        model: str | None = None,
+        for_ir: bool = False,
+    ) -> Entry:
+        """The default, or else the best, among the entries that fit."""
+        entries = self.matching(task, platform, model)
+        if not entries:
+            raise UserError(
+                f"{self.folder} has no checkpoints. Train one with save=true, and name its "
+                "folder with --checkpoint."
+            )
+        first = next((e for p in USUAL_PLATFORMS for e in entries if e.platform == p), entries[0])
+        entries = [e for e in entries if (e.task, e.platform) == (first.task, first.platform)]
+        if for_ir and not (entries := [entry for entry in entries if entry.reads_ir]):
+            raise UserError(
+                f"No checkpoint for {first.task} on {first.platform} reads LLVM IR. "
+                "Give the kernel's OpenCL C, or name another with --checkpoint."
+            )
+        return _best([entry for entry in entries if entry.name in self.defaults] or entries)
+
+    def verified(self, entry: Entry) -> Path:
+        """The entry's file, which has the checksum that the index lists."""
+        path = self.folder / entry.file
+        if not path.is_file() or file_checksum(path) != entry.sha256:
+            raise UserError(
+                f"{path} is missing or altered: it does not have the checksum in {INDEX}. "
+                "Install or export it again."
+            )
+        return path
+
+
+def same(name: str, typed: str) -> bool:
+    """Whether a user who typed `typed` means `name`: `fpga-energy` is `fpga_energy`."""
+    return name.lower().replace("-", "_") == typed.lower().replace("-", "_")
+
+
+def file_checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error

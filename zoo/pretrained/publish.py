@@ -1,0 +1,61 @@
+"""Turn what training runs saved into `.zoo` files and their index."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from zoo.errors import UserError
+from zoo.kernel import Kernel, Source
+from zoo.pretrained.checkpoint import Checkpoint
+from zoo.pretrained.container import SUFFIX
+from zoo.pretrained.index import Entry, Index, file_checksum
+from zoo.pretrained.storage import load, pack
+from zoo.representations.extraction import extract_all
+
+_SMALLEST_IR = "define spir_kernel void @k() {\n  ret void\n}\n"
+
+
+def file_name(checkpoint: Checkpoint) -> str:
+    """`<model>-<task>-<platform>.zoo`, and never a path, whatever the card says."""
+    return re.sub(r"[^\w.-]", "_", checkpoint.name)[:200] + SUFFIX
+
+
+def _reads_ir(checkpoint: Checkpoint) -> bool:
+    if checkpoint.representation is None:
+        return True
+    (value,) = extract_all(checkpoint.representation, [Kernel(Source(_SMALLEST_IR, "k.ll", "ll"))])
+    return not isinstance(value, UserError)
+
+
+def publish(sources: Sequence[Path], folder: Path) -> list[Entry]:
+    """Pack each checkpoint into `folder`, and enter it in the index there."""
+    index = Index.read(folder)
+    found: dict[str, tuple[Path, Checkpoint]] = {}
+    for source in sources:
+        checkpoint = load(source)
+        other, rival = found.setdefault(file_name(checkpoint), (source, checkpoint))
+        # Keeping the better of two seeds would make the score on its card too good.
+        if rival.digest != checkpoint.digest:
+            raise UserError(
+                f"{other} and {source} would both be {checkpoint.name}. Export only one of them."
+            )
+    entries = []
+    for name, (_, checkpoint) in found.items():
+        path, card = folder / name, checkpoint.card
+        pack(checkpoint, path)
+        entries.append(
+            Entry(
+                path.stem,
+                card.task,
+                card.platform,
+                card.model,
+                card.representation,
+                checkpoint.predictor.encoding.choices,
+                _reads_ir(checkpoint),
+                card.score,
+                path.stat().st_size,
+                file_checksum(path),
+            )
+        )
+    index.adding(entries).write()
+    return entries
