@@ -4,6 +4,7 @@ import faulthandler
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Mapping
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -29,6 +30,10 @@ def _serve(pipe: Connection, environment: Mapping[str, str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     # PyOpenCL's cache of binaries loses the names of arguments. Drivers keep their own caches.
     os.environ.update(environment, PYOPENCL_NO_CACHE="1")
+    # Linux often wakes PoCL's threads on one core, and a short kernel ends before they are moved.
+    # PoCL pins thread i to core i, which suits only a process that may use every core.
+    if sys.platform == "linux" and len(os.sched_getaffinity(0)) == os.cpu_count():
+        os.environ.setdefault("POCL_AFFINITY", "1")
     # Kernels may printf on every run, and drivers repeat there what their errors already say.
     silence = os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 1)

@@ -1,0 +1,195 @@
+"""These run kernels on PoCL's two devices, which `make test` installs."""
+
+import csv
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from zoo.datamodules.csv_file import CsvFile
+from zoo.errors import UserError
+from zoo.measure.devices import choose
+from zoo.measure.plan import Device
+
+# PoCL takes a second to build a kernel, so one kernel plays every part. It and its second
+# argument are named like built-ins, which PoCL renames.
+ACTOR = """\
+#include "step.h"
+kernel void rotate(global volatile int *x, int step) {
+    size_t i = get_global_id(0);
+    if (step == 1) x[(1L << 45) + i] = 1;
+    while (step == 2) x[i] = 1;
+    if (step == 3) x[i + 1] = 1;
+    x[i] = step == 4 ? (int)((size_t)x >> 6) : x[i] + STEP;
+}
+"""
+PARTS = {"works": 0, "crashes": 1, "hangs": 2, "overruns": 3, "disagrees": 4}
+DEVICES = ("--device", "one=serial", "--device", "many=parallel")
+
+
+def entry(part, sizes=64, extra="", declaration="inout int[n]"):
+    return (
+        f"  - source: actor.cl\n    application: {part}\n    sizes: {sizes}\n    global: n\n"
+        f"    wgsizes: 16\n    {extra}\n"
+        f"    args:\n      step: int = {PARTS[part]}\n      x: {declaration}\n"
+    )
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "my kernels"
+    folder.mkdir()
+    (folder / "actor.cl").write_text(ACTOR)
+    (folder / "step.h").write_text("#define STEP 1\n")
+    return folder
+
+
+@pytest.fixture
+def measure(cli, folder, monkeypatch):
+    monkeypatch.setenv("POCL_DEVICES", "basic pthread")
+
+    def run(entries, *options):
+        (folder / "plan.yaml").write_text("kernels:\n" + entries)
+        devices = () if "--device" in options else DEVICES
+        return cli("measure", folder / "plan.yaml", "--repeats", 3, *devices, *options)
+
+    return run
+
+
+def lines(folder):
+    with (folder / "plan.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_devices_are_listed_without_importing_torch(monkeypatch):
+    monkeypatch.setenv("POCL_DEVICES", "basic pthread")
+    program = (
+        "import sys; from zoo.cli.main import main; "
+        "sys.exit(main(['measure', '--list-devices']) or 'torch' in sys.modules)"
+    )
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "serial" in result.stdout and "parallel" in result.stdout
+
+
+def test_a_measurement_can_be_trained_on_and_resumed(measure, folder):
+    assert measure(entry("works", [64, 256])).returncode == 0
+    first = lines(folder)
+    assert first[0]["source"] == "actor.cl"
+    assert "1 compute unit;" in first[0]["device_one"]
+    assert float(first[0]["spread_many"]) >= 0
+    table = CsvFile(folder / "plan.csv").table("local")
+    assert (table.choices, table.unit) == (("MANY", "ONE"), "ms")
+    assert [row.aux for row in table.rows] == [
+        {"transfer": 2 * 4 * n, "wgsize": 16} for n in (64, 256)
+    ]
+
+    # As if the disk had filled up in the middle of the second line.
+    (folder / "plan.csv").write_bytes((folder / "plan.csv").read_bytes()[:-30])
+    result = measure(entry("works", [32, 64, 256]))
+    assert "2 to measure, 1 already done" in result.stderr
+    assert [line["size"] for line in lines(folder)] == ["n=32", "n=64", "n=256"]
+    assert lines(folder)[1] == first[0]
+
+
+def test_resuming_measures_again_whatever_has_changed(measure, folder):
+    measure(entry("works"))
+    before = (folder / "plan.csv").read_text()
+    changed = entry("works", declaration="inout int[n] = i")
+    assert "1 to measure, 0 already" in measure(changed).stderr
+    assert (folder / "plan.csv.1.bak").read_text() == before
+    (folder / "step.h").write_text("#define STEP 1 // edited\n")
+    assert "1 to measure, 0 already" in measure(changed).stderr
+    swapped = ("--device", "one=parallel", "--device", "many=serial")
+    assert "1 to measure, 0 already" in measure(changed, *swapped).stderr
+
+
+def test_bad_kernels_are_reported_and_the_other_measurements_kept(measure, folder):
+    measure(entry("works"))  # Fills PoCL's cache, so that the short limit below meets no build.
+    entries = [entry(part) for part in PARTS] + [
+        entry("works", declaration="inout float[n]"),
+        entry("works", declaration="inout int[n]\n      y: int = 1"),
+        entry("disagrees", 128, "check: false"),
+    ]
+    result = measure("".join(entries), "--timeout", 4)
+    assert result.returncode == 1
+    for cause in [
+        "rotate (actor.cl, n=64, wg=16) was not measured: it crashed while running on one",
+        "stopped after 4 s of running on one",
+        "writes past the end of 'x'",
+        "the devices disagree on 64 of 64 values",
+        "'x' is global int*, but args has it as inout float",
+        "takes (x, step), but args has (step, x, y)",
+    ]:
+        assert cause in result.stderr
+    kept = [(line["application"], line["size"]) for line in lines(folder)]
+    assert kept == [("works", "n=64"), ("disagrees", "n=128")]
+
+
+def test_ctrl_c_keeps_what_was_measured_and_leaves_no_process(folder):
+    (folder / "plan.yaml").write_text("kernels:\n" + entry("works") + entry("hangs"))
+    command = [sys.executable, "-m", "zoo", "measure", str(folder / "plan.yaml"), *DEVICES]
+    environment = os.environ | {"POCL_DEVICES": "basic pthread"}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not ((folder / "plan.csv").exists() and lines(folder)):
+            time.sleep(0.1)
+        children = psutil.Process(process.pid).children()
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
+    assert [line["application"] for line in lines(folder)] == ["works"]
+    _, alive = psutil.wait_procs(children, timeout=3)
+    assert children and all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+
+
+def test_a_file_of_the_users_own_is_not_overwritten(measure, folder):
+    mine = "source,runtime_one,runtime_many\nactor.cl,1,2"
+    (folder / "plan.csv").write_text(mine)
+    result = measure(entry("works"))
+    assert result.returncode == 2 and "--restart" in result.stderr
+    assert (folder / "plan.csv").read_text() == mine
+
+
+def test_without_a_driver_the_message_says_how_to_get_one(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    monkeypatch.setenv("POCL_DEVICES", "none")
+    result = cli("measure", "--list-devices")
+    assert result.returncode == 2
+    assert "No OpenCL driver" in result.stderr and "pocl-opencl-icd" in result.stderr
+
+
+def test_without_pyopencl_the_message_names_the_extra(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyopencl", None)
+    result = cli("measure", "--list-devices")
+    assert result.returncode == 2 and "[measure]" in result.stderr
+
+
+def test_devices_are_named_by_kind_and_chosen_by_number_or_name():
+    devices = [
+        Device("0:0", "Xeon", "cpu", 8, "Intel", "1"),
+        Device("1:0", "GeForce A", "gpu", 40, "NVIDIA", "2"),
+        Device("1:1", "GeForce B", "gpu", 80, "NVIDIA", "2"),
+        Device("2:0", "Old", "gpu", 1, "Other", "3", fault="no compiler"),
+    ]
+    assert list(choose([], devices)) == ["cpu", "gpu1", "gpu2"]
+    assert choose(["xeon", "GPU=1:1"], devices) == {"cpu": devices[0], "gpu": devices[2]}
+    for requests, cause in [
+        (["geforce"], "Several devices match"),
+        (["radeon"], "No working device"),
+        (["2:0"], "no compiler"),
+        (["a=0:0", "b=cpu"], "repeats"),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            choose(requests, devices)
+
+
+def test_two_files_are_compared_by_what_was_run_and_not_by_position(cli, tmp_path):
+    header = "source,transfer,runtime_cpu,runtime_gpu\n"
+    (tmp_path / "a.csv").write_text(header + "k/a.cl,1,1,2\nk/a.cl,2,2,1\nk/b.cl,1,1,2\n")
+    (tmp_path / "b.csv").write_text(header + "c.cl,1,1,2\nb.cl,1,9,8\na.cl,2,5,1\na.cl,1,1,3\n")
+    assert cli("measure", "--compare", tmp_path / "a.csv", tmp_path / "b.csv").stdout == (
+        "2 of 3 rows have the same label (66.7%). 1 more are in only one of the files.\n"
+    )
