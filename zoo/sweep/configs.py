@@ -20,9 +20,10 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from zoo.errors import UserError, unknown
-from zoo.sweep.overrides import NUMBERED, Choice, expand, overlay
+from zoo.sweep.overrides import NUMBERED, Choice, as_typed, expand, overlay
 
 _LINES = "sweeps"
+_INCIDENTAL = ("out", "workers", _LINES)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Request:
 
     config: Mapping[str, Any]
     names: Mapping[str, str]
+    command: str
+    """Runs just this job."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Configs:
                 raise UserError(f"--config-dir {folder} is not a folder.")
             search.prepend("user", f"file://{folder.resolve()}", SearchPathQuery(provider="schema"))
         self.loader = ConfigLoaderImpl(search)
+        self._program = ["zoo", "--config-dir", str(folder)] if folder else ["zoo"]
         self._composed: dict[tuple[str, ...], DictConfig] = {}
 
     def options(self, group: str) -> list[str]:
@@ -77,13 +81,11 @@ class Configs:
         (launch,) = expand(["hydra/launcher=joblib", *own], self.loader)
         hydra = self.compose(None, launch)
         words = [word for word in words if word not in own or word.startswith("hydra.searchpath")]
-        requests = [
-            self._request(overlay(line, user))
-            for user in expand(words, self.loader)
-            for line in self._lines(user)
-        ]
+        users = expand(words, self.loader)
+        choices = [overlay(line, user) for user in users for line in self._lines(user)]
+        distinct = {frozenset(choice.values()): choice for choice in choices}
         by_seed: dict[str, list[Request]] = {}
-        for request in requests:
+        for request in map(self._request, distinct.values()):
             by_seed.setdefault(str(request.config["seed"]), []).append(request)
         return Plan(tuple(request for same in by_seed.values() for request in same), hydra)
 
@@ -104,7 +106,9 @@ class Configs:
         """The combinations that the chosen experiment lists, or a single empty one."""
         if "experiment" not in user:
             return [{}]
-        chosen = {key: user[key] for key in ("experiment", "hydra.searchpath") if key in user}
+        chosen = {
+            key: user[key] for key in ("experiment", _LINES, "hydra.searchpath") if key in user
+        }
         with self._explained("config", chosen):
             listed = OmegaConf.masked_copy(self.compose("config", chosen), _LINES)
             lines = cast(dict[str, Any], OmegaConf.to_container(listed)).get(_LINES) or [""]
@@ -129,10 +133,12 @@ class Configs:
             plain = {
                 str(key): _plain(config[key]) for key in config if key not in ("hydra", _LINES)
             }
-        names = config.hydra.runtime.choices.items()
-        return Request(
-            plain, {group: name for group, name in names if name and not group.startswith("hydra/")}
-        )
+        chosen = config.hydra.runtime.choices.items()
+        names = {group: name for group, name in chosen if name and not group.startswith("hydra/")}
+        words = [as_typed(key, word) for key, word in choice.items() if key not in _INCIDENTAL]
+        if _LINES in config:
+            words.append(f"{_LINES}=null")
+        return Request(plain, names, shlex.join([*self._program, *words]))
 
     @contextmanager
     def _explained(self, name: str | None, choice: Choice) -> Iterator[None]:

@@ -100,6 +100,14 @@ def expand(words: Sequence[str], loader: ConfigLoader) -> list[Choice]:
     return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
 
 
+def as_typed(key: str, word: str) -> str:
+    """An override without the quotes that Hydra needs round a path."""
+    if not _PATH.fullmatch(key):
+        return word
+    value = OverridesParser.create().parse_overrides([word])[0].value()
+    return f"{word.partition('=')[0]}={value}" if isinstance(value, str) else word
+
+
 def overlay(line: Choice, user: Choice) -> Choice:
     """An experiment's overrides under the user's.
 

@@ -78,6 +78,8 @@ class RayLauncher(Launcher):
                 log_to_driver=False,
                 logging_level=logging.ERROR,
             )
+        except ray.exceptions.RayError as error:
+            raise UserError(f"Ray refused the connection: {error}") from error
         except (ConnectionError, ValueError) as error:
             raise UserError(
                 f"Cannot reach Ray: {str(error).strip().rstrip('.')}. Start a cluster with "

@@ -63,7 +63,7 @@ class Origin:
         from zoo.job import Job
 
         _start_afresh(self.board)
-        return Job(request.config, request.names)
+        return Job(request.config, request.names, request.command)
 
     @contextmanager
     def served(self, writer: Writer) -> Iterator[None]:

@@ -1,0 +1,80 @@
+"""Which jobs a command runs, and where it puts them."""
+
+import json
+from pathlib import Path
+
+import pytest
+from sweep_parts import write_data
+
+
+@pytest.fixture
+def train(cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    data = write_data(Path("my data (é), 1"))
+    usual = ["datamodule=csv", f"datamodule.path={data}", "split.folds=2", "logger=none"]
+    return lambda *arguments: cli(*usual, "hydra/launcher=basic", "model=static", *arguments)
+
+
+def results():
+    return {path: path.stat().st_mtime_ns for path in Path("out").glob("*/result.json")}
+
+
+def test_a_run_writes_only_under_a_new_folder_and_names_it(train):
+    done = train()
+    assert done.returncode == 0, done.stderr
+    (out,) = Path("outputs").iterdir()
+    (job,) = out.iterdir()
+    assert f"Results are in {out}" in done.stderr
+    assert "static" in done.stdout
+    assert json.loads((job / "result.json").read_text())["config"]["out"] == str(out)
+    assert len(list(Path().iterdir())) == 2
+    assert train().returncode == 0
+    assert len(list(Path("outputs").iterdir())) == 2
+
+
+def test_no_job_trains_unless_all_can(train):
+    done = train("model=static,ggnn_cdfg", "representation=opcount", "out=out")
+    assert done.returncode == 2
+    assert "model=ggnn_cdfg" in done.stderr and "cdfg_call_mem" in done.stderr
+    assert not Path("out").exists()
+
+
+def test_jobs_that_come_to_the_same_run_once(train):
+    done = train("representation=opcount,cfg", "seed=0,0,1", "out=out")
+    assert done.returncode == 0
+    assert len(results()) == 2
+    assert "2 of 2 jobs" in train("seed=0-1", "out=out").stderr
+
+
+def test_a_finished_job_is_kept_and_a_damaged_one_is_run_again(train):
+    train("seed=0-1", "out=out")
+    kept, damaged = before = results()
+    whole = damaged.with_name("predictions.csv").read_text()
+    damaged.with_name("predictions.csv").write_text(whole[:-20])
+    assert train("seed=0-1", "out=out", "workers=1").returncode == 0
+    assert results()[kept] == before[kept]
+    assert damaged.with_name("predictions.csv").read_text() == whole
+
+
+def test_a_changed_setting_measurement_or_kernel_is_never_taken_for_a_finished_job(train):
+    def edit(name, old, new):
+        (path,) = Path().glob(f"my data*/{name}")
+        path.write_text(path.read_text().replace(old, new))
+
+    def count(*arguments):
+        assert train("model=forest", "model.trees=2", "out=out", *arguments).returncode == 0
+        return len(results())
+
+    assert [count(), count(), count("model.trees=3")] == [1, 1, 2]
+    edit("times.csv", "6.5", "3.5")
+    assert count() == 3
+    edit("k3.cl", "x * x", "x / x")
+    assert count() == 4
+
+
+def test_a_sweep_hands_its_finished_jobs_to_the_logger_once(train):
+    logger = ["logger._target_=sweep_parts.Listing", "out=out"]
+    train(*logger)
+    assert not Path("out/logged").exists()
+    train("seed=0-2", *logger)
+    assert Path("out/logged").read_text() == "3 jobs of out\n"
