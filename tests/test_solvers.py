@@ -171,14 +171,14 @@ def test_levenberg_marquardt_steps_and_stops_like_the_textbook_method(rows, size
     expected, stopped = plain_levenberg_marquardt(start, sizes, training, validation, epochs)
 
     examples = [lm.Examples.of([x], [y]) for x, y in (training, validation)]
-    optimiser = lm.LevenbergMarquardt(start[None], sizes, *examples, patience=6)
+    optimiser = lm.LevenbergMarquardt(start[None].numpy(), sizes, *examples, patience=6)
     steps = 0
     while steps < epochs and not optimiser.done:
         optimiser.step()
         steps += 1
     assert steps == stopped < 60
     assert not expected.equal(start)
-    torch.testing.assert_close(optimiser.best[0], expected, atol=1e-6, rtol=0)
+    np.testing.assert_allclose(optimiser.best[0], expected, atol=1e-6, rtol=0)
 
 
 def test_mlp_without_validation_rows_learns_exclusive_or_and_then_stops():
@@ -198,7 +198,7 @@ def test_mlp_refuses_a_system_that_would_not_fit_in_memory():
         fitted(MLP, clouds(5000), hidden=[100, 100])
 
 
-@pytest.mark.parametrize("scratch", [1, 2**23])
+@pytest.mark.parametrize("scratch", [1, 2**21])
 @pytest.mark.parametrize(
     ("model", "settings"),
     [(LVQ, {}), (MLP, {}), (MLP, {"hidden": [10, 10]}), (RBF, {}), (RBF, {"max_units": 10})],

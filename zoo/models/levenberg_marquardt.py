@@ -2,8 +2,9 @@
 
 An epoch solves (J'J + mu I) step = J'e, where e holds the errors, scaled so that e'e is their mean
 square, and J their derivatives. It raises mu until the step lowers the error, then lowers mu.
+This uses NumPy, which multiplies and factors matrices this small faster than torch does.
 
-Shapes: weights are flat, [networks, parameters]; inputs [networks, rows, width]; targets and errors
+Shapes: weights are flat, [networks, parameters]; inputs [networks, rows, width]; targets
 [networks, rows, outputs].
 """
 
@@ -12,18 +13,23 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
 from torch import Tensor
 
 from zoo.errors import UserError
 from zoo.models.stacking import ROWS_AT_ONCE, group_size, pad
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 MU_START = 1e-3
 MU_FACTOR = 10.0
 MU_MIN = 1e-12
 MU_MAX = 1e10
 MIN_GRADIENT = 1e-7
-# Three matrices of this order in float64 take about 1 GB.
+# Three matrices of this order take about 1 GB.
 _LARGEST_SYSTEM = 6500
 
 
@@ -32,19 +38,22 @@ def parameter_count(sizes: Sequence[int]) -> int:
     return sum((before + 1) * after for before, after in pairwise(sizes))
 
 
-def layers(weights: Tensor, sizes: Sequence[int]) -> list[Tensor]:
+def layers(weights: Array, sizes: Sequence[int]) -> list[Array]:
     """Views of each layer, [networks, before + 1, after], with the bias last."""
-    shapes = [(before + 1, after) for before, after in pairwise(sizes)]
-    parts = weights.split([rows * columns for rows, columns in shapes], dim=1)
-    return [part.view(len(weights), *shape) for part, shape in zip(parts, shapes, strict=True)]
+    views, end = [], 0
+    for before, after in pairwise(sizes):
+        start, end = end, end + (before + 1) * after
+        views.append(weights[:, start:end].reshape(len(weights), before + 1, after))
+    return views
 
 
-def activations(weights: Tensor, sizes: Sequence[int], inputs: Tensor) -> list[Tensor]:
+def activations(weights: Array, sizes: Sequence[int], inputs: Array) -> list[Array]:
     """The inputs, each hidden layer's values, and the outputs."""
     values = [inputs]
     for layer in layers(weights, sizes):
-        sums = torch.baddbmm(layer[:, -1:], values[-1], layer[:, :-1])
-        values.append(sums.tanh_() if len(values) < len(sizes) - 1 else sums)
+        sums = values[-1] @ layer[:, :-1]
+        sums += layer[:, -1:]
+        values.append(np.tanh(sums, out=sums) if len(values) < len(sizes) - 1 else sums)
     return values
 
 
@@ -52,73 +61,83 @@ def activations(weights: Tensor, sizes: Sequence[int], inputs: Tensor) -> list[T
 class Examples:
     """Each network's rows, padded to one length."""
 
-    inputs: Tensor
-    targets: Tensor
-    scale: Tensor
+    inputs: Array
+    targets: Array
+    scale: Array
     """[networks, rows, 1]: the factor of each row's errors, which is 0 for padding."""
 
     @classmethod
     def of(cls, inputs: Sequence[Tensor], targets: Sequence[Tensor]) -> Self:
         """From a [rows, width] and a [rows, outputs] for each network."""
-        padded = pad(targets).double()
-        rows = torch.tensor([len(own) for own in targets], dtype=torch.float64)[:, None, None]
-        real = torch.arange(padded.shape[1])[:, None] < rows
-        return cls(pad(inputs), padded, real / (rows * padded.shape[2]).clamp_min(1).sqrt())
+        padded = pad(targets).numpy()
+        rows = np.array([len(own) for own in targets])[:, None, None]
+        real = np.arange(padded.shape[1])[:, None] < rows
+        return cls(pad(inputs).numpy(), padded, real / np.sqrt(rows.clip(1) * padded.shape[2]))
 
-    def __getitem__(self, index: Tensor | tuple[slice, slice]) -> "Examples":
+    def __getitem__(self, index: Indices | tuple[slice, slice]) -> "Examples":
         return Examples(self.inputs[index], self.targets[index], self.scale[index])
 
-    def loss(self, weights: Tensor, sizes: Sequence[int]) -> Tensor:
+    def errors(self, outputs: Array) -> Array:
+        """[networks, outputs x rows]"""
+        return ((self.targets - outputs) * self.scale).mT.reshape(len(outputs), -1)
+
+    def loss(self, weights: Array, sizes: Sequence[int]) -> Array:
         """[networks]: the mean squared error, which is 0 without rows."""
-        outputs = activations(weights, sizes, self.inputs)[-1]
-        return ((self.targets - outputs) * self.scale).square().sum(dim=(1, 2))
+        return _squared_norms(self.errors(activations(weights, sizes, self.inputs)[-1]))
+
+
+def _squared_norms(vectors: Array) -> Array:
+    norms: Array = np.einsum("ni,ni->n", vectors, vectors)
+    return norms
 
 
 def _linearise(
-    weights: Tensor, sizes: Sequence[int], examples: Examples
-) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
-    """The errors as a column, and each layer's part of J as two factors.
+    weights: Array, sizes: Sequence[int], examples: Examples
+) -> tuple[Array, list[tuple[Array, Array]]]:
+    """The errors, and each layer's part of J as two factors.
 
     The factors are the layer's inputs, [networks, rows, before + 1], and the slope of each output
-    in the layer's sums, [networks, rows, outputs, after]. Row by row, J is their outer product.
+    in the layer's sums, [networks, outputs, rows, after]. Row by row, J is their outer product.
     """
     *values, outputs = activations(weights, sizes, examples.inputs)
-    errors = ((examples.targets - outputs) * examples.scale).flatten(1)[..., None]
-    slopes = [examples.scale[..., None] * torch.eye(sizes[-1], dtype=weights.dtype)]
+    slopes = [examples.scale[:, None] * np.eye(sizes[-1])[:, None]]
     for layer, value in zip(layers(weights, sizes)[:0:-1], values[:0:-1], strict=True):
-        back = (slopes[0].flatten(1, 2) @ layer[:, :-1].mT).unflatten(1, (-1, sizes[-1]))
-        slopes.insert(0, back.mul_(1 - value.square()[:, :, None]))
-    with_bias = [torch.nn.functional.pad(value, (0, 1), value=1.0) for value in values]
-    return errors, list(zip(with_bias, slopes, strict=True))
+        back = slopes[0] @ layer[:, None, :-1].mT
+        back *= (1 - value * value)[:, None]
+        slopes.insert(0, back)
+    ones = np.ones_like(examples.scale)
+    with_bias = [np.concatenate([value, ones], axis=2) for value in values]
+    return examples.errors(outputs), list(zip(with_bias, slopes, strict=True))
 
 
-def _solve_damped(matrices: Tensor, columns: Tensor, mu: Tensor) -> Tensor:
-    """Overwrites `matrices`. Gives NaN where mu is too small to make one definite."""
-    matrices.diagonal(dim1=1, dim2=2).add_(mu[:, None])
-    factors, failed = torch.linalg.cholesky_ex(matrices)
-    half = torch.linalg.solve_triangular(factors, columns, upper=False)
-    solutions: Tensor = torch.linalg.solve_triangular(factors.mT, half, upper=True)
-    return solutions.masked_fill_(failed[:, None, None] > 0, torch.nan)
+def _solve_damped(matrices: Array, vectors: Array, mu: Array) -> Array:
+    """Overwrites both arrays. Gives NaN where mu is too small to make a matrix definite."""
+    diagonal = np.arange(matrices.shape[1])
+    matrices[:, diagonal, diagonal] += mu[:, None]
+    for matrix, vector in zip(matrices, vectors, strict=True):
+        _, solution, failed = lapack.dposv(matrix.T, vector, lower=True, overwrite_a=True)
+        vector[:] = np.nan if failed else solution
+    return vectors
 
 
 class _ParameterSystem:
     """J'J, summed over a few rows at a time: for more errors than parameters."""
 
-    def __init__(self, weights: Tensor, sizes: Sequence[int], examples: Examples) -> None:
+    def __init__(self, weights: Array, sizes: Sequence[int], examples: Examples) -> None:
         networks, parameters = weights.shape
-        self.matrix = weights.new_zeros(networks, parameters, parameters)
-        self.descent = weights.new_zeros(networks, parameters, 1)
+        self.matrix = np.zeros((networks, parameters, parameters))
+        self.descent = np.zeros((networks, parameters))
         chunk = max(1, ROWS_AT_ONCE // sizes[-1])
         for first in range(0, examples.inputs.shape[1], chunk):
             errors, factors = _linearise(weights, sizes, examples[:, first : first + chunk])
-            parts = [(x[:, :, None, :, None] * s[:, :, :, None]).flatten(3) for x, s in factors]
-            jacobian = torch.cat(parts, dim=3).flatten(1, 2)
-            self.matrix.baddbmm_(jacobian.mT, jacobian)
-            self.descent.baddbmm_(jacobian.mT, errors)
-        self.gradient = 2 * self.descent.square().sum(dim=(1, 2)).sqrt()
+            parts = [np.einsum("nri,norj->norij", x, slopes) for x, slopes in factors]
+            jacobian = np.concatenate([part.reshape(*errors.shape, -1) for part in parts], axis=2)
+            self.matrix += jacobian.mT @ jacobian
+            self.descent += (errors[:, None] @ jacobian)[:, 0]
+        self.gradient = 2 * np.sqrt(_squared_norms(self.descent))
 
-    def steps(self, chosen: Tensor, mu: Tensor) -> Tensor:
-        return _solve_damped(self.matrix[chosen], self.descent[chosen], mu).flatten(1)
+    def steps(self, chosen: Indices, mu: Array) -> Array:
+        return _solve_damped(self.matrix[chosen], self.descent[chosen], mu)
 
 
 class _ErrorSystem:
@@ -127,22 +146,27 @@ class _ErrorSystem:
     J is never formed, since a product of outer products is the product of their factors' products.
     """
 
-    def __init__(self, weights: Tensor, sizes: Sequence[int], examples: Examples) -> None:
+    def __init__(self, weights: Array, sizes: Sequence[int], examples: Examples) -> None:
         self.errors, self.factors = _linearise(weights, sizes, examples)
         networks, rows, outputs = examples.targets.shape
-        blocks = weights.new_zeros(networks, rows, outputs, rows * outputs)
+        self.matrix = np.zeros((networks, outputs * rows, outputs * rows))
         for inputs, slopes in self.factors:
-            flat = slopes.flatten(1, 2)
-            overlap = inputs @ inputs.repeat_interleave(outputs, dim=1).mT
-            blocks.addcmul_((flat @ flat.mT).view_as(blocks), overlap[:, :, None])
-        self.matrix = blocks.flatten(1, 2)
-        self.gradient = 2 * (self.errors.mT @ self.matrix @ self.errors).flatten().abs().sqrt()
+            flat = slopes.reshape(networks, outputs * rows, -1)
+            part = flat @ flat.mT
+            blocks = part.reshape(networks, outputs, rows, outputs * rows)
+            blocks *= np.tile(inputs @ inputs.mT, outputs)[:, None]
+            self.matrix += part
+        pushed = self.errors[:, None] @ self.matrix @ self.errors[:, :, None]
+        self.gradient = 2 * np.sqrt(np.abs(pushed.ravel()))
 
-    def steps(self, chosen: Tensor, mu: Tensor) -> Tensor:
+    def steps(self, chosen: Indices, mu: Array) -> Array:
         solutions = _solve_damped(self.matrix[chosen], self.errors[chosen], mu)
-        shares = solutions.view(len(chosen), *self.factors[0][1].shape[1:3], 1)
-        parts = [x[chosen].mT @ (s[chosen] * shares).sum(dim=2) for x, s in self.factors]
-        return torch.cat([part.flatten(1) for part in parts], dim=1)
+        shares = solutions.reshape(len(chosen), *self.factors[0][1].shape[1:3])
+        parts = [
+            inputs[chosen].mT @ np.einsum("norj,nor->nrj", slopes[chosen], shares)
+            for inputs, slopes in self.factors
+        ]
+        return np.concatenate([part.reshape(len(chosen), -1) for part in parts], axis=1)
 
 
 class LevenbergMarquardt:
@@ -155,18 +179,18 @@ class LevenbergMarquardt:
 
     def __init__(
         self,
-        weights: Tensor,
+        weights: Array,
         sizes: Sequence[int],
         training: Examples,
         validation: Examples,
         patience: int,
     ) -> None:
-        self.weights, self.best = weights.clone(), weights.clone()
+        self.weights, self.best = weights.copy(), weights.copy()
         self.sizes = sizes
         self.training, self.validation = training, validation
         self.patience = patience
         networks, parameters = weights.shape
-        errors = training.targets[0].numel()
+        errors = training.targets[0].size
         order = min(errors, parameters)
         if order > _LARGEST_SYSTEM:
             raise UserError(
@@ -175,45 +199,50 @@ class LevenbergMarquardt:
                 "Choose a smaller model.hidden."
             )
         self.system = _ErrorSystem if errors < parameters else _ParameterSystem
-        self.group = group_size(4 * order * (order + ROWS_AT_ONCE // 4) + 3 * errors * sum(sizes))
-        self.running = torch.ones(networks, dtype=torch.bool)
-        self.mu = weights.new_full((networks,), MU_START)
-        self.failures = torch.zeros(networks, dtype=torch.int64)
-        groups = torch.arange(networks).split(self.group)
-        self.loss = torch.cat([training[g].loss(weights[g], sizes) for g in groups])
-        self.least = torch.cat([validation[g].loss(weights[g], sizes) for g in groups])
+        jacobian = 0 if errors < parameters else min(errors, ROWS_AT_ONCE) * parameters
+        self.group = group_size(3 * (order**2 + jacobian + errors * sum(sizes) + parameters))
+        self.running = np.ones(networks, dtype=bool)
+        self.mu = np.full(networks, MU_START)
+        self.failures = np.zeros(networks, dtype=int)
+        groups = self._groups()
+        self.loss = np.concatenate([training[g].loss(weights[g], sizes) for g in groups])
+        self.least = np.concatenate([validation[g].loss(weights[g], sizes) for g in groups])
 
     @property
     def done(self) -> bool:
         """Whether every network has stopped."""
         return not self.running.any()
 
-    def step(self) -> Tensor:
+    def step(self) -> Array:
         """Run an epoch of the networks that have not stopped, and give every training loss."""
-        if not self.done:
-            for group in self.running.nonzero().flatten().split(self.group):
-                self._descend(group)
-                self._validate(group)
-        return self.loss.clone()
+        for group in self._groups():
+            self._descend(group)
+            self._validate(group)
+        return self.loss.copy()
 
-    def _descend(self, group: Tensor) -> None:
+    def _groups(self) -> list[Indices]:
+        running = np.flatnonzero(self.running)
+        return [running[first : first + self.group] for first in range(0, len(running), self.group)]
+
+    def _descend(self, group: Indices) -> None:
         system = self.system(self.weights[group], self.sizes, self.training[group])
         self.running[group] = system.gradient >= MIN_GRADIENT
-        pending = self.running[group].nonzero().flatten()
+        pending = np.flatnonzero(self.running[group])
         while len(pending):
             networks = group[pending]
             mu = self.mu[networks]
-            trial = system.steps(pending, mu).add_(self.weights[networks])
+            trial = system.steps(pending, mu)
+            trial += self.weights[networks]
             loss = self.training[networks].loss(trial, self.sizes)
             better = loss < self.loss[networks]
             self.weights[networks[better]] = trial[better]
             self.loss[networks[better]] = loss[better]
-            mu = torch.where(better, mu / MU_FACTOR, mu * MU_FACTOR).clamp_min(MU_MIN)
+            mu = np.where(better, np.maximum(mu / MU_FACTOR, MU_MIN), mu * MU_FACTOR)
             self.mu[networks] = mu
             self.running[networks] = mu <= MU_MAX
             pending = pending[~better & (mu <= MU_MAX)]
 
-    def _validate(self, group: Tensor) -> None:
+    def _validate(self, group: Indices) -> None:
         weights = self.weights[group]
         loss = self.validation[group].loss(weights, self.sizes)
         best = loss <= self.least[group]

@@ -14,6 +14,7 @@ from torch import Tensor
 from zoo.errors import UserError
 from zoo.models.base import Batch, Output, Shape, Stack
 from zoo.models.levenberg_marquardt import (
+    Array,
     Examples,
     LevenbergMarquardt,
     activations,
@@ -48,8 +49,8 @@ class MLP(VectorSolver):
         self.register_buffer("weights", torch.zeros(networks, parameter_count(self.sizes)))
 
     def forward(self, batch: Batch) -> Output:
-        inputs = _centred(self.inputs(batch)).expand(len(self.weights), -1, -1)
-        outputs = activations(self.weights.double(), self.sizes, inputs)[-1]
+        inputs, weights = _centred(self.inputs(batch)).cpu(), self.weights.cpu().double()
+        outputs = torch.from_numpy(activations(weights.numpy(), self.sizes, inputs.numpy())[-1])
         return least_squares_output(outputs[0], outputs[1] if self.shape.estimates else None)
 
     def size(self) -> int:
@@ -64,7 +65,7 @@ def _centred(inputs: Tensor) -> Tensor:
     return 2 * inputs - 1
 
 
-def _initialise(weights: Tensor, sizes: Sequence[int], training: Examples) -> None:
+def _initialise(weights: Array, sizes: Sequence[int], training: Examples) -> None:
     """Turn uniform noise in [-1, 1] into starting weights.
 
     Hidden layers follow Nguyen and Widrow, who spread the units' steep regions over the inputs'
@@ -74,16 +75,16 @@ def _initialise(weights: Tensor, sizes: Sequence[int], training: Examples) -> No
     *hidden, output = layers(weights, sizes)
     for layer in hidden:
         length = 0.7 * layer.shape[2] ** (1 / (layer.shape[1] - 1))
-        layer[:, :-1] /= layer[:, :-1].square().sum(dim=1, keepdim=True).sqrt()
+        layer[:, :-1] /= np.linalg.norm(layer[:, :-1], axis=1, keepdims=True)
         layer *= length
     output[:, :-1] = 0
-    output[:, -1] = (training.targets * training.scale).sum(dim=1) / training.scale.sum(dim=1)
+    output[:, -1] = (training.targets * training.scale).sum(axis=1) / training.scale.sum(axis=1)
 
 
 class _MLPStack(Stack):
     def __init__(self, solvers: Sequence[MLP], batches: Sequence[Batch]) -> None:
         self.solvers = solvers
-        noise: list[Tensor] = []
+        noise: list[Array] = []
         inputs: list[Tensor] = []
         targets: list[Tensor] = []
         cuts: list[int] = []
@@ -93,7 +94,7 @@ class _MLPStack(Stack):
             own = _centred(solver.fit_inputs(batch))[order]
             costs = [batch.targets.cpu().double()] if solver.shape.estimates else []
             for wanted in (solver.indicators(batch), *costs):
-                noise.append(torch.from_numpy(generator.uniform(-1, 1, solver.weights.shape[1])))
+                noise.append(generator.uniform(-1, 1, solver.weights.shape[1]))
                 inputs.append(own)
                 targets.append(wanted[order])
                 cuts.append(min(round(solver.validation * len(own)), len(own) - 1))
@@ -106,20 +107,20 @@ class _MLPStack(Stack):
 
         training = examples([np.s_[cut:] for cut in cuts])
         validation = examples([np.s_[:cut] for cut in cuts])
-        weights, setup = torch.stack(noise), solvers[0]
+        weights, setup = np.stack(noise), solvers[0]
         _initialise(weights, setup.sizes, training)
         self.optimiser = LevenbergMarquardt(
             weights, setup.sizes, training, validation, setup.patience
         )
 
     def step(self) -> Tensor:
-        return self.optimiser.step().view(len(self.solvers), -1).mean(dim=1)
+        return torch.from_numpy(self.optimiser.step().reshape(len(self.solvers), -1).mean(axis=1))
 
     @property
     def done(self) -> bool:
         return self.optimiser.done
 
     def finish(self) -> None:
-        learned = self.optimiser.best.chunk(len(self.solvers))
+        learned = torch.from_numpy(self.optimiser.best).chunk(len(self.solvers))
         for solver, weights in zip(self.solvers, learned, strict=True):
             solver.keep("weights", weights)
