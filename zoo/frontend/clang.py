@@ -66,8 +66,8 @@ def language_flags(standard: str) -> list[str]:
         *("-Xclang", "-fdeclare-opencl-builtins", "-fgnu89-inline"),
         *(f"-D{name}=1" for name in features.split()),
         f"-fbracket-depth={limits.NESTING}",
-        # Vendors' compilers let these two pass.
-        *("-w", "-Wno-incompatible-pointer-types", "-Wno-typedef-redefinition"),
+        # Recent clangs make errors of these three, which vendors' compilers let pass.
+        *("-w", "-Wno-incompatible-pointer-types", "-Wno-typedef-redefinition", "-Wno-parentheses"),
     ]
 
 
@@ -85,7 +85,6 @@ def _header_overlay(source: Source) -> Iterator[list[str]]:
     """Flags that make clang read headers as it reads the source: decoded, without loop hints."""
     changed = {}
     for path, data in find_headers(source).contents.items():
-        _check_size(len(data), str(path))
         try:
             text = _without_loop_hints(decode(data, str(path))).encode()
         except UserError:

@@ -12,7 +12,7 @@ from pathlib import Path
 from zoo.frontend import limits
 from zoo.kernel import Source
 
-_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"?|'\\?.')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 _INCLUDE = re.compile(
     r"(?:(?:#|%:|\?\?=)[ \t]*(?:include(?:_next)?|import|embed)\b|__has_include(?:_next)?[ \t]*\()"
     r'[ \t]*(?:"([^"\n]*)"|<([^>\n]*)>)?'
@@ -50,9 +50,10 @@ def find_headers(source: Source) -> Headers:
     if source.language != "cl":
         return Headers(contents, complete=True)
     searched = [Path(flag[2:]) for flag in absolute_flags(source) if flag.startswith("-I")]
-    complete = True
+    # Another flag, such as -include, may name a file.
+    complete = all(flag.startswith(("-I", "-D", "-U", "-cl-")) for flag in source.flags)
     seen: set[tuple[Path, Path]] = set()
-    pending = [("\n".join([source.text, *source.flags]), home(source))]
+    pending = [(source.text, home(source))]
     while pending:
         text, folder = pending.pop()
         for name in dict.fromkeys(_names(text)):
@@ -66,8 +67,10 @@ def find_headers(source: Source) -> Headers:
                     if place in seen:
                         continue
                     seen.add(place)
-                    with path.open("rb") as file:
-                        data = contents[path] = file.read(limits.SOURCE_BYTES + 1)
+                    if path.stat().st_size > limits.SOURCE_BYTES:
+                        complete = False
+                        continue
+                    data = contents[path] = path.read_bytes()
                 except (OSError, ValueError):
                     complete = False
                     continue

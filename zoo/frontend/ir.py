@@ -29,6 +29,8 @@ _METADATA = re.compile(r"(?:, ![\w.]+ !\d+)+$")
 _OPCODE = re.compile(rf"(?:%{_NAME} = )?(?:(?:must|no)?tail )?(\w+)")
 _PREDICATE = re.compile(r"cmp .*?\b(eq|ne|[sou](?:eq|ne|[gl][te])|ord|uno|true|false) ")
 _FLOATING = re.compile(r"(<\d+ x )?(half|bfloat|float|double|fp128|x86_fp80)>?")
+_INTEGER = re.compile(r"-?\d+|true|false")
+_TRUTH = {"true": "1", "false": "0"}
 _UNSIZED = ("void", "label", "metadata", "token")
 _MARKERS = ("llvm.dbg.", "llvm.lifetime.")
 
@@ -79,18 +81,17 @@ class _Module:
     def _constant(self, value: Any) -> Operand:
         key = _address(value)
         if key not in self._constants:
-            kind, type_ = value.value_kind.name, self._type(value)
-            if kind in ("global_variable", "function", "global_alias"):
-                operand = Operand("global", type_, text=value.name)
+            # llvmlite's `value_kind` raises on kinds that OpenCL uses, so the text decides.
+            type_, name = self._type(value), value.name
+            text = "" if name else str(value).removeprefix(type_.text).strip()
+            if not name and type_.pointer and (inside := _GLOBAL.search(text)):
+                name = unquote(inside[1])
+            if name:
+                operand = Operand("global", type_, text=name)
+            elif _INTEGER.fullmatch(text):
+                operand = Operand("integer", type_, int(_TRUTH.get(text, text)), text)
             else:
-                text = str(value).removeprefix(type_.text).strip()
-                if kind == "constant_int" and type_.text.startswith("i"):
-                    number = int({"true": "1", "false": "0"}.get(text, text))
-                    operand = Operand("integer", type_, number, text)
-                elif kind == "constant_expr" and (inside := _GLOBAL.search(text)):
-                    operand = Operand("global", type_, text=unquote(inside[1]))
-                else:
-                    operand = Operand("constant", type_, text=text)
+                operand = Operand("constant", type_, text=text)
             self._constants[key] = operand
         return self._constants[key]
 

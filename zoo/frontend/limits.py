@@ -3,7 +3,7 @@
 MIB = 2**20
 
 SOURCE_BYTES = 2 * MIB
-"""Of one OpenCL C file, and of a source after its macros and includes are expanded."""
+"""Of one OpenCL C file, and for a syntax tree also after macros and includes are expanded."""
 IR_BYTES = 64 * MIB
 NESTING = 256
 """Brackets, braces or parentheses inside one another."""

@@ -83,21 +83,23 @@ def _place(graph: Graph, row_height: int) -> dict[int, _Box]:
     return boxes
 
 
-def _route(a: _Box, b: _Box, is_spine: bool, side: int) -> list[tuple[float, float]]:
-    """The four points of a Bézier curve. Within a column it bends out to `side`, -1 or 1."""
+def _route(a: _Box, b: _Box, kind: int, is_tree: bool) -> list[tuple[float, float]]:
+    """The four points of the Bézier curve for an edge of the type at position `kind`."""
     half = _HEIGHT / 2
-    if is_spine and b.row == a.row + 1:
+    toward = math.copysign(1, b.x - a.x)
+    if kind == 0 and b.row == a.row + 1:
         start, end = (a.x, a.y + half), (b.x, b.y - half)
         return [start, start, ((a.x + b.x) / 2, (a.y + b.y) / 2), end]
-    across = b.x - a.x
-    if abs(across) > (a.width + b.width) / 2:
-        toward = math.copysign(1, across)
-        end = (b.x - toward * b.width / 2, b.y)
-        near = (end[0] - toward * min(abs(end[0] - a.x) / 3, 40), b.y)
-        if b.row > a.row:
-            return [(a.x, a.y + half), (a.x, b.y), near, end]
-        start = (a.x + toward * a.width / 2, a.y)
-        return [start, start, near, end]
+    if is_tree:
+        # Off centre, clear of the tree's own edges; from below, unless the use is further down.
+        start, vertical = (a.x + toward * a.width / 4, a.y + half), -1 if b.row > a.row else 1
+        end = (b.x - toward * b.width / 4, b.y + vertical * half)
+        return [start, (start[0], start[1] + 2 * _HEIGHT), (end[0], end[1] + vertical * 40), end]
+    if a.row == b.row and a != b:
+        start, end = (a.x + toward * a.width / 2, a.y), (b.x - toward * b.width / 2, b.y)
+        return [start, start, start, end]
+    # The second type of edge bends out to the left, and all others to the right.
+    side = -1 if kind == 1 else 1
     start, end = (a.x + side * a.width / 2, a.y + 3), (b.x + side * b.width / 2, b.y - 3)
     bend = min(14 + 24 * math.sqrt(abs(b.row - a.row)), _WIDEST_BEND)
     out = side * (max(side * start[0], side * end[0]) + bend)
@@ -124,7 +126,7 @@ def _figure(title: str, graph: Graph) -> tuple[list[str], float, float]:
     xs = [0.0, *(box.x + side * box.width / 2 for box in boxes.values() for side in (-1, 1))]
     shapes = []
     for a, b, kind in graph.edges.tolist():
-        points = _route(boxes[a], boxes[b], kind == 0, -1 if kind == 1 else 1)
+        points = _route(boxes[a], boxes[b], kind, is_tree)
         xs += [x for x, _ in points]
         start, *rest = (f"{x:.0f},{y:.0f}" for x, y in points)
         shapes.append(
@@ -146,7 +148,7 @@ def _figure(title: str, graph: Graph) -> tuple[list[str], float, float]:
         "</g>",
     ]
     heading = max(len(title) * _LETTER, sum(44 + len(name) * _LETTER for name in graph.edge_types))
-    height = top + max((box.y for box in boxes.values()), default=0) + _HEIGHT
+    height = top + max((box.y for box in boxes.values()), default=0) + 2 * _HEIGHT
     return elements, max(max(xs) - min(xs), heading), height
 
 
