@@ -44,6 +44,14 @@ def test_work_that_was_already_done_does_not_shorten_the_estimate():
         assert screen.after(1800, advance) == "Resuming: 70%, 1 h 30 min left\n"
 
 
+def test_a_sweep_is_not_said_to_end_before_its_slowest_running_job():
+    screen = Screen(terminal=False)
+    with screen.display.track("Sweep", 2) as sweep, screen.display.track("Slow job", 10) as job:
+        screen.now = 60
+        job(1)
+        assert screen.after(0, sweep, 1.1) == "Sweep: 55%, 9 min left\n"
+
+
 def test_quick_work_shows_nothing():
     screen = Screen(terminal=True)
     with screen.display.track("Quick", 2) as advance:

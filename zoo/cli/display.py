@@ -4,7 +4,7 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -48,11 +48,18 @@ class _Work:
     def share(self) -> float:
         return min(self.done / self.total, 1.0) if self.total > 0 else 0.0
 
-    def remaining(self, now: float) -> str:
+    def seconds_left(self, now: float) -> float | None:
         if self.done <= self.skipped:
-            return ""
+            return None
         pace = (self.advanced - self.started) / (self.done - self.skipped)
-        return f"{_duration(pace * (self.total - self.done) - (now - self.advanced))} left"
+        return pace * (self.total - self.done) - (now - self.advanced)
+
+
+def _remaining(work: _Work, parts: Sequence[_Work], now: float) -> str:
+    """A whole takes at least as long as each of its running parts."""
+    if work.seconds_left(now) is None:
+        return ""
+    return f"{_duration(max(each.seconds_left(now) or 0 for each in (work, *parts)))} left"
 
 
 class Display:
@@ -96,7 +103,7 @@ class Display:
             elif self._console.is_interactive:
                 self._draw(shown, now)
             else:
-                self._write_line(shown[0], now)
+                self._write_line(shown, now)
 
     def clear(self) -> None:
         with self._lock:
@@ -117,7 +124,9 @@ class Display:
                 Text(f"  {work.description}" if place else work.description),
                 ProgressBar(1, work.share, complete_style="cyan") if known else "",
                 f"{int(100 * work.share)}%" if known else "",
-                work.remaining(now),
+                _remaining(work, [] if place else works, now)
+                if known
+                else f"{now - work.started:.0f} s so far",
             )
         if len(works) > _MOST_BARS:
             grid.add_row(f"  and {len(works) - _MOST_BARS} more")
@@ -132,8 +141,9 @@ class Display:
             self._live.start()
         self._live.update(grid, refresh=True)
 
-    def _write_line(self, work: _Work, now: float) -> None:
-        """At most a line per tenth of the work."""
+    def _write_line(self, works: list[_Work], now: float) -> None:
+        """At most a line per tenth of the outermost work."""
+        work = works[0]
         if work.last_line:
             then, share = work.last_line
             due = now - then >= _BETWEEN_LINES and work.share - share >= 0.1
@@ -141,7 +151,7 @@ class Display:
             due = now - work.started >= _FIRST_LINE_AFTER
         if due:
             work.last_line = (now, work.share)
-            remaining = work.remaining(now)
+            remaining = _remaining(work, works, now)
             state = f": {int(100 * work.share)}%, {remaining}" if remaining else "..."
             print(f"{work.description}{state}", file=self._console.file, flush=True)
 

@@ -13,7 +13,7 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.utils import instantiate
 
 from zoo.errors import UserError
-from zoo.progress import track
+from zoo.progress import ignore, track
 from zoo.sweep.board import open_board
 from zoo.sweep.configs import Plan, Request
 from zoo.sweep.launchers import Dispatcher, place
@@ -80,8 +80,9 @@ class Sweep:
             )
         labels = {ticket: self._jobs[ticket].label for ticket in self.pending}
         task = Train(self._origin, self.out.absolute(), self._group)
-        title = f"Training {count} jobs" if count > 1 else f"Training {labels[self.pending[0]]}"
-        with track(title, count) as advance:
+        # A lone job has a bar of its own, but none while it waits in a cluster's queue.
+        overall = track if count > 1 or placement.cores is None else ignore
+        with overall(f"Training {count} job{'s' * (count > 1)}", count) as advance:
             monitor = Monitor(self._origin.board, labels, advance)
             self._failures = monitor.ended
             with monitor.following():
