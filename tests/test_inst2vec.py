@@ -181,13 +181,15 @@ def test_pretraining_on_a_folder_names_counts_and_skips_what_does_not_compile(cl
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["missing"], "missing is not a folder"),
+        (["missing"], "Cannot read missing"),
         (["none"], "holds no .cl"),
-        (["broken"], "None of the files can be used"),
+        (["broken"], "a.cl does not compile"),
         (["idle"], "Too little code"),
         (["idle", "--output", "none"], "none is a folder"),
         (["idle", "--steps", "0"], "from 1 up"),
         (["--vectors", "v"], "goes with --coverage"),
+        (["-DN=1"], "Name their folder"),
+        (["--coverage"], "Name a datamodule"),
         (["--coverage", "devmapp"], "Did you mean devmap?"),
     ],
 )

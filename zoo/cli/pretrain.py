@@ -8,13 +8,13 @@ from pathlib import Path
 
 import yaml
 
+from zoo.cli.inputs import add_arguments, gather
 from zoo.errors import UserError, unknown
 from zoo.frontend import kernels_of_all
-from zoo.frontend.source import SUFFIXES, read_source
-from zoo.kernel import Kernel, Source
-from zoo.representations.base import Graph, Tokens
+from zoo.kernel import Kernel
+from zoo.representations.base import Graph, SourceRepresentation, Tokens, Value
 from zoo.representations.extraction import extract_all
-from zoo.representations.inst2vec import Inst2Vec, count_unknown, write_vectors
+from zoo.representations.inst2vec import SHIPPED, Inst2Vec, count_unknown, write_vectors
 from zoo.representations.statements import ContextualFlow
 
 log = logging.getLogger(__name__)
@@ -32,134 +32,119 @@ def _from(least: int) -> Callable[[str], int]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="zoo pretrain",
-        description="Learn a vector for each LLVM statement, without labels.",
+        description="Learn a vector for each LLVM statement, without labels, from the given files "
+        "and folders, or else from the 1,000 CLgen kernels.",
         epilog="Train on the result with: zoo model=inst2vec representation.vectors=FILE",
     )
-    add = parser.add_argument
-    goal = parser.add_mutually_exclusive_group()
-    goal.add_argument(
-        "folder",
-        nargs="?",
-        type=Path,
-        metavar="FOLDER",
-        help="searched at any depth for .cl, .ll and .bc files (default: the 1,000 CLgen kernels)",
-    )
-    goal.add_argument(
+    add_arguments(parser)
+    add = parser.add_argument_group("learning").add_argument
+    add("--output", type=Path, default=Path(SHIPPED), metavar="FILE", help="default: %(default)s")
+    for name, least, default, meaning in (
+        ("--min-count", 1, 2, "uses for a statement to be known"),
+        ("--steps", 1, 3000, "passes over all context pairs"),
+        ("--seed", 0, 0, "of the starting vectors"),
+    ):
+        add(name, type=_from(least), default=default, metavar="N", help=f"{meaning} ({default})")
+    add = parser.add_argument_group("judging").add_argument
+    add(
         "--coverage",
-        nargs="+",
-        metavar="DATA",
-        help="learn nothing; print the share of unknown statements in each datamodule or folder",
+        action="store_true",
+        help="learn nothing; print the share of unknown statements in each FILE, which may also be "
+        "the name of a datamodule",
     )
-    add("--vectors", metavar="FILE", help="what --coverage judges (default: the shipped vectors)")
-    add(
-        "--output",
-        type=Path,
-        default=Path("inst2vec-vectors.safetensors"),
-        metavar="FILE",
-        help="default: %(default)s",
-    )
-    add(
-        "--min-count",
-        type=_from(1),
-        default=2,
-        help="uses for a statement to be known (default: 2)",
-    )
-    add("--steps", type=_from(1), default=3000, help="passes over all pairs (default: 3000)")
-    add("--seed", type=_from(0), default=0, help="default: 0")
-    add("-I", action="append", default=[], metavar="DIR", help="a folder of headers")
-    add("-D", action="append", default=[], metavar="NAME[=VALUE]", help="a macro")
+    add("--vectors", metavar="FILE", help="the vectors to judge; default: the shipped ones")
     return parser
 
 
-def _kernels(count: int) -> str:
-    return f"{count:,} kernel{'s' * (count != 1)}"
+def _count(kernels: Sequence[object]) -> str:
+    return f"{len(kernels):,} kernel{'s' * (len(kernels) != 1)}"
 
 
-def _read_folder(folder: Path, flags: Sequence[str]) -> list[Source | UserError]:
-    if not folder.is_dir():
-        raise UserError(f"{folder} is not a folder. Give a folder of kernels.")
-    paths = [p for p in folder.rglob("*") if p.suffix.lower() in SUFFIXES and not p.is_dir()]
-    if not paths:
-        raise UserError(f"{folder} holds no {', '.join(SUFFIXES)} file. Give a folder of kernels.")
-    sources: list[Source | UserError] = []
-    for path in sorted(paths):
-        try:
-            sources.append(read_source(path, flags))
-        except UserError as error:
-            sources.append(error)
-    return sources
+def _skip(failures: Sequence[UserError], total: int, what: str) -> None:
+    """Name and count what cannot be used. Only to have nothing left is a mistake."""
+    if len(failures) >= total:
+        raise UserError("\n".join(map(str, failures)))
+    for failure in failures:
+        log.warning("Skipped: %s", failure)
+    if failures:
+        log.warning("Skipped %d of %d %s.", len(failures), total, what)
 
 
-def _skip(results: Sequence[object], what: str) -> None:
-    """Name and count the failures among `results`."""
-    errors = [result for result in results if isinstance(result, UserError)]
-    for error in errors:
-        log.warning("Skipped: %s", error)
-    if len(errors) == len(results):
-        raise UserError(f"None of the {what} can be used. Mend them, or pass -I or -D.")
-    if errors:
-        log.warning("Skipped %d of %d %s.", len(errors), len(results), what)
+def _given(options: argparse.Namespace, files: Sequence[str]) -> Sequence[Kernel]:
+    given = gather(argparse.Namespace(**vars(options) | {"files": files}))
+    _skip(given.failures, given.files, "files")
+    return given.kernels
 
 
-def _compile(sources: Sequence[Source | UserError]) -> list[Kernel]:
-    results = kernels_of_all([source for source in sources if isinstance(source, Source)])
-    _skip([*(source for source in sources if isinstance(source, UserError)), *results], "files")
-    return [kernel for found in results if isinstance(found, list) for kernel in found]
-
-
-def _datamodule_kernels(name: str) -> list[Kernel]:
-    from zoo.job import Job
-
-    configs = {
-        file.name.removesuffix(".yaml"): yaml.safe_load(file.read_text())
-        for file in (resources.files("zoo.conf") / "datamodule").iterdir()
-    }
-    offered = sorted(key for key, config in configs.items() if "path" not in config)
-    chosen = name.replace("-", "_")
-    if chosen not in offered:
-        raise UserError(f"{unknown('datamodule', name, offered)} Or give a folder of kernels.")
-    data = Job({"datamodule": configs[chosen]}, {}).datamodule
-    codes = {row.code for platform in data.platforms for row in data.table(platform).rows}
-    return data.kernels(sorted(codes))
-
-
-def _coverage(names: Sequence[str], representation: Inst2Vec, flags: Sequence[str]) -> None:
-    embedding = representation.embedding()
-    for name in names:
-        if Path(name).is_dir():
-            kernels = _compile(_read_folder(Path(name), flags))
+def _extract(forms: Sequence[SourceRepresentation], kernels: Sequence[Kernel]) -> list[list[Value]]:
+    """All forms of each kernel that has them all."""
+    usable, failures = [], []
+    for values in zip(*(extract_all(form, kernels) for form in forms), strict=True):
+        if errors := [value for value in values if isinstance(value, UserError)]:
+            failures.append(errors[0])
         else:
-            kernels = _datamodule_kernels(name)
-        values = extract_all(representation, kernels)
-        _skip(values, "kernels")
-        sequences = [value for value in values if isinstance(value, Tokens)]
+            usable.append(list(values))
+    _skip(failures, len(kernels), "kernels")
+    return usable
+
+
+def _named(options: argparse.Namespace, name: str) -> Sequence[Kernel]:
+    """The kernels of a datamodule that needs no path, or else those of a file or folder."""
+    configs = {
+        file.name.removesuffix(".yaml"): config
+        for file in (resources.files("zoo.conf") / "datamodule").iterdir()
+        if file.name.endswith(".yaml")
+        and "path" not in (config := yaml.safe_load(file.read_text()))
+    }
+    if config := configs.get(name.replace("-", "_")):
+        from zoo.job import Job
+
+        data = Job({"datamodule": config}, {}).datamodule
+        codes = {row.code for platform in data.platforms for row in data.table(platform).rows}
+        return data.kernels(sorted(codes))
+    if name != "-" and not Path(name).exists():
+        raise UserError(f"{unknown('datamodule', name, sorted(configs))} Or give a file or folder.")
+    return _given(options, [name])
+
+
+def _coverage(options: argparse.Namespace) -> None:
+    if not options.files:
+        raise UserError("Name a datamodule, file or folder, as in: zoo pretrain --coverage devmap")
+    representation = Inst2Vec(options.vectors)
+    embedding = representation.embedding()
+    for name in options.files:
+        values = _extract([representation], _named(options, name))
+        sequences = [value for (value,) in values if isinstance(value, Tokens)]
         missing, total = count_unknown(embedding, sequences)
         print(
             f"{name}: {missing / total:.1%} unknown "
-            f"({missing:,} of {total:,} statements in {_kernels(len(sequences))})"
+            f"({missing:,} of {total:,} statements in {_count(sequences)})"
         )
 
 
-def _learn(options: argparse.Namespace, flags: Sequence[str]) -> None:
+def _corpus(options: argparse.Namespace) -> tuple[Sequence[Kernel], dict[str, object]]:
+    """The kernels to learn from, and what the file of vectors must say of them."""
+    if options.files:
+        return _given(options, options.files), {}
+    if options.include or options.define or options.std or options.kernel:
+        raise UserError("-I, -D, --std and --kernel are for your own kernels. Name their folder.")
+    from zoo.datamodules.clgen import CREDIT, clgen_sources
+
+    results = kernels_of_all(clgen_sources())
+    _skip([result for result in results if isinstance(result, UserError)], len(results), "files")
+    kernels = [kernel for result in results if isinstance(result, list) for kernel in result]
+    return kernels, {"credit": CREDIT}
+
+
+def _learn(options: argparse.Namespace) -> None:
+    if options.vectors:
+        raise UserError("--vectors goes with --coverage. Name the file to write with --output.")
     if options.output.is_dir():
         raise UserError(f"{options.output} is a folder. Give --output the name of a file.")
-    origin: dict[str, object] = {}
-    if options.folder:
-        kernels = _compile(_read_folder(options.folder, flags))
-    else:
-        from zoo.datamodules.clgen import CREDIT, clgen_sources
-
-        origin["credit"] = CREDIT
-        kernels = _compile(clgen_sources())
+    kernels, origin = _corpus(options)
     # As in the paper, the corpus is compiled in more than one way, for a wider range of statements.
-    forms = [extract_all(ContextualFlow(promote), kernels) for promote in (True, False)]
-    both = [
-        next((v for v in pair if isinstance(v, UserError)), pair)
-        for pair in zip(*forms, strict=True)
-    ]
-    _skip(both, "kernels")
-    usable = [pair for pair in both if isinstance(pair, tuple)]
-    graphs = [graph for pair in usable for graph in pair if isinstance(graph, Graph)]
+    usable = _extract([ContextualFlow(promote=True), ContextualFlow(promote=False)], kernels)
+    graphs = [graph for forms in usable for graph in forms if isinstance(graph, Graph)]
 
     from zoo.representations.skipgram import in_double_precision, pretrain
 
@@ -168,18 +153,11 @@ def _learn(options: argparse.Namespace, flags: Sequence[str]) -> None:
     write_vectors(options.output, embedding, origin | {"kernels": len(usable)} | settings)
     print(
         f"Wrote {options.output}: vectors for {len(embedding.vocabulary):,} statements, "
-        f"from {_kernels(len(usable))}."
+        f"from {_count(usable)}."
     )
 
 
 def main(arguments: list[str]) -> int:
-    parser = _parser()
-    options = parser.parse_args(arguments)
-    flags = [f"-{letter}{value}" for letter in "ID" for value in getattr(options, letter)]
-    if options.coverage:
-        _coverage(options.coverage, Inst2Vec(options.vectors), flags)
-    elif options.vectors:
-        parser.error("--vectors goes with --coverage; name the file to write with --output")
-    else:
-        _learn(options, flags)
+    options = _parser().parse_intermixed_args(arguments)
+    (_coverage if options.coverage else _learn)(options)
     return 0
