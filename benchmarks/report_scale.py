@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -68,16 +67,14 @@ def write_jobs(folder: Path, count: int) -> None:
 
 
 def measure(folder: Path, form: str) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
+    """Seconds of processor time, which other programs disturb least, and peak megabytes."""
     command = [sys.executable, "-m", "zoo", "report", str(folder), "--format", form]
-    began = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{' '.join(command)} failed.")
-    return time.perf_counter() - began, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    megabyte = 2**20 if sys.platform == "darwin" else 2**10
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / megabyte
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 import base64
 import csv
 import io
+import os
 import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -104,6 +105,16 @@ def test_the_output_s_name_picks_the_format(cli, study, tmp_path):
     done = cli("report", study, "--output", tmp_path / "new/table.tex")
     assert (done.returncode, done.stdout) == (0, "")
     assert r"\toprule" in (tmp_path / "new/table.tex").read_text()
+
+
+def test_an_output_that_is_a_pipe_or_a_link_is_written_through(cli, odd, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "link").symlink_to("target")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    for name in ("pipe", "link"):
+        assert cli("report", odd, "--output", tmp_path / name).returncode == 0
+    with os.fdopen(reader) as pipe:
+        assert pipe.read() == (tmp_path / "target").read_text() == cli("report", odd).stdout
 
 
 def test_each_plot_that_the_results_allow_is_saved(cli, study, tmp_path):

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
-from rich.text import Text
 
 from zoo.errors import UserError
 from zoo.files import write_atomically
@@ -87,13 +86,23 @@ def print_table(folders: Sequence[Path], missing: Sequence[str] = ()) -> None:
 
 def _document(report: Report, form: str, details: bool) -> str:
     if form == "table":
-        return Text.assemble(to_text(report, details=details), "\n").plain
+        return to_text(report, details=details).plain + "\n"
     if form == "html":
         from zoo.results.page import to_html  # matplotlib is slow to import
 
         return to_html(report)
     writers = {"json": to_json, "csv": to_csv, "markdown": to_markdown, "latex": to_latex}
     return writers[form](report)
+
+
+def _write(content: str, output: Path | None) -> None:
+    data = content.encode(errors="replace")
+    if output is None:
+        sys.stdout.buffer.write(data)
+    elif output.exists() and not output.is_file():  # a device or a pipe must not be replaced
+        output.write_bytes(data)
+    else:
+        write_atomically(output.resolve(), data)
 
 
 def _save_plots(report: Report, folder: Path, form: str) -> None:
@@ -120,13 +129,16 @@ def main(arguments: list[str]) -> int:
             f"No finished job under {', '.join(map(str, folders))}: there is no usable {RESULT}. "
             "Name the folder that a run wrote to, its `out`."
         )
-    if output:
-        write_atomically(output, _document(report, form, options.details))
-    elif form == "table":
-        _print(replace(report, left_out=()), options.details)
-    else:
-        sys.stdout.buffer.write(_document(report, form, options.details).encode())
-    sys.stdout.flush()
+    try:
+        if form == "table" and not output:
+            _print(replace(report, left_out=()), options.details)
+        else:
+            _write(_document(report, form, options.details), output)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UserError(f"Cannot write {output or 'the report'}: {error.strerror}.") from error
     if options.plots:
         _save_plots(report, options.plots, options.plot_format)
     return 1 if report.left_out else 0

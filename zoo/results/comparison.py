@@ -36,6 +36,8 @@ class Section:
     platform: str
     variant: str
     """What tells it from other sections with the same four names."""
+    data: str
+    """A digest of the data files' checksums."""
     unit: str
     models: tuple[Entry, ...]
     static: Entry
@@ -190,7 +192,7 @@ def _section(
     members: Mapping[Setup, Mapping[int, Run]],
     telling: Mapping[tuple[str, ...], set[str]],
 ) -> Section:
-    setup = next(iter(members))
+    setup = min(members, key=lambda setup: setup.data)
     runs = [run for seeds in members.values() for run in seeds.values()]
     # Only a model that estimates costs records the static estimate's error.
     sample = next((run for run in runs if "rmse_static" in run.folds[0].measures), runs[0])
@@ -202,6 +204,7 @@ def _section(
         split=setup.split,
         platform=platform,
         variant=variant,
+        data=setup.data,
         unit=setup.unit,
         models=tuple(_models(_entries(members, telling))),
         static=Entry("static", "static", {0: sample.static()}, detail=fixed),

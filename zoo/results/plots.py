@@ -185,13 +185,14 @@ def _variations(section: Section) -> list[Entry]:
 
 
 def _of_study(study: str, sections: Sequence[Section], colours: Colours) -> Iterator[Plot]:
-    # Other folds or other data are never averaged in; the fullest section stands for its split.
+    # Other folds are never averaged in; the fullest section stands for its split.
     fullest = [
         max(rivals, key=lambda section: (len(section.rows), len(section.models)))
-        for rivals in grouped(sections, lambda s: (s.split, s.platform)).values()
+        for rivals in grouped(sections, lambda s: (s.split, s.platform, s.data)).values()
     ]
     steps = (s for s in fullest if s.split in SPLITS and s.platform != ALL)
-    ladders = [each for each in grouped(steps, lambda s: s.platform).values() if len(each) > 1]
+    ladders = list(grouped(steps, lambda s: (s.platform, s.data)).values())
+    ladders = [ladder for ladder in ladders if len(ladder) > 1]
     if ladders:
         caption = (
             "Accuracy as ever more is held out. What a model loses from left to right is how "

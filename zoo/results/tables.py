@@ -200,18 +200,16 @@ def _mistakes(section: Section) -> Table:
 
 
 def tables(section: Section, details: bool) -> list[Table]:
-    """The section's scores, and then the tables that explain them."""
+    """The section's main tables, and after them those that `details` adds."""
     folds = counted(len(set(section.rows.fold.tolist())), "draw" if section.has_draws else "fold")
     size = folds if section.has_draws else f"{counted(len(section.rows), 'row')}, {folds}"
     found = [_scores(f"{section.title} ({size})", section, section.listed, details)]
     if section.has_draws:
         found.append(_draws(section))
-    if details:
-        found.append(_intervals(section))
     if details or section.holds_out_suites:
         found.append(_suites(section))
     if details:
-        found.append(_mistakes(section))
+        found += [_intervals(section), _mistakes(section)]
         rest = [entry for entry in section.models if not entry.listed]
         found += [_scores("The other setups", section, rest, details)] if rest else []
     return [table for table in found if table.lines]
