@@ -198,7 +198,7 @@ def test_mlp_refuses_a_system_that_would_not_fit_in_memory():
         fitted(MLP, clouds(5000), hidden=[100, 100])
 
 
-@pytest.mark.parametrize("scratch", [1, 2**21])
+@pytest.mark.parametrize("scratch", [1, 2**20])
 @pytest.mark.parametrize(
     ("model", "settings"),
     [(LVQ, {}), (MLP, {}), (MLP, {"hidden": [10, 10]}), (RBF, {}), (RBF, {"max_units": 10})],

@@ -5,10 +5,12 @@ cheapest choice and, where the task asks, a second one to the cost of each choic
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Self
 
 import numpy as np
 import torch
+from scipy.linalg import helmert
 from torch import Tensor
 
 from zoo.errors import UserError
@@ -27,9 +29,6 @@ from zoo.models.stacking import VectorSolver, least_squares_output, require_betw
 class MLP(VectorSolver):
     """`validation` is the share of the training rows that only decides when to stop."""
 
-    weights: Tensor
-    """[networks, parameters]: the class network, then any cost network."""
-
     def __init__(
         self,
         shape: Shape,
@@ -42,23 +41,40 @@ class MLP(VectorSolver):
         widths = hidden if isinstance(hidden, list | tuple) else [hidden]
         if not widths:
             raise UserError("model.hidden needs at least one layer, as in model.hidden=[5].")
-        self.sizes = (self.width, *(require_count("hidden", w) for w in widths), shape.choices)
+        body = (self.width, *(require_count("hidden", width) for width in widths))
         self.validation = 0 if validation == 0 else require_between("validation", validation, 0, 1)
         self.patience = require_count("patience", patience)
-        networks = 2 if shape.estimates else 1
-        self.register_buffer("weights", torch.zeros(networks, parameter_count(self.sizes)))
+        self.networks = {"classes": (*body, shape.choices - 1)}
+        """The layer widths of each network, by the name of the buffer with its flat weights."""
+        if shape.estimates:
+            self.networks["costs"] = (*body, shape.choices)
+        for name, sizes in self.networks.items():
+            self.register_buffer(name, torch.zeros(parameter_count(sizes)))
 
     def forward(self, batch: Batch) -> Output:
-        inputs, weights = _centred(self.inputs(batch)).cpu(), self.weights.cpu().double()
-        outputs = torch.from_numpy(activations(weights.numpy(), self.sizes, inputs.numpy())[-1])
-        return least_squares_output(outputs[0], outputs[1] if self.shape.estimates else None)
+        inputs = _centred(self.inputs(batch)).cpu().numpy()
+        outputs = {}
+        for name, sizes in self.networks.items():
+            weights = getattr(self, name).cpu().double().numpy()
+            outputs[name] = torch.from_numpy(activations(weights[None], sizes, inputs)[-1][0])
+        scores = outputs["classes"] @ _corners(self.shape.choices).T + 1 / self.shape.choices
+        return least_squares_output(scores, outputs.get("costs"))
 
     def size(self) -> int:
-        return self.weights.numel()
+        return sum(map(parameter_count, self.networks.values()))
 
     @classmethod
     def stack(cls, solvers: Sequence[Self], batches: Sequence[Batch]) -> Stack:
         return _MLPStack(solvers, batches)
+
+
+@cache
+def _corners(choices: int) -> Tensor:
+    """[choices, choices - 1]: the indicators, in the plane in which they sum to 1.
+
+    Distances are the same there, and the output that is saved halves the system for two choices.
+    """
+    return torch.from_numpy(helmert(choices).T)
 
 
 def _centred(inputs: Tensor) -> Tensor:
@@ -84,43 +100,44 @@ def _initialise(weights: Array, sizes: Sequence[int], training: Examples) -> Non
 class _MLPStack(Stack):
     def __init__(self, solvers: Sequence[MLP], batches: Sequence[Batch]) -> None:
         self.solvers = solvers
-        noise: list[Array] = []
-        inputs: list[Tensor] = []
-        targets: list[Tensor] = []
-        cuts: list[int] = []
-        for solver, batch in zip(solvers, batches, strict=True):
-            generator = solver.generator()
-            order = torch.from_numpy(generator.permutation(len(batch.labels)))
-            own = _centred(solver.fit_inputs(batch))[order]
-            costs = [batch.targets.cpu().double()] if solver.shape.estimates else []
-            for wanted in (solver.indicators(batch), *costs):
-                noise.append(generator.uniform(-1, 1, solver.weights.shape[1]))
-                inputs.append(own)
-                targets.append(wanted[order])
-                cuts.append(min(round(solver.validation * len(own)), len(own) - 1))
+        setup = solvers[0]
+        generators = [solver.generator() for solver in solvers]
+        inputs = [_centred(s.fit_inputs(batch)) for s, batch in zip(solvers, batches, strict=True)]
+        targets = {
+            "classes": [_corners(setup.shape.choices)[batch.labels.cpu()] for batch in batches],
+            "costs": [batch.targets.cpu().double() for batch in batches],
+        }
+        fitted, held = [], []
+        for own, generator in zip(inputs, generators, strict=True):
+            order = torch.from_numpy(generator.permutation(len(own)))
+            cut = min(round(setup.validation * len(own)), len(own) - 1)
+            fitted.append(order[cut:])
+            held.append(order[:cut])
 
-        def examples(parts: Sequence[slice]) -> Examples:
+        def examples(name: str, rows: Sequence[Tensor]) -> Examples:
             return Examples.of(
-                [x[part] for x, part in zip(inputs, parts, strict=True)],
-                [y[part] for y, part in zip(targets, parts, strict=True)],
+                [x[own] for x, own in zip(inputs, rows, strict=True)],
+                [y[own] for y, own in zip(targets[name], rows, strict=True)],
             )
 
-        training = examples([np.s_[cut:] for cut in cuts])
-        validation = examples([np.s_[:cut] for cut in cuts])
-        weights, setup = np.stack(noise), solvers[0]
-        _initialise(weights, setup.sizes, training)
-        self.optimiser = LevenbergMarquardt(
-            weights, setup.sizes, training, validation, setup.patience
-        )
+        self.optimisers: dict[str, LevenbergMarquardt] = {}
+        for name, sizes in setup.networks.items():
+            training, validation = examples(name, fitted), examples(name, held)
+            weights = np.stack([g.uniform(-1, 1, parameter_count(sizes)) for g in generators])
+            _initialise(weights, sizes, training)
+            self.optimisers[name] = LevenbergMarquardt(
+                weights, sizes, training, validation, setup.patience
+            )
 
     def step(self) -> Tensor:
-        return torch.from_numpy(self.optimiser.step().reshape(len(self.solvers), -1).mean(axis=1))
+        losses = [optimiser.step() for optimiser in self.optimisers.values()]
+        return torch.from_numpy(np.sum(losses, axis=0))
 
     @property
     def done(self) -> bool:
-        return self.optimiser.done
+        return all(optimiser.done for optimiser in self.optimisers.values())
 
     def finish(self) -> None:
-        learned = torch.from_numpy(self.optimiser.best).chunk(len(self.solvers))
-        for solver, weights in zip(self.solvers, learned, strict=True):
-            solver.keep("weights", weights)
+        for name, optimiser in self.optimisers.items():
+            for solver, weights in zip(self.solvers, optimiser.best, strict=True):
+                solver.keep(name, torch.from_numpy(weights))

@@ -13,7 +13,7 @@ from zoo.models.base import Batch, Output, Shape, Solver
 from zoo.models.scaling import Scaler
 
 ROWS_AT_ONCE = 1024
-_NUMBERS_AT_ONCE = 2**21
+_NUMBERS_AT_ONCE = 2**20
 _FARTHEST = 1e6
 
 
