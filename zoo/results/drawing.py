@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -108,7 +109,7 @@ def columns(
 
 def legend(figure: Figure, grid: Sequence[Axes]) -> None:
     """One legend under all panels."""
-    artists = (artist for axes in grid for artist in (*axes.containers, *axes.lines))
+    artists: list[Any] = [artist for axes in grid for artist in (*axes.containers, *axes.lines)]
     named = {str(artist.get_label()): artist for artist in artists}
     named = {label: artist for label, artist in named.items() if not label.startswith("_")}
     if named:

@@ -83,12 +83,12 @@ class Entry:
     @cached_property
     def hits(self) -> Floats:
         """For each row, the share of seeds that are right."""
-        return np.sum([run.hits for run in self.runs.values()], axis=0) / len(self.runs)
+        return np.asarray(np.mean([run.hits for run in self.runs.values()], axis=0))
 
     @cached_property
     def log_speedups(self) -> Floats:
         """For each row, the mean over seeds."""
-        return np.sum([run.log_speedups for run in self.runs.values()], axis=0) / len(self.runs)
+        return np.asarray(np.mean([run.log_speedups for run in self.runs.values()], axis=0))
 
     def over_folds(self) -> Scores:
         """The worst, best and mean fold of all seeds, as in Perina and Bonato's table III."""
@@ -96,7 +96,7 @@ class Entry:
         values = {"accuracy": np.concatenate([means_by(run.rows.fold, run.hits) for run in runs])}
         if "rmse" in self.scores:
             values["rmse"] = np.array([fold.measures["rmse"] for run in runs for fold in run.folds])
-        found = {}
+        found: Scores = {}
         for name, each in values.items():
             worst, best = (each.min(), each.max())[:: SIGNS[name]]
             found |= {f"{name}_worst": worst, f"{name}_best": best, f"{name}_mean": each.mean()}

@@ -28,7 +28,7 @@ class Run:
 
     @property
     def hits(self) -> Floats:
-        return (self.rows.prediction == self.rows.truth).astype(float)
+        return np.asarray(self.rows.prediction == self.rows.truth, dtype=np.float64)
 
     @property
     def log_speedups(self) -> Floats:

@@ -10,6 +10,7 @@ from functools import partial
 from itertools import cycle
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from zoo.results import drawing
@@ -69,7 +70,7 @@ def _bar(section: Section, entry: Entry, score: str, scale: float, colours: Colo
 
 def _bar_panels(
     figure: Figure, found: Sequence[Mapping[str, Bar]], origin: float, form: str
-) -> list[drawing.Axes]:
+) -> list[Axes]:
     hollow = {label: bar.colour is None for each in found for label, bar in each.items()}
     labels = sorted(hollow, key=hollow.__getitem__)
     grid = drawing.panels(figure, len(found), drawing.bars_height(labels))
@@ -148,8 +149,8 @@ def _memory(ladders: Sequence[Sequence[Section]], colours: Colours, figure: Figu
         for label, line in lines.items():
             scores = {x: 100 * entry.scores["accuracy"] for x, entry in line}
             marker = "s" if line[0][1].representation == "none" else "o"
-            style = {"color": colours[label], "label": drawing.wrapped(plain(label))}
-            axes.plot(list(scores), list(scores.values()), f"-{marker}", markersize=5, **style)
+            (drawn,) = axes.plot(list(scores), list(scores.values()), marker=marker, markersize=5)
+            drawn.set(color=colours[label], label=drawing.wrapped(plain(label)))
         static = [100 * section.static.scores["accuracy"] for section in ladder]
         axes.plot(static, "--", color=GREY, linewidth=1.2, label="static choice", zorder=1)
         axes.set_xticks(range(len(ladder)), [_HELD_OUT[section.split] for section in ladder])

@@ -70,8 +70,8 @@ _ARRAYS = tuple(field.name for field in fields(Predictions) if field.name != "ch
 
 def joined(parts: Sequence[Predictions]) -> Predictions:
     """The rows of all `parts`, which share their choices."""
-    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
-    return replace(parts[0], **arrays)
+    columns: list[Any] = [np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS]
+    return Predictions(parts[0].choices, *columns)
 
 
 def csv_text(lines: Iterable[Iterable[object]]) -> str:

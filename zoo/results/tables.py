@@ -158,7 +158,13 @@ def _intervals(section: Section) -> Table:
         "ratio": ("speedup_ratio", ".2f", 1),
     }
     lines = [
-        (e.kind, [e.label, *(cell(found.get(key), *form) for key, *form in columns.values())])
+        (
+            e.kind,
+            [
+                e.label,
+                *(cell(found.get(key), form, scale) for key, form, scale in columns.values()),
+            ],
+        )
         for e, found in intervals(section).items()
         if e.listed and e is not section.oracle
     ]

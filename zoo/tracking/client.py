@@ -17,6 +17,7 @@ _QUIET: dict[str, Any] = {
     "save_code": False,
     "silent": True,
     "symlink": False,
+    "use_dot_wandb": False,
     "x_disable_machine_info": True,
     "x_disable_meta": True,
     # A run is logged after its job, so these would describe an idle machine. Their collector also
@@ -72,11 +73,10 @@ def open_run(out: Path, **options: Any) -> Iterator["Run"]:
 
         # A program that calls us may have a run of its own, which must stay open.
         shared = wandb.run is not None
-        settings = wandb.Settings(use_dot_wandb=False, **_QUIET)
+        chosen: dict[str, Any] = {**_QUIET, "mode": mode()}
+        settings = wandb.Settings(**chosen)
         try:
-            run = wandb.init(
-                dir=home.parent, reinit="create_new", settings=settings, mode=mode(), **options
-            )  # type: ignore[arg-type]
+            run = wandb.init(dir=home.parent, reinit="create_new", settings=settings, **options)
             status = 1
             try:
                 yield run

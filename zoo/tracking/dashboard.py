@@ -1,6 +1,7 @@
 """The project's W&B workspace, as code."""
 
 import json
+from importlib import import_module
 from typing import Any
 
 from zoo.errors import UserError
@@ -14,8 +15,8 @@ def build(entity: str, project: str, name: str) -> Any:
     """A `wandb_workspaces` workspace. Building one contacts no server."""
     try:
         with environment(_NO_REPORTING):
-            import wandb_workspaces.reports.v2 as panels
-            import wandb_workspaces.workspaces as ws
+            panels = import_module("wandb_workspaces.reports.v2")
+            ws = import_module("wandb_workspaces.workspaces")
     except ImportError as error:
         raise UserError(
             "zoo dashboard needs wandb-workspaces: pip install 'kernel-zoo[dashboard]'."
