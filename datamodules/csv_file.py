@@ -62,7 +62,8 @@ class CsvFile(DataModule):
             return spellings.setdefault(name.casefold(), name) if name else ""
 
         results = find_kernels(self.path.parent, references)
-        faults, rows, kernels, files = list(measured.faults), [], {}, {self.path.resolve()}
+        faults, rows, files = list(measured.faults), [], {self.path.resolve()}
+        kernels: dict[str, Kernel] = {}
         for index, (line, reference) in enumerate(zip(lines, references, strict=True)):
             found = results[reference]
             if isinstance(found, UserError):

@@ -108,6 +108,13 @@ def test_resuming_measures_again_whatever_has_changed(measure, folder):
     assert "1 to measure, 0 already" in measure(changed, *swapped).stderr
 
 
+def test_headers_are_found_in_a_folder_with_spaces_in_its_name(measure, folder):
+    (folder / "my headers").mkdir()
+    (folder / "step.h").rename(folder / "my headers" / "step.h")
+    assert measure(entry("works", extra='flags: -I "my headers"')).returncode == 0
+    assert len(CsvFile(folder / "plan.csv").table("local").rows) == 1
+
+
 def test_bad_kernels_are_reported_and_the_other_measurements_kept(measure, folder):
     measure(entry("works"))  # Fills PoCL's cache, so that the short limit below meets no build.
     entries = [entry(part) for part in PARTS] + [

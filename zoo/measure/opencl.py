@@ -2,6 +2,7 @@
 
 import functools
 import os
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Mapping
@@ -34,7 +35,7 @@ def _found() -> dict[str, cl.Device]:
         platforms = cl.get_platforms()
     except cl.Error:
         return {}
-    found = {}
+    found: dict[str, cl.Device] = {}
     for p, platform in enumerate(platforms):
         try:
             found |= {f"{p}:{d}": device for d, device in enumerate(platform.get_devices())}
@@ -48,18 +49,25 @@ def _queue(device: str) -> cl.CommandQueue:
     return cl.CommandQueue(cl.Context([_found()[device]]))
 
 
-def _option(flag: str) -> str:
-    # Drivers split options at spaces and differ on quotes, so paths are kept short and relative.
-    value = os.path.relpath(flag[2:]) if flag.startswith("-I") else flag[2:]
+def _option(flag: str, spare: Path) -> str:
+    """`flag` as a driver takes it. `spare` is a free path, for a link."""
+    value = flag[2:]
+    if flag.startswith("-I") and " " in value and os.name == "posix":
+        # PoCL splits a folder's name at its spaces, however it is quoted.
+        spare.symlink_to(value)
+        value = str(spare)
     return f'{flag[:2]}"{value}"' if " " in value else flag[:2] + value
 
 
 @functools.lru_cache(maxsize=16)
 def _program(device: str, source: Source) -> cl.Program:
     os.chdir(Path(source.path).parent)
-    options = ["-cl-kernel-arg-info", "-I.", *map(_option, source.flags)]
-    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-        return cl.Program(_queue(device).context, source.text).build(options)
+    program = cl.Program(_queue(device).context, source.text)
+    with tempfile.TemporaryDirectory() as links:
+        flags = [_option(flag, Path(links, str(i))) for i, flag in enumerate(source.flags)]
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            program.build(["-cl-kernel-arg-info", "-I.", *flags])
+    return program
 
 
 def _explain(error: cl.Error) -> str:
@@ -95,7 +103,8 @@ def _bind(kernel: cl.Kernel, arguments: tuple[Argument, ...]) -> list[Argument]:
     """Order `arguments` as the kernel does. A wrong type would be timed on nonsense, so check."""
     info, space = cl.kernel_arg_info, cl.kernel_arg_address_qualifier
     names = [
-        kernel.get_arg_info(i, info.NAME).removeprefix(POCL_PREFIX) for i in range(kernel.num_args)
+        str(kernel.get_arg_info(i, info.NAME)).removeprefix(POCL_PREFIX)
+        for i in range(kernel.num_args)
     ]
     declared = {argument.name: argument for argument in arguments}
     if set(names) != set(declared):
@@ -103,14 +112,19 @@ def _bind(kernel: cl.Kernel, arguments: tuple[Argument, ...]) -> list[Argument]:
             f"the kernel takes ({', '.join(names)}), but args has ({', '.join(declared)})."
         )
     spaces = {"value": [space.PRIVATE], "local": [space.LOCAL]}
+    spelled: dict[object, str] = {
+        space.GLOBAL: "global",
+        space.CONSTANT: "constant",
+        space.LOCAL: "local",
+    }
     for i, name in enumerate(names):
-        argument, wanted = declared[name], kernel.get_arg_info(i, info.TYPE_NAME)
+        argument, wanted = declared[name], str(kernel.get_arg_info(i, info.TYPE_NAME))
         known = (match := TYPE.fullmatch(wanted.rstrip("*"))) and match["scalar"] in SCALARS
         allowed = spaces.get(argument.role, [space.GLOBAL, space.CONSTANT])
         actual = kernel.get_arg_info(i, info.ADDRESS_QUALIFIER)
         if actual not in allowed or (known and wanted.rstrip("*") != argument.type):
             raise UserError(
-                f"the kernel's '{name}' is {space.to_string(actual).lower()} {wanted}, "
+                f"the kernel's '{name}' is {spelled.get(actual, 'private')} {wanted}, "
                 f"but args has it as {argument.role} {argument.type}."
             )
     return [declared[name] for name in names]
@@ -133,7 +147,8 @@ class _Launch:
         self.outputs = {a.name: np.empty(a.length, a.dtype) for a in self.arguments if a.fetched}
         for position, argument in enumerate(self.arguments):
             if argument.role == "local":
-                self.kernel.set_arg(position, cl.LocalMemory(argument.bytes))
+                local: Any = cl.LocalMemory(argument.bytes)  # PyOpenCL's annotation omits it.
+                self.kernel.set_arg(position, local)
             elif argument.role == "value":
                 self.kernel.set_arg(position, argument.data(case.names).tobytes())
             else:

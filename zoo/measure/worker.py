@@ -91,9 +91,8 @@ class Worker:
     ) -> dict[str, Timing]:
         request = ("time_case", (case, devices, protocol), protocol.timeout)
         used = self._running is not None
-        timings: dict[str, Timing]
         try:
-            timings = self._ask(*request)
+            timings: dict[str, Timing] = self._ask(*request)
         except _Crash:
             if not used:
                 raise
