@@ -23,7 +23,7 @@ STRUCTS = Path(__file__).with_name("kernels") / "structs.cl"
 OLD_SOURCE = "kernel void bits(global float* a) { *(global int*)a = get_global_id(0); }"
 OLD_IR = """
 target triple = "spir64"
-define dso_local spir_kernel void @bits(float addrspace(1)* noundef %a) #0 {
+define dso_local spir_kernel void @bits(float addrspace(1)* noundef %a) #0 !dbg !1 {
 entry:
   %a.addr = alloca float addrspace(1)*, align 8
   store float addrspace(1)* %a, float addrspace(1)** %a.addr, align 8
@@ -33,12 +33,14 @@ entry:
   %0 = load float addrspace(1)*, float addrspace(1)** %a.addr, align 8
   %1 = bitcast float addrspace(1)* %0 to i32 addrspace(1)*
   store i32 %conv, i32 addrspace(1)* %1, align 4
-  ret void
+  ret void, !dbg !2
 }
 declare void @llvm.dbg.declare(metadata, metadata, metadata)
 declare dso_local spir_func i64 @_Z13get_global_idj(i32 noundef)
 attributes #0 = { convergent noinline norecurse nounwind optnone }
-!0 = !{}
+!0 = !DISubroutineType(cc: DW_CC_LLVM_OpenCLKernel, types: !{null})
+!1 = distinct !DISubprogram(name: "bits", type: !0, spFlags: DISPFlagDefinition)
+!2 = !DILocation(line: 1, column: 35, scope: !1)
 """
 
 
@@ -69,7 +71,7 @@ def test_ir_gives_the_graph_of_its_source(tmp_path, name, flags):
     assert not is_optimised(source)
 
 
-def test_typed_pointers_give_the_same_graph():
+def test_typed_pointers_and_old_debug_information_give_the_same_graph():
     old = Source(OLD_IR, "old.ll", "ll")
     assert graph(old) == graph(Source(OLD_SOURCE))
     assert not is_optimised(old)

@@ -126,6 +126,7 @@ def test_many_errors_are_told_briefly():
         ("k.bc", b"", "is empty"),
         ("k.cl", b"\x7fELF\2\1\1" + bytes(9) + bytes(range(256)), "binary"),
         ("k.cl", bytes(64), "binary"),
+        ("k.cl", b"kernel void k()\n{\0}", "k.cl:2 has a NUL"),
         ("k.cl", b"__global__ void k(float* a) { a[threadIdx.x] = 0; }", "CUDA"),
         ("k.cl", b"int f(void) { return 1; }", "defines no kernel"),
         ("k.cl", b'#include "absent.h"', "-I"),

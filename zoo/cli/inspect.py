@@ -6,49 +6,17 @@ import shutil
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from importlib import resources
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from zoo.cli import inputs
-from zoo.errors import UserError, unknown
+from zoo.errors import UserError
 from zoo.files import write_atomically
 from zoo.frontend.source import SUFFIXES
 from zoo.kernel import Kernel
-from zoo.representations.base import Graph, SourceRepresentation, Tokens, Value
+from zoo.representations.base import Graph, Tokens, Value
+from zoo.representations.catalogue import by_name
 from zoo.representations.drawing import draw
 from zoo.representations.extraction import extract_all
-
-
-def _configs() -> dict[str, dict[str, Any]]:
-    files = (resources.files("zoo.conf") / "representation").iterdir()
-    configs = {
-        file.name.removesuffix(".yaml"): yaml.safe_load(file.read_text(encoding="utf-8"))
-        for file in files
-        if file.name.endswith(".yaml")
-    }
-    return {name: config for name, config in sorted(configs.items()) if config}
-
-
-def _representation(name: str) -> SourceRepresentation:
-    from hydra.utils import get_class, instantiate
-
-    configs = _configs()
-
-    def from_source(each: str) -> bool:
-        return issubclass(get_class(configs[each]["_target_"]), SourceRepresentation)
-
-    if name not in configs:
-        raise unknown("representation", name, filter(from_source, configs))
-    if not from_source(name):
-        raise UserError(
-            f"The {name} features are columns of a published data set, and cannot be computed "
-            f"from a kernel. Choose from: {', '.join(filter(from_source, configs))}."
-        )
-    representation: SourceRepresentation = instantiate(configs[name], _convert_="all")
-    return representation
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -115,7 +83,7 @@ def _summary(value: Value) -> Iterator[str]:
 
 def main(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
-    representation = _representation(options.representation)
+    representation = by_name(options.representation)
     if options.svg and representation.kind != "graph":
         raise UserError(
             f"--svg draws graphs, and {options.representation} is a {representation.kind}. "

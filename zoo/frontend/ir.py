@@ -23,7 +23,10 @@ _NAME = r'(?:"[^"\n]*"|[-\w$.]+)'
 _STRUCT = re.compile(rf"^(%{_NAME}) = type (.*)$", re.M)
 _GLOBAL = re.compile(rf"@({_NAME})")
 _OPTNONE = re.compile(r"^(attributes #.*?)\boptnone\b", re.M)
-_DEBUG_RECORD = re.compile(r"^ +#dbg_.*\n", re.M)
+_DEBUG_USE = re.compile(
+    r",? !dbg !\d+|^[ \t]*(?:#dbg_|(?:tail )?call [^@\n]*@llvm\.dbg\.|!llvm\.dbg\.cu ).*", re.M
+)
+_DEBUG_NODE = re.compile(r"^(!\d+ = )(?:distinct )?!DI.*", re.M)
 _CONTINUATION = re.compile(r"\n(?: {3,}|  (?=\]))")
 _METADATA = re.compile(r"(?:, ![\w.]+ !\d+)+$")
 _OPCODE = re.compile(rf"(?:%{_NAME} = )?(?:(?:must|no)?tail )?(\w+)")
@@ -32,12 +35,17 @@ _FLOATING = re.compile(r"(<\d+ x )?(half|bfloat|float|double|fp128|x86_fp80)>?")
 _INTEGER = re.compile(r"-?\d+|true|false")
 _TRUTH = {"true": "1", "false": "0"}
 _UNSIZED = ("void", "label", "metadata", "token")
-_MARKERS = ("llvm.dbg.", "llvm.lifetime.")
 
 
 def _address(reference: Any) -> bytes:
     """The identity of an LLVM object, of which llvmlite makes a new wrapper each time."""
     return bytes(reference._ptr)
+
+
+def _plain(text: str) -> str:
+    """Without debug information, whose older syntax LLVM refuses, and open to passes."""
+    text = _DEBUG_NODE.sub(r"\1distinct !{}", _DEBUG_USE.sub("", text))
+    return _OPTNONE.sub(r"\1", text)
 
 
 def _promote(module: Any) -> None:
@@ -56,7 +64,7 @@ class _Module:
 
     def __init__(self, text: str, promote: bool) -> None:
         # A context of its own, or LLVM would number the struct names that it has met before.
-        self._module = llvm.parse_assembly(_OPTNONE.sub(r"\1", text), llvm.create_context())
+        self._module = llvm.parse_assembly(_plain(text), llvm.create_context())
         self._module.verify()
         if promote:
             _promote(self._module)
@@ -108,7 +116,7 @@ class _Module:
     def _lines(self, name: str) -> list[str]:
         start = self.starts[name]
         body = self.text[start : self.text.index("\n}", start) + 1]
-        body = _CONTINUATION.sub(" ", _DEBUG_RECORD.sub("", body))
+        body = _CONTINUATION.sub(" ", body)
         return [_METADATA.sub("", line[2:]) for line in body.split("\n") if line.startswith("  ")]
 
     def function(self, name: str) -> Function:
@@ -132,7 +140,7 @@ class _Module:
                 if opcode == "bitcast" and type_ == self._type(inputs[0]):
                     # All that is left of a cast between typed pointers.
                     copies[_address(value)] = inputs[0]
-                elif not (opcode == "call" and inputs[-1].name.startswith(_MARKERS)):
+                elif not (opcode == "call" and inputs[-1].name.startswith("llvm.lifetime.")):
                     local[_address(value)] = Operand("instruction", type_, len(kept))
                     kept.append((number, value, opcode, text, inputs))
 

@@ -20,7 +20,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _LOOKS_LIKE_IR = re.compile(r"\A\s*(; ModuleID|source_filename =|target \w+ =|define [^\n]*@)")
 
 
@@ -41,18 +41,17 @@ def decode(data: bytes, name: str) -> str:
         text = data.decode(_encoding(data))
     except UnicodeDecodeError:
         text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
-    # Editors and dumps of C strings leave these at the end.
-    text = text.lstrip("\ufeff").rstrip("\0\x1a")
-    if "\0" in text or (data and not text.strip() and b"\0\0\0\0" in data) or _is_noise(text):
+    sample = text[:4096]
+    if len(_CONTROL.findall(sample)) > 1 + len(sample) / 20:
         raise UserError(
             f"{name} is a binary file. Give OpenCL C (.cl), LLVM IR (.ll) or LLVM bitcode (.bc)."
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _is_noise(text: str) -> bool:
-    sample = text[:4096]
-    return len(_CONTROL.findall(sample)) > len(sample) / 20
+    # Editors and dumps of C strings leave these at the ends.
+    text = text.lstrip("\ufeff").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UserError(f"{name}:{line} has a NUL character, as a binary file does. Remove it.")
+    return text
 
 
 def _disassemble(data: bytes) -> str:

@@ -7,6 +7,7 @@ pending call when one worker dies. A worker here is a bare Python that answers o
 import atexit
 import contextlib
 import faulthandler
+import gc
 import os
 import pickle
 import queue
@@ -50,6 +51,8 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     # Native code prints too, and must not write into the answers.
     os.dup2(2, 1)
+    # A large kernel is a million small objects, which the default setting would scan many times.
+    gc.set_threshold(200_000)
     with contextlib.suppress(EOFError):
         while True:
             request, name, seconds = pickle.load(sys.stdin.buffer)

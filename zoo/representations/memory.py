@@ -6,7 +6,7 @@ to the whole of a private variable hides the stores before it.
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from zoo.frontend.program import Function, Instruction, Operand
@@ -106,21 +106,31 @@ def _overwrites(function: Function, store: Instruction) -> bool:
 
 
 def _joins(
-    search: DepthFirst, dominator: Mapping[int, int], stored_in: Mapping[Hashable, set[int]]
+    search: DepthFirst,
+    tree: Dominators,
+    accesses: Mapping[Hashable, Sequence[Instruction]],
+    hiding: Container[int],
 ) -> dict[int, dict[Hashable, _Version]]:
     """For each block, a version of each location whose states may differ among its predecessors."""
     frontier: dict[int, set[int]] = defaultdict(set)
-    for block, nearest in dominator.items():
+    for block, nearest in tree.immediate.items():
         for runner in search.predecessors[block]:
             while runner != nearest and block not in frontier[runner]:
                 frontier[runner].add(block)
-                runner = dominator[runner]
+                runner = tree.immediate[runner]
     joins: dict[int, dict[Hashable, _Version]] = defaultdict(dict)
-    for location, blocks in stored_in.items():
-        pending = list(blocks)
+    for location, group in accesses.items():
+        # A variable is dead outside what its initialisation dominates. Without this, n variables
+        # and n early returns would meet in n^2 ways.
+        first = group[0]
+        is_scoped = first.index in hiding and all(
+            tree.dominates(first.block, i.block) for i in group
+        )
+        scope = first.block if is_scoped else 0
+        pending = list({access.block for access in group if access.opcode == "store"})
         while pending:
             for block in frontier[pending.pop()]:
-                if location not in joins[block]:
+                if location not in joins[block] and block != scope and tree.dominates(scope, block):
                     joins[block][location] = _Version(None)
                     pending.append(block)
     return joins
@@ -129,19 +139,26 @@ def _joins(
 def _versions_read(function: Function) -> dict[int, _Version]:
     """The version that each load reads, where any store comes before it."""
     locations = _Locations(function)
-    search = DepthFirst([block.successors for block in function.blocks])
-    dominator = Dominators(search).immediate
-    accesses = [i for i in function.instructions if i.opcode in _ADDRESS]
-    place = {i.index: locations.of(i.operands[_ADDRESS[i.opcode]]) for i in accesses}
-    stored_in: dict[Hashable, set[int]] = defaultdict(set)
-    for access in accesses:
-        if access.opcode == "store":
-            stored_in[place[access.index]].add(access.block)
-    joins = _joins(search, dominator, stored_in)
     objects = _count_objects(function, locations)
+    search = DepthFirst([block.successors for block in function.blocks])
+    tree = Dominators(search)
+    place: dict[int, Hashable] = {}
+    accesses: dict[Hashable, list[Instruction]] = defaultdict(list)
+    hiding = set()
+    for access in function.instructions:
+        if access.opcode in _ADDRESS and access.block in search.rank:
+            location = place[access.index] = locations.of(access.operands[_ADDRESS[access.opcode]])
+            accesses[location].append(access)
+            if (
+                access.opcode == "store"
+                and objects[location] == 1
+                and _overwrites(function, access)
+            ):
+                hiding.add(access.index)
+    joins = _joins(search, tree, accesses, hiding)
     below = defaultdict(list)
-    for block in sorted(dominator):
-        below[dominator[block]].append(block)
+    for block, dominator in sorted(tree.immediate.items()):
+        below[dominator].append(block)
 
     read = {}
     current: dict[Hashable, list[_Version]] = defaultdict(list)
@@ -159,8 +176,7 @@ def _versions_read(function: Function) -> dict[int, _Version]:
         for access in function.blocks[step].instructions:
             if access.opcode == "store":
                 location = place[access.index]
-                hides = objects[location] == 1 and _overwrites(function, access)
-                earlier = [] if hides else current[location][-1:]
+                earlier = [] if access.index in hiding else current[location][-1:]
                 current[location].append(_Version(access.index, earlier))
                 changed.append(location)
             elif access.opcode == "load" and (versions := current[place[access.index]]):
