@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -83,8 +84,10 @@ def main() -> None:
         folder = Path(name)
         write_jobs(folder, count)
         for form in ("table", "json"):
-            few, _ = measure(folder / "few", form)
+            # The short run is the noisier, so it is taken several times, on both sides of the long.
+            short = [measure(folder / "few", form)[0] for _ in range(3)]
             many, peak = measure(folder, form)
+            few = fmean([*short, *(measure(folder / "few", form)[0] for _ in range(3))])
             print(
                 f"zoo report --format {form}: {count // 10} jobs {few:.1f} s, {count} jobs "
                 f"{many:.1f} s ({peak:.0f} MB): {many / few:.1f} times as long (target: 10 or less)"
