@@ -108,7 +108,7 @@ class _LVQStack(Stack):
         for own, rows, generator in zip(order, self.rows, self.generators, strict=True):
             own[:rows] = generator.permutation(rows)
         each = np.arange(len(order))
-        real = np.arange(order.shape[1])[:, None] < self.rows
+        real = np.arange(self.rows.max())[:, None] < self.rows
         rates = real * self.solvers[0].rate
         right = np.empty_like(real)
         for turn, rows in enumerate(order.T):
