@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
+
+import torch
 
 from zoo import pretrained
 from zoo.api import doubts
@@ -59,6 +62,17 @@ def values_of(checkpoint: Checkpoint, kernels: Sequence[Kernel]) -> list[Value |
     return list(values)
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """One kernel is too little work to share, and rounding depends on the number of threads."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def _answers(
     checkpoint: Checkpoint, value: Value | None, rows: Sequence[Mapping[str, int]]
 ) -> Iterator[Answer]:
@@ -99,6 +113,7 @@ def answer(
                 f"({error}). Try another checkpoint."
             )
         own = () if value is None else doubts.about_kernel(checkpoint, kernel.source, value)
+        estimates = doubts.about_estimates(checkpoint.predictor.encoding, answers)
         return Prediction(
             **vars(answers[0]),
             file=kernel.source.path,
@@ -107,7 +122,7 @@ def answer(
             unit=card.unit,
             by_transfer=answers,
             flips=tuple(_flips(answers)),
-            warnings=(*shared, *own),
+            warnings=tuple(dict.fromkeys([*shared, *own, *estimates])),
             checkpoint=checkpoint.name,
             task=card.task,
             platform=card.platform,
@@ -117,7 +132,7 @@ def answer(
 
     results = []
     values = values_of(checkpoint, kernels)
-    with track("Predicting", len(kernels)) as advance:
+    with track("Predicting", len(kernels)) as advance, _one_thread():
         for kernel, value in zip(kernels, values, strict=True):
             results.append(value if isinstance(value, UserError) else predicted(kernel, value))
             advance(1)

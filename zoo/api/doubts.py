@@ -1,7 +1,9 @@
 """The reasons to distrust an answer."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from zoo.api.prediction import Answer
 from zoo.api.question import Question
 from zoo.api.sizes import format_size
 from zoo.encoding import Encoding
@@ -15,11 +17,15 @@ UNKNOWN_SHARE = 0.2
 """Of a kernel's labels or tokens, the share outside the vocabulary that earns a warning."""
 
 
+def _number(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
+
+
 def _outside(encoding: Encoding, numbers: Mapping[str, float]) -> Iterator[str]:
     for name, number in numbers.items():
         low, high = encoding.ranges[name]
         if not low <= number <= high:
-            show = format_size if name == "transfer" else "{:g}".format
+            show = format_size if name == "transfer" else _number
             yield f"{name} {show(number)} ({show(low)} to {show(high)})"
 
 
@@ -40,6 +46,7 @@ def about_call(
         if given and name not in encoding.aux:
             yield f"{checkpoint.name} does not use --{name}."
     if representation is None:
+        yield f"{checkpoint.name} does not read the code, so every kernel gets the same answer."
         return
     if checkpoint.extractor_version != representation.version:
         yield (
@@ -65,3 +72,17 @@ def about_kernel(checkpoint: Checkpoint, source: Source, value: Value) -> Iterat
         yield from _range(list(_outside(encoding, value.features)))
     if is_optimised(source):
         yield "The IR is optimised, and the model was trained on -O0. Compile with -O0."
+
+
+def about_estimates(encoding: Encoding, answers: Sequence[Answer]) -> Iterator[str]:
+    """The choice and the costs come from separate outputs, and costs never leave their range."""
+    scale = encoding.cost_scale
+    for answer in answers:
+        if scale is None or (costs := answer.estimates) is None:
+            return
+        cheapest = min(costs, key=costs.__getitem__)
+        if costs[cheapest] < costs[answer.prediction]:
+            yield f"The estimates favour {cheapest}, and so disagree with the prediction."
+        for choice, *limits in zip(encoding.choices, scale.low, scale.high, strict=True):
+            if any(math.isclose(costs[choice], limit) for limit in limits):
+                yield f"The {choice} estimate is held at a limit of the training data's costs."

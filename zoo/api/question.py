@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from zoo.errors import UserError
 
@@ -14,16 +14,16 @@ USUAL_WGSIZE = 256
 _LARGEST = 2**63
 
 
-def _whole(option: str, value: object, least: int, meaning: str) -> int:
-    number = float(min(value, 2 * _LARGEST)) if isinstance(value, Real) else None  # type: ignore[call-overload]
-    if number is None or isinstance(value, bool) or number != number:
-        raise UserError(f"--{option} is {value!r}, which is not a number. Give {meaning}.")
-    if number < least:
-        cause = "negative" if number < 0 else f"less than {least}"
-        raise UserError(f"--{option} is {cause} ({number:.0f}). Give {meaning}.")
-    if number > _LARGEST:
-        raise UserError(f"--{option} is too large. Give {meaning}.")
-    return round(number)
+def _whole(option: str, value: Any, least: int, meaning: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Real) or value != value:
+        cause = f"{value!r}, which is not a number"
+    elif value < least:
+        cause = "negative" if value < 0 else f"less than {least}"
+    elif not value <= _LARGEST:
+        cause = "too large"
+    else:
+        return round(float(value))
+    raise UserError(f"--{option} is {cause}. Give {meaning}.")
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,11 @@ class Question:
 
     @classmethod
     def of(cls, transfer: float | Iterable[float] | None, wgsize: int | None) -> Self:
-        several = isinstance(transfer, Iterable) and not isinstance(transfer, str)
-        given = () if transfer is None else transfer if several else [transfer]
+        given: Iterable[object] = () if transfer is None else [transfer]
+        if isinstance(transfer, Iterable) and not isinstance(transfer, str):
+            given = transfer
         meaning = "the bytes that the host and the device exchange, such as 4194304"
-        sizes = {_whole("transfer", size, 0, meaning) for size in given}  # type: ignore[union-attr]
+        sizes = {_whole("transfer", size, 0, meaning) for size in given}
         if wgsize is not None:
             wgsize = _whole("wgsize", wgsize, 1, "the work-items in a work-group, such as 256")
         return cls(tuple(sorted(sizes)), wgsize)

@@ -104,6 +104,12 @@ def _verdict(each: Prediction) -> str | None:
             f"On unseen code, {each.checkpoint} does not beat the static choice (the same answer "
             f"for every kernel) in {' or '.join(shortfalls)}. Measure before you rely on it."
         )
+    # Each fold's static choice can be worse than the fixed one that speedups are measured against.
+    if each.score.speedup < 1:
+        return (
+            f"On unseen code, the choices of {each.checkpoint} cost more than the task's fixed "
+            "baseline (a speedup below 1). Measure before you rely on it."
+        )
     return None
 
 

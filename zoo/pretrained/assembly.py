@@ -4,6 +4,7 @@ The file only picks among classes that the package or the calling program offers
 more memory than its own weights justify, and it must answer a trial before it is handed out.
 """
 
+import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
@@ -85,6 +86,13 @@ def _build(
             "nothing that a checkpoint names is imported. If the class is yours, pass it in "
             "Python: zoo.load(checkpoint, classes=[TheClass])."
         )
+    try:
+        inspect.signature(found[0]).bind(*first, **settings)
+    except TypeError as error:
+        raise RefusedError(
+            f"the settings of its {group} are for another version of {target} ({error}). "
+            "Use the kernel-zoo that made it, or train it again."
+        ) from error
     built: T = found[0](*first, **settings)
     return built
 

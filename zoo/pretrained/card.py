@@ -8,10 +8,9 @@ from typing import Any, Self
 
 _FOLDERS = re.compile(
     r"""
-    (^(?:-I)?|[=,\["'])              # where a value can start
-    (?:file://)?(?:[A-Za-z]:[\\/]|/)  # the root
-    [^=,"'\n]*[\\/](?=[^\\/])         # the folders before the last name
-    | (^|[=,\["'])/(?=[\w.])          # a name directly under the root
+    ((?:^|\s)-I|^|[=,\["'\s])              # where a value can start
+    (?:file://)?(?:[A-Za-z]:[\\/]|/|(?:\.\.[\\/])+)(?=\S)  # the root, or a climb towards it
+    (?:(?:(?!\ -)[^=,"'\n])*[\\/](?=\w))?   # the folders before the last name or the next flag
     """,
     re.VERBOSE,
 )
@@ -26,7 +25,7 @@ def portable(value: Any) -> Any:
         return [portable(item) for item in value]
     if value is None or isinstance(value, int | float):
         return value
-    return _PASSWORD.sub("", _FOLDERS.sub(r"\1\2", str(value)))
+    return _PASSWORD.sub("", _FOLDERS.sub(r"\1", str(value)))
 
 
 def _portable_command(command: str) -> str:
@@ -88,10 +87,14 @@ class Card:
 
     def portable(self) -> Self:
         """This card without the folders of the machine that made it."""
+        checksums: dict[str, str] = {}
+        for file, checksum in self.checksums.items():
+            name = portable(file)
+            checksums[f"{name} ({len(checksums)})" if name in checksums else name] = checksum
         return replace(
             self,
             credit=portable(self.credit),
-            checksums=portable(self.checksums),
+            checksums=checksums,
             command=_portable_command(self.command),
             config=portable(self.config),
         )
