@@ -1,5 +1,7 @@
 """Thread coarsening (Brauckmann et al., CC 2020, section 5.2)."""
 
+import numpy as np
+
 from zoo.encoding import Numbers
 from zoo.tasks.base import Task
 
@@ -10,5 +12,5 @@ class Coarsening(Task):
     reference = "1"
 
     def merit(self, costs: Numbers) -> Numbers:
-        """The speedup over the smallest factor."""
-        return costs[:, :1] / costs
+        """The log of the speedup over the smallest factor, since speedups are averaged so."""
+        return np.log(costs[:, :1] / costs)

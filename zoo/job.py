@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from importlib import resources
 from typing import Any, TypeVar
 
@@ -59,7 +59,9 @@ def _build(group: str, config: Mapping[str, Any], kind: type[T], *extra: Any, **
 
 @lru_cache(maxsize=64)
 def _factory(config: str) -> Any:
-    return instantiate(json.loads(config), _convert_="all", _partial_=True)
+    made = instantiate(json.loads(config), _convert_="all", _partial_=True)
+    # Hydra's own partial checks its target again on every call, which hundreds of folds notice.
+    return partial(made.func, *made.args, **made.keywords)
 
 
 @lru_cache(maxsize=4)

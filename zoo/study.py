@@ -83,7 +83,8 @@ class Study:
             scale.apply(costs) if scale else costs[:, :0],
         )
         seed = zlib.crc32(f"{self.seed} {self.table.platform} {name}".encode())
-        torch.manual_seed(seed)
+        # Models are built on the CPU, and seeding every device costs more than a small fit.
+        torch.default_generator.manual_seed(seed)
         model = self.build(encoding.shape(self.embedding))
         if self.start:
             assert isinstance(model, Network)

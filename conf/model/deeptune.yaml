@@ -11,6 +11,6 @@ model:
   head: [32]
   max_length: 1024
   pretrained: false
-  log_aux: true
+  aux_bins: 16
 trainer:
   max_epochs: 40

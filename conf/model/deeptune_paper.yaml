@@ -5,7 +5,7 @@ defaults:
   - _self_
 
 model:
-  log_aux: false
+  aux_bins: 1
 task:
   learning_rate: 0.001
   weight_decay: 0.0

@@ -12,5 +12,5 @@ model:
   summary: [32, 32, 32]
   head: [32]
   layer_norm: true
-  log_aux: true
+  aux_bins: 16
   compress: true

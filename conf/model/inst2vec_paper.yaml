@@ -6,7 +6,7 @@ defaults:
 
 model:
   width: 200
-  log_aux: false
+  aux_bins: 1
 task:
   learning_rate: 0.001
   weight_decay: 0.0

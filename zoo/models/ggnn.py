@@ -11,7 +11,12 @@ from torch.nn import functional
 
 from zoo.models.base import Item, Shape
 from zoo.models.network import Network, lookup, perceptron
-from zoo.models.refinement import Plan, plan
+from zoo.models.refinement import Plan, Round, plan
+
+
+def _tanh(values: Tensor) -> Tensor:
+    """In place. On AMD processors, torch's sigmoid is several times faster than its tanh."""
+    return (2 * values.mul_(2).sigmoid_()).sub_(1)
 
 
 class GraphEncoder(nn.Module):
@@ -38,30 +43,29 @@ class GraphEncoder(nn.Module):
         states: Tensor = self.initial(self.labels(labels))
         return states
 
-    def send(self, states: Tensor) -> Tensor:
-        """[senders * edge types, state]: the paper's f_msg, for each type and direction."""
-        messages: Tensor = self.messages(states)
-        return messages.view(-1, states.shape[1])
+    def _propagate(self, states: Tensor, step: Round) -> Tensor:
+        """The paper's f_msg and f_prop.
 
-    def read(self, states: Tensor) -> Tensor:
-        """What each node adds to its graph's vector: the paper's f_m times g_m."""
-        return torch.tanh(self.value(states)) * torch.sigmoid(self.gate(states))
+        The GRU is written out, so that its own half runs on the fewer, earlier classes.
+        """
+        cell, width = self.update, self.update.hidden_size
+        heard = step.inbox @ self.messages(states).view(-1, width)
+
+        def halves(part: slice) -> tuple[Tensor, Tensor]:
+            own = step.parents @ functional.linear(states, cell.weight_hh[part], cell.bias_hh[part])
+            return functional.linear(heard, cell.weight_ih[part], cell.bias_ih[part]), own
+
+        reset, keep = torch.add(*halves(slice(2 * width))).sigmoid_().chunk(2, dim=1)
+        from_heard, from_own = halves(slice(2 * width, None))
+        new = _tanh(torch.addcmul(from_heard, reset, from_own))
+        return torch.lerp(new, step.parents @ states, keep)
 
     def forward(self, batch: Plan) -> Tensor:
         """[graphs, readout], computing one state for each colour class."""
-        cell = self.update
-        width = cell.hidden_size
         states = self.start(batch.labels)
         for step in batch.rounds:
-            heard = functional.linear(step.inbox @ self.send(states), cell.weight_ih, cell.bias_ih)
-            # The GRU is written out, so that its own half runs on the fewer, earlier classes.
-            own = step.parents @ functional.linear(states, cell.weight_hh, cell.bias_hh)
-            heard_gates, heard_new = heard.split(2 * width, dim=1)
-            own_gates, own_new = own.split(2 * width, dim=1)
-            reset, keep = torch.sigmoid(heard_gates + own_gates).chunk(2, dim=1)
-            new = torch.tanh(torch.addcmul(heard_new, reset, own_new))
-            states = torch.lerp(new, step.parents @ states, keep)
-        return batch.members @ self.read(states)
+            states = self._propagate(states, step)
+        return batch.members @ (_tanh(self.value(states)) * self.gate(states).sigmoid_())
 
 
 class GGNN(Network):
@@ -80,10 +84,10 @@ class GGNN(Network):
         summary: Sequence[int] = (32, 32, 32),
         head: Sequence[int] = (32,),
         layer_norm: bool = True,
-        log_aux: bool = True,
+        aux_bins: int = 16,
         compress: bool = True,
     ) -> None:
-        super().__init__(shape, (readout, *summary)[-1], head, log_aux)
+        super().__init__(shape, (readout, *summary)[-1], head, aux_bins)
         self.compress = self.keeps_batches = compress
         self.encoder = GraphEncoder(shape, state, hidden, readout, rounds)
         self.summary = nn.Sequential(

@@ -39,7 +39,9 @@ def encode(encoder: "GraphEncoder", batch: Any) -> Tensor:
     source, target = batch.edge_index
     edges = torch.stack([source * kinds + batch.edge_type, target])
     for _ in range(encoder.rounds):
-        heard = _sum_of_messages()((encoder.send(states), states), edges)
+        sent = encoder.messages(states).view(len(states) * kinds, -1)
+        heard = _sum_of_messages()((sent, states), edges)
         states = encoder.update(heard, states)
-    pooled: Tensor = global_add_pool(encoder.read(states), batch.batch, batch.num_graphs)
+    gated = encoder.value(states).tanh() * encoder.gate(states).sigmoid()
+    pooled: Tensor = global_add_pool(gated, batch.batch, batch.num_graphs)
     return pooled

@@ -95,9 +95,9 @@ class LSTM(Network):
         max_length: int = 1024,
         pretrained: bool = False,
         mean: bool = False,
-        log_aux: bool = True,
+        aux_bins: int = 16,
     ) -> None:
-        super().__init__(shape, width, head, log_aux)
+        super().__init__(shape, width, head, aux_bins)
         self.max_length = max_length
         self.mean = mean
         tokens = lookup(shape.vocabulary, embedding)
@@ -106,7 +106,7 @@ class LSTM(Network):
                 raise ValueError(f"the pretrained vectors need embedding={shape.vectors.shape[1]}")
             tokens.weight = nn.Parameter(torch.tensor(shape.vectors), requires_grad=False)
         self.encoder = SequenceEncoder(tokens, width, layers)
-        self.normalise = _BatchNorm(width + len(shape.aux))
+        self.normalise = _BatchNorm(width + self.scale_aux.outputs)
         self.side_head = perceptron(width, shape.choices)
 
     def collate(self, items: Sequence[Item], index: NDArray[np.int64]) -> Sequences:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.models.base import Batch, Model, Output, Shape
-from zoo.models.scaling import Scaler
+from zoo.models.scaling import Ramps
 
 
 def perceptron(*widths: int) -> nn.Sequential:
@@ -35,13 +35,13 @@ class Network(Model):
     keeps_batches = True
     """Whether a collated batch is worth keeping from one epoch to the next."""
 
-    def __init__(self, shape: Shape, width: int, hidden: Sequence[int], log_aux: bool) -> None:
+    def __init__(self, shape: Shape, width: int, hidden: Sequence[int], aux_bins: int) -> None:
         super().__init__()
         self.shape = shape
-        self.scale_aux = Scaler(len(shape.aux), log=log_aux, unit_range=not log_aux)
+        self.scale_aux = Ramps(len(shape.aux), aux_bins)
         self.normalise: nn.Module = nn.Identity()
         outputs = shape.choices * (2 if shape.estimates else 1)
-        self.head = perceptron(width + len(shape.aux), *hidden, outputs)
+        self.head = perceptron(width + self.scale_aux.outputs, *hidden, outputs)
 
     @abstractmethod
     def embed(self, code: Any) -> Tensor:

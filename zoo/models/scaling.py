@@ -34,3 +34,33 @@ class Scaler(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         return ((signed_log(values) if self.log else values) - self.offset) / self.spread
+
+
+class Ramps(nn.Module):
+    """Spreads each column over `bins` ramps from -1 to 1, between its training rows' quantiles.
+
+    This is the piecewise linear encoding of Gorishniy et al. (NeurIPS 2022). A small head learns a
+    threshold on a size that spans seven orders of magnitude far sooner from it than from the size.
+    One bin is plain min-max scaling, held within the training range.
+    """
+
+    edges: Tensor
+
+    def __init__(self, width: int, bins: int) -> None:
+        super().__init__()
+        if bins < 1:
+            raise ValueError("aux_bins must be 1 or more")
+        self.outputs = width * bins
+        self.register_buffer("edges", torch.zeros(width, bins + 1))
+
+    def fit(self, values: Tensor) -> None:
+        """Take the quantiles from `values`, [rows, width]."""
+        if values.numel():
+            shares = torch.linspace(0, 1, self.edges.shape[1])
+            self.edges = values.quantile(shares, dim=0, interpolation="nearest").T.contiguous()
+
+    def forward(self, values: Tensor) -> Tensor:
+        low, span = self.edges[:, :-1], self.edges.diff()
+        ramps = 2 * ((values[..., None] - low) / span).clamp(0, 1) - 1
+        # Where many rows share a value, bins are empty, and say nothing.
+        return ramps.where(span > 0, 0.0).flatten(1)

@@ -1,12 +1,12 @@
 # @package _global_
 # GNN-AST, trained as in the artifact of Brauckmann et al., CC 2020.
 defaults:
-  - ggnn_ggnn_ast
+  - ggnn_ast
   - _self_
 
 model:
   layer_norm: false
-  log_aux: false
+  aux_bins: 1
 task:
   learning_rate: 0.0005
   weight_decay: 0.0

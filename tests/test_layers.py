@@ -1,0 +1,61 @@
+import ast
+from pathlib import Path
+
+import zoo
+
+PACKAGE = Path(zoo.__file__).parent
+LAYERS = """
+    errors kernel table progress processes files download results tracking frontend representations
+    models encoding examples predictor pretrained api datamodules measure tasks training study
+    transfer job saving runner sweep cli __init__ __main__
+""".split()  # noqa: SIM905
+OWNERS = {
+    "clang": {"frontend"},
+    "llvmlite": {"frontend"},
+    "ziglang": {"frontend"},
+    "wandb": {"tracking"},
+    "pyopencl": {"measure"},
+    "hydra": {"job", "sweep"},
+    "pytorch_lightning": {"datamodules", "tasks", "training"},
+    "torch": set(LAYERS) - {"results", "tracking", "frontend", "measure", "sweep", "cli"},
+}
+
+
+def modules():
+    """Each source file's layer, path and syntax tree. Linked folders are followed."""
+    for entry in PACKAGE.iterdir():
+        for file in [entry] if entry.suffix == ".py" else entry.glob("**/*.py"):
+            yield entry.stem, file, ast.parse(file.read_text())
+
+
+def imports(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def test_imports_point_one_way_and_each_library_stays_with_its_owner():
+    seen = set()
+    for layer, file, tree in modules():
+        seen.add(layer)
+        for top, *rest in imports(tree):
+            if top == "zoo" and rest != ["__version__"]:
+                assert LAYERS.index(rest[0]) <= LAYERS.index(layer), f"{file} imports {rest[0]}"
+            assert layer in OWNERS.get(top, [layer]), f"{file} imports {top}"
+    assert seen >= set(LAYERS)
+
+
+def test_no_code_compares_anything_with_the_name_of_a_model_or_a_task():
+    names = {
+        file.stem for group in ("model", "task") for file in (PACKAGE / "conf" / group).iterdir()
+    }
+    # These are also the names of a split and of a column.
+    names -= {"random", "static"}
+    for _, file, tree in modules():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Compare | ast.MatchValue):
+                words = {part.value for part in ast.walk(node) if isinstance(part, ast.Constant)}
+                assert not words & names, f"{file}:{node.lineno}"

@@ -1,0 +1,68 @@
+"""The package works when it is installed, away from the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def copy(tmp_path):
+    """The project's files, since building writes beside them."""
+    unwanted = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "outputs", "build", "dist")
+    return shutil.copytree(ROOT, tmp_path / "copy", symlinks=True, ignore=unwanted)
+
+
+def wheel(copy):
+    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", copy.parent, copy)
+    return next(copy.parent.glob("*.whl"))
+
+
+def git_url(copy):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
+        run("git", *author, *words, cwd=copy)
+    return f"git+{copy.as_uri()}"
+
+
+@pytest.mark.parametrize("origin", [wheel, git_url])
+def test_an_install_trains_and_predicts_beside_a_users_own_tasks_file(origin, copy, tmp_path):
+    environment = tmp_path / "environment"
+    venv.create(environment, symlinks=True)
+    site = Path(sysconfig.get_path("purelib", "venv", {"base": environment}))
+    run(*PIP, "install", *OFFLINE, "--target", site, origin(copy))
+    shutil.rmtree(copy)
+    installed = {entry.name for entry in site.iterdir() if "dist-info" not in entry.name}
+    assert installed == {"zoo", "hydra_plugins", "bin"}
+    # A folder named in a .pth file lends its packages, but not its editable install of this one.
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+
+    home = tmp_path / "home"
+    home.mkdir()
+    for name in ("tasks", "conf", "datamodules", "checkpoints"):
+        (home / f"{name}.py").write_text("raise SystemExit('the user\\'s file was imported')")
+    options = {"cwd": home, "env": {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}}
+    python = environment / "bin" / "python"
+    assert str(site) in run(python, "-c", "import zoo; print(zoo.__file__)", **options)
+    job = "datamodule=starter model=inst2vec fold=0 trainer.max_epochs=1 logger=none"
+    assert "inst2vec" in run(python, "-m", "zoo", *job.split(), **options)
+    question = "--task devmap --platform nvidia --transfer 4194304 --wgsize 256 --json"
+    blur = ROOT / "examples" / "blur.cl"
+    assert '"GPU"' in run(python, "-m", "zoo", "predict", blur, *question.split(), **options)
