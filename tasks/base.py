@@ -31,7 +31,7 @@ class Task(LightningModule):
         weight_decay: float = 0.01,
         schedule: str = "one_cycle",
         clip: float = 1.0,
-        batch_size: int = 32,
+        batch_size: int = 16,
         side_weight: float = 0.2,
     ) -> None:
         super().__init__()

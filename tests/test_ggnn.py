@@ -39,7 +39,7 @@ def outputs_and_gradients(items, index, seed, **settings):
 
 
 @pytest.mark.parametrize(
-    "sizes", [{}, {"state": 4, "hidden": [], "readout": 8, "summary": [], "layer_norm": False}]
+    "sizes", [{}, {"state": 4, "hidden": [], "readout": 8, "summary": [], "squash": False}]
 )
 @given(items=st.lists(graphs(), max_size=4), seed=st.integers(0, 99))
 def test_the_fast_path_equals_plain_message_passing(sizes, items, seed):

@@ -5,11 +5,12 @@ defaults:
   - _self_
 
 model:
-  layer_norm: false
+  squash: false
   aux_bins: 1
 task:
   learning_rate: 0.0005
   weight_decay: 0.0
   schedule: constant
+  batch_size: 64
 trainer:
   max_epochs: 1500

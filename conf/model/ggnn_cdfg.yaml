@@ -11,6 +11,8 @@ model:
   rounds: 4
   summary: [32, 32, 32]
   head: [32]
-  layer_norm: true
+  squash: true
   aux_bins: 16
   compress: true
+trainer:
+  max_epochs: 40

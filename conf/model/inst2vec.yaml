@@ -13,4 +13,4 @@ model:
   pretrained: true
   aux_bins: 16
 trainer:
-  max_epochs: 40
+  max_epochs: 25

@@ -9,5 +9,5 @@ task:
   weight_decay: 0.01
   schedule: one_cycle
   clip: 1.0
-  batch_size: 32
+  batch_size: 16
   side_weight: 0.2

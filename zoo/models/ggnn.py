@@ -19,6 +19,16 @@ def _tanh(values: Tensor) -> Tensor:
     return (2 * values.mul_(2).sigmoid_()).sub_(1)
 
 
+class _Squash(nn.Module):
+    """A signed logarithm, for sums over ten nodes or ten thousand.
+
+    Unlike a normalisation, it keeps the graph's size, which says much about the best device.
+    """
+
+    def forward(self, sums: Tensor) -> Tensor:
+        return sums.asinh() / 2
+
+
 class GraphEncoder(nn.Module):
     """The paper's embedding, propagation and aggregation. States are [nodes or classes, state]."""
 
@@ -83,7 +93,7 @@ class GGNN(Network):
         rounds: int = 4,
         summary: Sequence[int] = (32, 32, 32),
         head: Sequence[int] = (32,),
-        layer_norm: bool = True,
+        squash: bool = True,
         aux_bins: int = 16,
         compress: bool = True,
     ) -> None:
@@ -91,7 +101,7 @@ class GGNN(Network):
         self.compress = self.keeps_batches = compress
         self.encoder = GraphEncoder(shape, state, hidden, readout, rounds)
         self.summary = nn.Sequential(
-            nn.LayerNorm(readout) if layer_norm else nn.Identity(), *perceptron(readout, *summary)
+            _Squash() if squash else nn.Identity(), *perceptron(readout, *summary)
         )
 
     def collate(self, items: Sequence[Item], index: NDArray[np.int64]) -> Any:

@@ -43,15 +43,15 @@ class SequenceEncoder(nn.Module):
             if name.startswith("bias_ih"):
                 nn.init.ones_(bias[width : 2 * width])
 
-    def forward(self, batch: Sequences, mean: bool = False) -> Tensor:
-        """[sequences, width]: the last output of each sequence, or the mean of its outputs.
+    def forward(self, batch: Sequences) -> Tensor:
+        """[sequences, width]: the last output of each sequence.
 
         Packed sequences would leave the CPU's fused LSTM kernel. Running it a segment at a time,
         on the sequences that have not ended, keeps the kernel and skips nearly all padding.
         """
         lengths = torch.tensor(batch.lengths, device=batch.tokens.device)
         steps = torch.arange(len(batch.tokens), device=lengths.device)[:, None]
-        weights = (steps < lengths) / lengths if mean else steps == lengths - 1
+        last = steps == lengths - 1
         parts = []
         state = None
         for start in range(0, len(batch.tokens), SEGMENT):
@@ -60,7 +60,7 @@ class SequenceEncoder(nn.Module):
             if state is not None:
                 state = tuple(part[:, :live].contiguous() for part in state)
             outputs, state = self.lstm(self.tokens(batch.tokens[window]), state)
-            part = (outputs * weights[window][..., None]).sum(dim=0)
+            part = (outputs * last[window][..., None]).sum(dim=0)
             parts.append(functional.pad(part, (0, 0, 0, len(lengths) - live)))
         return torch.stack(parts).sum(dim=0)
 
@@ -94,12 +94,10 @@ class LSTM(Network):
         head: Sequence[int] = (32,),
         max_length: int = 1024,
         pretrained: bool = False,
-        mean: bool = False,
         aux_bins: int = 16,
     ) -> None:
         super().__init__(shape, width, head, aux_bins)
         self.max_length = max_length
-        self.mean = mean
         tokens = lookup(shape.vocabulary, embedding)
         if pretrained and shape.vectors is not None:
             if shape.vectors.shape[1] != embedding:
@@ -120,7 +118,7 @@ class LSTM(Network):
         return Sequences(torch.from_numpy(padded), tuple(lengths[order].tolist()), rows)
 
     def embed(self, code: Sequences) -> Tensor:
-        vectors: Tensor = self.encoder(code, self.mean)
+        vectors: Tensor = self.encoder(code)
         return vectors.index_select(0, code.index)
 
     def forward(self, batch: Batch) -> Output:

@@ -6,3 +6,6 @@ model:
   readout: 8
   summary: []
   head: [4]
+# One batch is a whole epoch here.
+trainer:
+  max_epochs: 100
