@@ -50,7 +50,7 @@ def test_an_install_trains_and_predicts_beside_a_users_own_tasks_file(origin, co
     run(*PIP, "install", *OFFLINE, "--target", site, origin(copy))
     shutil.rmtree(copy)
     installed = {entry.name for entry in site.iterdir() if "dist-info" not in entry.name}
-    assert installed == {"zoo", "hydra_plugins", "bin"}
+    assert installed == {"zoo", "bin"}
     # A folder named in a .pth file lends its packages, but not its editable install of this one.
     (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
 

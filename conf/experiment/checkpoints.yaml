@@ -1,0 +1,9 @@
+# @package _global_
+# The shipped checkpoints. Each job's folds give its cards their scores on unseen code.
+save: true
+
+sweeps:
+  - task=devmap split=application model=ggnn_cdfg,ggnn_ast,forest
+  - task=devmap split=application model=deeptune,inst2vec platform=nvidia
+  - task=coarsening model=ggnn_cdfg,ggnn_ast,forest
+  - task=fpga_energy split=application task.energy_scale=log model=mlp,lvq,rbf,forest
