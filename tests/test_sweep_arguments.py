@@ -88,6 +88,7 @@ def test_a_comma_separates_paths_only_when_each_exists(jobs):
         ("hydra/launcher=basic,joblib", "Cannot sweep over"),
         ("hydra.launcher.n_job=1", "Did you mean hydra.launcher.n_jobs?"),
         ("hydra.launcher.n_jobs=0", "above 0"),
+        ("hydra.sweep.dir=runs", "out= sets the folder"),
         ("threads=many", "whole number"),
         ("seed=${nothing}", "nothing"),
         ("seed=0-1 out=runs/${seed}", "share one `out`"),

@@ -1,6 +1,7 @@
 """Which jobs a command runs, and where it puts them."""
 
 import json
+import socket
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,16 @@ def test_a_changed_setting_measurement_or_kernel_is_never_taken_for_a_finished_j
     assert count() == 3
     edit("k3.cl", "x * x", "x / x")
     assert count() == 4
+
+
+def test_a_ray_address_where_nothing_listens_is_refused_without_waiting(train, monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("ray"), "init", lambda *_, **__: pytest.fail("waits"))
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        done = train("hydra/launcher=ray", f"hydra.launcher.address={address}")
+    assert done.returncode == 2
+    assert f"Cannot reach Ray at '{address}'" in done.stderr
 
 
 def test_a_sweep_hands_its_finished_jobs_to_the_logger_once(train):

@@ -78,6 +78,12 @@ class Configs:
     def plan(self, words: Sequence[str]) -> Plan:
         """The jobs of a command's overrides, seed by seed, so that any part is a fair sample."""
         own = [word for word in words if re.match(r"[+~]*hydra[./]", word)]
+        for word in own:
+            if not re.match(r"[+~]*hydra[./](launcher|searchpath|job\.env_)", word):
+                raise UserError(
+                    f"{word} would have no effect. Of Hydra's settings, only the launcher, "
+                    "searchpath, job.env_set and job.env_copy apply; out= sets the folder."
+                )
         (launch,) = expand(["hydra/launcher=joblib", *own], self.loader)
         hydra = self.compose(None, launch)
         words = [word for word in words if word not in own or word.startswith("hydra.searchpath")]

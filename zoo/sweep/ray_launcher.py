@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+import socket
 from collections.abc import Sequence
 from typing import Any
 
@@ -71,7 +73,11 @@ class RayLauncher(Launcher):
 
     def _connect(self) -> None:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        address = self.address or os.environ.get("RAY_ADDRESS") or ""
         try:
+            # Ray itself would try a wrong address for many minutes.
+            if found := re.fullmatch(r"\[?([^/]+?)\]?:([0-9]{1,5})", address):
+                socket.create_connection((found[1], int(found[2])), timeout=10).close()
             ray.init(
                 self.address,
                 include_dashboard=False,
@@ -80,10 +86,10 @@ class RayLauncher(Launcher):
             )
         except ray.exceptions.RayError as error:
             raise UserError(f"Ray refused the connection: {error}") from error
-        except (ConnectionError, ValueError) as error:
+        except (OSError, ValueError) as error:
             raise UserError(
-                f"Cannot reach Ray: {str(error).strip().rstrip('.')}. Start a cluster with "
-                "`ray start --head`, or correct hydra.launcher.address."
+                f"Cannot reach Ray at '{address or 'auto'}': {str(error).strip().rstrip('.')}. "
+                "Start a cluster with `ray start --head`, or correct hydra.launcher.address."
             ) from error
 
     def _warn_if_too_large(self) -> None:

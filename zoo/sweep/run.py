@@ -4,6 +4,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -26,9 +27,8 @@ def _out(requests: Sequence[Request]) -> Path:
     if len(outs) > 1:
         raise UserError("All jobs of a command share one `out`. Each gets its own folder there.")
     # The process number tells apart commands that start in the same second.
-    return Path(
-        outs.pop() if outs else f"outputs/{time.strftime('%Y-%m-%d_%H-%M-%S')}_{os.getpid()}"
-    )
+    fresh = f"outputs/{time.strftime('%Y-%m-%d_%H-%M-%S')}_{os.getpid()}"
+    return Path(outs.pop() if outs else fresh)
 
 
 def _environment(plan: Plan) -> dict[str, str]:
@@ -59,7 +59,13 @@ class Sweep:
         with track("Loading and checking", 0), monitor.following():
             if not placement.pool:
                 return check(0)
-            checked = self._dispatcher.run(check, range(placement.at_once))[0]
+            try:
+                checked = self._dispatcher.run(check, range(placement.at_once))[0]
+            except BrokenExecutor as error:
+                raise UserError(
+                    f"One of {placement.at_once} workers died while loading, perhaps for lack of "
+                    "memory. Lower hydra.launcher.n_jobs, or try hydra/launcher=basic."
+                ) from error
         if isinstance(checked, Exception):
             raise checked
         return list(checked)
@@ -70,14 +76,10 @@ class Sweep:
             return
         count, placement = len(self.pending), self._dispatcher.placement
         for ticket in self.pending:
-            request = self._requests[ticket]
-            workers = request.config["workers"] or placement.workers(
-                request.config["threads"], count
-            )
-            config = {**request.config, "workers": workers, "out": str(self.out)}
-            self._origin.board.post(
-                ticket, self._jobs[ticket].name, replace(request, config=config)
-            )
+            config = dict(self._requests[ticket].config, out=str(self.out))
+            config["workers"] = config["workers"] or placement.workers(config["threads"], count)
+            request = replace(self._requests[ticket], config=config)
+            self._origin.board.post(ticket, self._jobs[ticket].name, request)
         labels = {ticket: self._jobs[ticket].label for ticket in self.pending}
         task = Train(self._origin, self.out.absolute(), self._group)
         # A lone job has a bar of its own, but none while it waits in a cluster's queue.

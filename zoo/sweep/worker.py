@@ -207,7 +207,7 @@ class Train:
             yield
             return
         with ExitStack() as stack:
-            stack.callback(lambda: path.stat().st_size or path.unlink())
+            stack.callback(_remove_if_empty, path)
             file = stack.enter_context(path.open("ab"))
             for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
                 saved = os.dup(descriptor)
@@ -217,6 +217,12 @@ class Train:
                 os.dup2(file.fileno(), descriptor)
             faulthandler.enable(2)
             yield
+
+
+def _remove_if_empty(path: Path) -> None:
+    with suppress(OSError):
+        if not path.stat().st_size:
+            path.unlink()
 
 
 def describe(error: BaseException) -> str:

@@ -1,0 +1,88 @@
+"""A sweep of GGNN jobs on two cores, against the same jobs one after another on one thread.
+
+Each figure is for the whole command, start-up included, on the published device-mapping data.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+CORES = 2
+TARGET = 1.7
+SERIAL = ("hydra/launcher=basic", "workers=1")
+PARALLEL = (f"hydra.launcher.n_jobs={CORES}", "workers=1")
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    predictions: dict[str, bytes]
+    megabytes: list[float]
+    """The peak of all processes together until the first job ended, then until the second, ..."""
+
+
+def resident(command: psutil.Process) -> float:
+    total = 0
+    with suppress(psutil.Error):
+        for process in (command, *command.children(recursive=True)):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total / 1e6
+
+
+def run(*overrides: str) -> Run:
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder)
+        job = ["task=devmap", "model=ggnn_cdfg", "platform=amd", "fold=0", "logger=none"]
+        command = [sys.executable, "-m", "zoo", *job, f"out={out}", *overrides]
+        peak, peaks = 0.0, list[float]()
+        began = time.perf_counter()
+        with psutil.Popen(
+            command, env=os.environ | {"OMP_NUM_THREADS": "1"}, stdout=subprocess.DEVNULL
+        ) as process:
+            while process.poll() is None:
+                peak = max(peak, resident(process))
+                peaks += [peak] * (len(list(out.glob("[!.]*/result.json"))) - len(peaks))
+                with suppress(psutil.TimeoutExpired):
+                    process.wait(0.25)
+        seconds = time.perf_counter() - began
+        files = {path.parent.name: path.read_bytes() for path in out.glob("*/predictions.csv")}
+    if process.returncode:
+        sys.exit(f"The sweep failed with status {process.returncode}.")
+    return Run(seconds, files, peaks + [peak] * (len(files) - len(peaks)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=8)
+    parser.add_argument("--epochs", type=int, default=12)
+    options = parser.parse_args()
+    sweep = (f"seed=0-{options.jobs - 1}", f"trainer.max_epochs={options.epochs}")
+
+    # So that neither side pays for downloading and compiling.
+    run("trainer.max_epochs=1")
+    serial, parallel = run(*sweep, *SERIAL), run(*sweep, *PARALLEL)
+    if serial.predictions != parallel.predictions:
+        sys.exit("The two sweeps gave different predictions.")
+
+    print(f"{options.jobs} jobs of ggnn_cdfg, each one fold of {options.epochs} epochs")
+    half = max(1, options.jobs // 2)
+    for name, each in (("one after another", serial), (f"on {CORES} cores", parallel)):
+        early, late = each.megabytes[half - 1], each.megabytes[-1]
+        print(
+            f"  {name:<18}{each.seconds:6.1f} s   peak memory {early:.0f} MB after {half} jobs, "
+            f"{late:.0f} MB after {options.jobs} ({late / early:.2f} times)"
+        )
+    print(f"  speed-up {serial.seconds / parallel.seconds:.2f} (target {TARGET}), same predictions")
+
+
+if __name__ == "__main__":
+    main()
