@@ -112,7 +112,7 @@ def probabilities(predictions):
 
 
 if __name__ == "__main__":
-    small = ["model.embedding=8", "model.width=8", "model.head=[8]", "+model.mean=true"]
+    small = ["model.embedding=8", "model.width=8", "model.head=[8]"]
     small += ["trainer.max_epochs=6", "task.learning_rate=0.02"]
     fixture = labelled(trained("deeptune", "devmap", *small), score=None)
     pack(fixture, FIXTURES / f"format-{FORMAT_VERSION}.zoo")
