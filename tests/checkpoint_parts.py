@@ -57,7 +57,8 @@ def measurements(task):
 @cache
 def trained(model, task="devmap", *settings):
     data = ["datamodule=csv", f"datamodule.path={measurements(task)}", "split=kernel"]
-    words = [f"task={task}", f"model={model}", *data, "trainer.max_epochs=2", *settings]
+    brief = ["trainer.max_epochs=2", "pretrained=null"]
+    words = [f"task={task}", f"model={model}", *data, *brief, *settings]
     (request,) = Configs().plan(words).requests
     job = Job(request.config, request.names)
     study, info = job.study("local"), job.info
