@@ -57,7 +57,7 @@ class _Work:
 
 def _remaining(work: _Work, parts: Sequence[_Work], now: float) -> str:
     """A whole takes at least as long as each of its running parts."""
-    if work.seconds_left(now) is None:
+    if work.seconds_left(now) is None or work.share == 1:
         return ""
     return f"{_duration(max(each.seconds_left(now) or 0 for each in (work, *parts)))} left"
 
@@ -149,7 +149,7 @@ class Display:
             due = now - then >= _BETWEEN_LINES and work.share - share >= 0.1
         else:
             due = now - work.started >= _FIRST_LINE_AFTER
-        if due:
+        if due and work.share < 1:
             work.last_line = (now, work.share)
             remaining = _remaining(work, works, now)
             state = f": {int(100 * work.share)}%, {remaining}" if remaining else "..."

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.utils import instantiate
@@ -76,7 +77,7 @@ class Sweep:
             return
         count, placement = len(self.pending), self._dispatcher.placement
         for ticket in self.pending:
-            config = dict(self._requests[ticket].config, out=str(self.out))
+            config: dict[str, Any] = {**self._requests[ticket].config, "out": str(self.out)}
             config["workers"] = config["workers"] or placement.workers(config["threads"], count)
             request = replace(self._requests[ticket], config=config)
             self._origin.board.post(ticket, self._jobs[ticket].name, request)
