@@ -1,44 +1,54 @@
 """The FPT 2018 grid with each setup's draws stacked, against one Lightning fit per draw.
 
-Both sides run the same code on one thread, from a fold's rows to its predictions, and are timed
-in processor seconds. To stay short, this takes an even sample of the grid's setups, fits only some
-of their draws one at a time, and scales that time up to all draws.
+Both sides run the same solvers on one thread, and are timed in processor seconds. `fitting` is the
+Lightning fits alone. `whole` adds what both sides do once per draw: building the model, encoding
+its rows and predicting. To stay short, this takes an even sample of the grid's setups, fits only
+some of their draws one at a time, and scales that time up to all draws.
 """
 
 import argparse
 import resource
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from zoo.datamodules.splits import Fold
 from zoo.job import Job
 from zoo.models.base import Solver
+from zoo.progress import Advance
 from zoo.sweep.configs import Configs
+from zoo.training import Curve, Lesson, Teacher
 
 TARGET = 10
 LIMIT_MB = 2000
+SPANS = ("fitting", "whole")
 
 
-@dataclass
-class Total:
-    setups: int = 0
-    stacked: float = 0.0
-    single: float = 0.0
-    compared: int = 0
-    equal: int = 0
+@dataclass(frozen=True)
+class TimedTeacher(Teacher):
+    seconds: list[float] = field(default_factory=list)
+
+    def teach(self, lessons: Sequence[Lesson], advance: Advance) -> list[Curve]:
+        began = time.process_time()
+        curves = super().teach(lessons, advance)
+        self.seconds.append(time.process_time() - began)
+        return curves
 
 
-def fit(job: Job, stacks: Sequence[Sequence[Fold]]) -> tuple[float, list[str]]:
-    """The time to fit and test each stack of folds, and all predictions."""
+def fit(job: Job, stacks: Sequence[Sequence[Fold]]) -> tuple[dict[str, float], list[str]]:
+    """The seconds of each span for these stacks of folds, and all predictions."""
     study, split = job.study(job.platforms[0]), job.split
+    teacher = TimedTeacher(**vars(study.teacher))
+    study = replace(study, teacher=teacher)
     began = time.process_time()
     results = [fold for stack in stacks for fold in study.evaluate(split, stack, lambda _: None)]
-    seconds = time.process_time() - began
+    seconds = {"fitting": sum(teacher.seconds), "whole": time.process_time() - began}
     return seconds, [row.prediction for fold in results for row in fold.predictions]
 
 
@@ -57,29 +67,29 @@ def main() -> None:
     requests = Configs().plan(["experiment=fpt18"]).requests
     jobs = [Job(request.config, request.names) for request in requests]
     grid = [job for job in jobs if issubclass(job.model_class, Solver)]
-    totals: dict[str, Total] = defaultdict(Total)
-    for job in grid[:: options.every]:
-        folds = job.folds(job.platforms[0])
-        fit(job, [folds[:1]])  # Imports and first calls belong to neither side.
-        stacked, together = fit(job, [folds])
-        some = folds[: options.draws]
-        single, alone = fit(job, [[fold] for fold in some])
-        for total in (totals[job.names["model"]], totals["all"]):
-            total.setups += 1
-            total.stacked += stacked
-            total.single += single * len(folds) / len(some)
-            total.compared += len(alone)
-            total.equal += sum(a == b for a, b in zip(alone, together, strict=False))
+    sample = grid[:: options.every]
+    single: dict[tuple[str, str], float] = defaultdict(float)
+    stacked: dict[tuple[str, str], float] = defaultdict(float)
+    equal: Counter[bool] = Counter()
+    with threadpool_limits(1):
+        for job in sample:
+            folds = job.folds(job.platforms[0])
+            some = folds[: options.draws]
+            fit(job, [folds[:1]])  # Imports and first calls belong to neither side.
+            at_once, together = fit(job, [folds])
+            in_turn, alone = fit(job, [[fold] for fold in some])
+            equal.update(a == b for a, b in zip(alone, together, strict=False))
+            for span, name in product(SPANS, (job.names["model"], "all")):
+                stacked[span, name] += at_once[span]
+                single[span, name] += in_turn[span] * len(folds) / len(some)
 
-    totals["all"] = totals.pop("all")
-    print(f"{totals['all'].setups} of the {len(grid)} setups of experiment=fpt18")
-    print("model  setups  one fit per draw, s  stacked, s  ratio  equal predictions")
-    for name, total in totals.items():
-        print(
-            f"{name:5}  {total.setups:6}  {total.single:19.1f}  {total.stacked:10.1f}  "
-            f"{total.single / total.stacked:5.1f}  {total.equal} of {total.compared}"
-        )
+    print(f"{len(sample)} of the {len(grid)} setups of experiment=fpt18")
+    print("span     model  one fit per draw, s  stacked, s  ratio")
+    for key in product(SPANS, [*dict.fromkeys(job.names["model"] for job in sample), "all"]):
+        times = f"{single[key]:19.1f}  {stacked[key]:10.2f}  {single[key] / stacked[key]:5.1f}"
+        print(f"{key[0]:7}  {key[1]:5}  {times}")
     print(f"Target for all: a ratio of {TARGET}.")
+    print(f"Equal predictions: {equal[True]} of {equal.total()}.")
     print(f"Peak memory: {peak_megabytes():.0f} MB (limit {LIMIT_MB} MB).")
 
 
