@@ -38,9 +38,11 @@ def outputs_and_gradients(items, index, seed, **settings):
     return logits, {name: weights.grad for name, weights in model.named_parameters()}
 
 
-@pytest.mark.parametrize(
-    "sizes", [{}, {"state": 4, "hidden": [], "readout": 8, "summary": [], "squash": False}]
-)
+SMALL = {"state": 4, "hidden": [], "readout": 8, "summary": [], "squash": False}
+
+
+# Normalising a few rows of equal graphs divides rounding errors by almost nothing, so it is off.
+@pytest.mark.parametrize("sizes", [{"batch_norm": False}, {"batch_norm": False} | SMALL])
 @given(items=st.lists(graphs(), max_size=4), seed=st.integers(0, 99))
 def test_the_fast_path_equals_plain_message_passing(sizes, items, seed):
     items = [*items, AWKWARD]

@@ -39,3 +39,9 @@ def test_one_row_with_no_tokens_can_be_trained_on():
     code = model.collate([Item(np.empty(0, np.int64))], np.array([0]))
     nothing = torch.empty(1, 0)
     assert model(Batch(code, nothing, nothing, nothing, nothing)).logits.isfinite().all()
+
+
+def test_after_one_step_the_head_is_normalised_by_the_data_and_not_by_its_start():
+    normalise = LSTM(SHAPE).normalise
+    rows = torch.randn(500, 64) / 10 + 3
+    torch.testing.assert_close(normalise(rows), normalise.eval()(rows), atol=1e-3, rtol=2e-3)

@@ -223,3 +223,8 @@ def test_optimised_ir_gives_its_trip_count():
         }""".replace("\n        ", "\n")
     found = OpCount().extract(Kernel(Source(text, "k.ll", "ll"))).features
     assert found == by_hand(2 + 500 * 5, 4000 / 2502, tc=500, ldep=1)
+
+
+def test_a_function_too_large_to_rotate_keeps_its_trip_counts():
+    loop = "for (int i = 0; i < 4; i++) a[i] += 1;"
+    assert [features(loop * count)["tc"] for count in (100, 800)] == [4, 4]

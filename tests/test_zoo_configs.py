@@ -67,7 +67,7 @@ def test_every_valid_combination_runs_and_every_other_is_refused(task, model, re
 
 
 @pytest.mark.parametrize(
-    ("task", "model"), itertools.product(CHOICES, sorted({*MODELS} - {*BASIC}))
+    ("task", "model"), list(itertools.product(CHOICES, sorted({*MODELS} - {*BASIC})))
 )
 def test_every_variant_of_a_model_builds(task, model):
     job = stand_in_job(task, f"model={model}")

@@ -13,6 +13,7 @@ model:
   head: [32]
   squash: true
   aux_bins: 16
+  batch_norm: true
   compress: true
 trainer:
   max_epochs: 40

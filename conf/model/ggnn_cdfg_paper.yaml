@@ -7,6 +7,7 @@ defaults:
 model:
   squash: false
   aux_bins: 1
+  batch_norm: false
 task:
   learning_rate: 0.0005
   weight_decay: 0.0

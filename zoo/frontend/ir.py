@@ -11,6 +11,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from zoo.errors import UserError
+from zoo.frontend import limits
 from zoo.frontend.builtins import builtin_name
 from zoo.frontend.clang import emit_ir
 from zoo.frontend.kernels import BODY_PREFIX, DEFINITION, choose, kernel_names, unquote
@@ -55,8 +56,12 @@ def _promote(module: Any) -> None:
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.add_simplify_cfg_pass()
-    passes.add_loop_rotate_pass()
     passes.run(module, builder)
+    rotation = llvm.create_new_function_pass_manager()
+    rotation.add_loop_rotate_pass()
+    for function in module.functions:
+        if 0 < sum(1 for _ in function.blocks) <= limits.ROTATED_BLOCKS:
+            rotation.run(function, builder)
 
 
 class _Module:

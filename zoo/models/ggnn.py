@@ -95,9 +95,10 @@ class GGNN(Network):
         head: Sequence[int] = (32,),
         squash: bool = True,
         aux_bins: int = 16,
+        batch_norm: bool = True,
         compress: bool = True,
     ) -> None:
-        super().__init__(shape, (readout, *summary)[-1], head, aux_bins)
+        super().__init__(shape, (readout, *summary)[-1], head, aux_bins, batch_norm)
         self.compress = self.keeps_batches = compress
         self.encoder = GraphEncoder(shape, state, hidden, readout, rounds)
         self.summary = nn.Sequential(

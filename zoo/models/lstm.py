@@ -65,16 +65,6 @@ class SequenceEncoder(nn.Module):
         return torch.stack(parts).sum(dim=0)
 
 
-class _BatchNorm(nn.BatchNorm1d):
-    """Batch normalisation that also takes a batch of one row, which has no spread of its own."""
-
-    def forward(self, rows: Tensor) -> Tensor:
-        if len(rows) > 1:
-            return super().forward(rows)
-        statistics = self.running_mean, self.running_var
-        return functional.batch_norm(rows, *statistics, self.weight, self.bias, eps=self.eps)
-
-
 class LSTM(Network):
     """The defaults are DeepTune's sizes. With `pretrained`, the embedding is inst2vec's.
 
@@ -104,7 +94,6 @@ class LSTM(Network):
                 raise ValueError(f"the pretrained vectors need embedding={shape.vectors.shape[1]}")
             tokens.weight = nn.Parameter(torch.tensor(shape.vectors), requires_grad=False)
         self.encoder = SequenceEncoder(tokens, width, layers)
-        self.normalise = _BatchNorm(width + self.scale_aux.outputs)
         self.side_head = perceptron(width, shape.choices)
 
     def collate(self, items: Sequence[Item], index: NDArray[np.int64]) -> Sequences:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from zoo.models.base import Batch, Model, Output, Shape
 from zoo.models.scaling import Ramps
@@ -28,6 +29,19 @@ def lookup(entries: int, width: int, spread: float = 1.0) -> nn.Embedding:
     return table
 
 
+class _BatchNorm(nn.BatchNorm1d):
+    """Batch normalisation that also takes a batch of one row, which has no spread of its own."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        if len(rows) > 1:
+            if self.training and self.num_batches_tracked is not None:
+                # A plain mean at first, or the initial statistics would outlast a short training.
+                self.momentum = max(0.1, 1 / (int(self.num_batches_tracked) + 1))
+            return super().forward(rows)
+        statistics = self.running_mean, self.running_var
+        return functional.batch_norm(rows, *statistics, self.weight, self.bias, eps=self.eps)
+
+
 class Network(Model):
     """Trained by gradient descent. `encoder` turns code into a vector, and `head` decides."""
 
@@ -35,13 +49,21 @@ class Network(Model):
     keeps_batches = True
     """Whether a collated batch is worth keeping from one epoch to the next."""
 
-    def __init__(self, shape: Shape, width: int, hidden: Sequence[int], aux_bins: int) -> None:
+    def __init__(
+        self,
+        shape: Shape,
+        width: int,
+        hidden: Sequence[int],
+        aux_bins: int,
+        batch_norm: bool = True,
+    ) -> None:
         super().__init__()
         self.shape = shape
         self.scale_aux = Ramps(len(shape.aux), aux_bins)
-        self.normalise: nn.Module = nn.Identity()
+        joined = width + self.scale_aux.outputs
+        self.normalise = _BatchNorm(joined) if batch_norm else nn.Identity()
         outputs = shape.choices * (2 if shape.estimates else 1)
-        self.head = perceptron(width + self.scale_aux.outputs, *hidden, outputs)
+        self.head = perceptron(joined, *hidden, outputs)
 
     @abstractmethod
     def embed(self, code: Any) -> Tensor:
