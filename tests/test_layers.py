@@ -7,7 +7,7 @@ PACKAGE = Path(zoo.__file__).parent
 LAYERS = """
     errors kernel table progress processes files download results tracking frontend representations
     models encoding examples predictor pretrained api datamodules measure tasks training study
-    transfer job saving runner sweep cli __init__ __main__
+    transfer parts job saving runner sweep cli __init__ __main__
 """.split()  # noqa: SIM905
 OWNERS = {
     "clang": {"frontend"},
@@ -15,7 +15,7 @@ OWNERS = {
     "ziglang": {"frontend"},
     "wandb": {"tracking"},
     "pyopencl": {"measure"},
-    "hydra": {"job", "sweep"},
+    "hydra": {"parts", "job", "sweep"},
     "pytorch_lightning": {"datamodules", "tasks", "training"},
     "torch": set(LAYERS) - {"results", "tracking", "frontend", "measure", "sweep", "cli"},
 }

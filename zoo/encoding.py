@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -41,17 +42,18 @@ class CostScale:
     def fit(cls, costs: Numbers, log: bool) -> Self:
         return cls(costs.min(axis=0).tolist(), costs.max(axis=0).tolist(), log)
 
+    @cached_property
     def _frame(self) -> tuple[Numbers, Numbers]:
         low, high = np.log([self.low, self.high]) if self.log else np.array([self.low, self.high])
         return low, np.where(high > low, high - low, 1.0)
 
     def apply(self, costs: Numbers) -> Numbers:
-        low, span = self._frame()
+        low, span = self._frame
         return ((np.log(costs) if self.log else costs) - low) / span
 
     def undo(self, scaled: Numbers) -> Numbers:
         """Costs again, held within the training range: an unbounded output can be negative."""
-        low, span = self._frame()
+        low, span = self._frame
         costs = scaled.clip(0, 1) * span + low
         return np.clip(np.exp(costs) if self.log else costs, self.low, self.high)
 
@@ -87,10 +89,11 @@ class Encoding:
         new = set() if closed else set().union(*map(symbols, kernels)).difference(known)
         features = [kernel.features for kernel in kernels if isinstance(kernel, Features)]
         ranges = {
-            name: (min(row[name] for row in rows), max(row[name] for row in rows))
+            name: (min(column), max(column))
             for rows in (aux, features)
             if rows
             for name in rows[0]
+            for column in [list(map(itemgetter(name), rows))]
         }
         return cls(
             choices,
@@ -108,7 +111,7 @@ class Encoding:
 
     def item(self, value: Value | None) -> Item:
         """`value` in numbers. None, for a model that reads no code, is a vector of no features."""
-        if isinstance(value, Graph | Tokens):
+        if isinstance(value, (Graph, Tokens)):
             ids = np.fromiter(map(self._ids.get, symbols(value), repeat(0)), np.int64)
             return Item(ids, value.edges if isinstance(value, Graph) else None)
         features = {} if value is None else value.features

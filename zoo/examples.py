@@ -34,10 +34,10 @@ class Examples:
     ) -> Self:
         """Rows with no measurements. Rows whose values are one object share one item."""
         kernels, index = distinct(values)
-        numbers = torch.tensor([[float(row[name]) for name in encoding.aux] for row in aux])
+        numbers = np.array([[row[name] for name in encoding.aux] for row in aux], np.float32)
         nothing = torch.empty(len(index), 0)
         items = [encoding.item(kernel) for kernel in kernels]
-        return cls(items, index, numbers, nothing, nothing, nothing)
+        return cls(items, index, torch.from_numpy(numbers), nothing, nothing, nothing)
 
     def measured(self, labels: Indices, merit: Numbers, targets: Numbers) -> Self:
         """The same rows, with what a model is to learn."""
@@ -50,7 +50,9 @@ class Examples:
 
     def rows_of(self, kernels: Indices) -> Indices:
         """The rows that run one of `kernels`, in order."""
-        return np.flatnonzero(np.isin(self.index, kernels))
+        wanted = np.zeros(len(self.items), bool)
+        wanted[kernels] = True
+        return np.flatnonzero(wanted[self.index])
 
     def batch(self, model: Model, rows: Indices | None = None) -> Batch:
         """`rows`, or all rows, as `model` takes them."""

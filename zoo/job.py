@@ -1,20 +1,16 @@
-"""From a resolved config to the objects that it names. Nothing else in training instantiates."""
+"""A job: what its config means, whether it can run, and what tells it from every other."""
 
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
-from importlib import resources
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any
 
-import numpy as np
-import yaml
 from hydra.errors import InstantiationException
-from hydra.utils import instantiate
 
-from zoo import __version__, pretrained, transfer
+from zoo import __version__, parts, transfer
 from zoo.datamodules.base import DataModule
 from zoo.datamodules.splits import Fold, Split, UnavailableError, possible
 from zoo.encoding import distinct, symbols
@@ -23,12 +19,9 @@ from zoo.models.base import Model, Shape
 from zoo.pretrained import Checkpoint
 from zoo.representations.base import (
     ColumnRepresentation,
-    Embedding,
-    Features,
-    Graph,
     Representation,
-    Value,
 )
+from zoo.representations.catalogue import shipped
 from zoo.results.records import JobInfo
 from zoo.study import Study
 from zoo.table import Table
@@ -36,93 +29,7 @@ from zoo.tasks.base import Task
 from zoo.tracking.base import Tracker
 from zoo.training import Teacher, quiet_lightning
 
-T = TypeVar("T")
-
 _PARTS = ("task", "datamodule", "representation", "model", "split")
-
-
-def _build(group: str, config: Mapping[str, Any], kind: type[T], *extra: Any, **more: Any) -> T:
-    """The object that `config` describes. Settings that its class rejects are a user's mistake."""
-    try:
-        built = _factory(json.dumps(config))(*extra, **more)
-    except UserError:
-        raise
-    except InstantiationException as error:
-        cause = error.__cause__ or error
-        raise UserError(f"Cannot build the {group}: {str(cause).splitlines()[0]}") from error
-    except Exception as error:
-        raise UserError(f"Cannot build the {group} with these settings: {error}") from error
-    if not isinstance(built, kind):
-        raise UserError(f"The {group} {config.get('_target_')} is not a {kind.__name__}.")
-    return built
-
-
-@lru_cache(maxsize=64)
-def _factory(config: str) -> Any:
-    made = instantiate(json.loads(config), _convert_="all", _partial_=True)
-    # Hydra's own partial checks its target again on every call, which hundreds of folds notice.
-    return partial(made.func, *made.args, **made.keywords)
-
-
-@lru_cache(maxsize=4)
-def _datamodule(config: str) -> DataModule:
-    return _build("datamodule", json.loads(config), DataModule)  # type: ignore[type-abstract]
-
-
-@dataclass(frozen=True)
-class _Loaded:
-    table: Table
-    values: Sequence[Value | None]
-    digest: str
-    """Of the values, so that it changes with any extractor, compiler or repair that matters."""
-
-
-@lru_cache(maxsize=16)
-def _load(data: DataModule, platform: str, config: str) -> _Loaded:
-    table = data.table(platform)
-    representation = _representation(config)
-    if representation is None:
-        return _Loaded(table, [None] * len(table.rows), "")
-    values = data.represent(representation, table.rows)
-    kernels, index = distinct(values)
-    digest = hashlib.sha256(index.tobytes())
-    for kernel in kernels:
-        text = dict(kernel.features) if isinstance(kernel, Features) else symbols(kernel)
-        digest.update(json.dumps(text).encode())
-        digest.update(kernel.edges.tobytes() if isinstance(kernel, Graph) else b"")
-    if embedding := _embedding(config):
-        digest.update(np.ascontiguousarray(embedding.vectors).tobytes())
-    return _Loaded(table, values, digest.hexdigest())
-
-
-def _representation(config: str) -> Representation | None:
-    settings = json.loads(config)
-    return _build("representation", settings, Representation) if settings else None
-
-
-@lru_cache(maxsize=2)
-def _embedding(config: str) -> Embedding | None:
-    representation = _representation(config)
-    return representation.embedding() if representation else None
-
-
-@lru_cache(maxsize=2)
-def _checkpoint(reference: str, classes: tuple[type, ...]) -> Checkpoint:
-    return pretrained.load(reference, classes=classes)
-
-
-def forget() -> None:
-    """Drop the data that jobs of this process share, so that changed files are read again."""
-    for cache in (_datamodule, _load, _embedding, _checkpoint):
-        cache.cache_clear()
-
-
-def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _offers(table: Table, representation: Representation) -> bool:
@@ -131,14 +38,12 @@ def _offers(table: Table, representation: Representation) -> bool:
     return True
 
 
-def _usable(table: Table, kind: str | None) -> str:
-    """The shipped representations of `kind` that `table` has."""
-    names = []
-    for file in (resources.files("zoo.conf") / "representation").iterdir():
-        representation = _representation(json.dumps(yaml.safe_load(file.read_text())))
-        if representation and representation.kind == kind and _offers(table, representation):
-            names.append(file.name.removesuffix(".yaml"))
-    return ", ".join(sorted(names))
+def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 @dataclass(frozen=True)
@@ -155,21 +60,21 @@ class Job:
 
     @property
     def datamodule(self) -> DataModule:
-        return _datamodule(json.dumps(self.config["datamodule"]))
+        return parts.datamodule(json.dumps(self.config["datamodule"]))
 
     @property
     def split(self) -> Split:
-        return _build("split", self.config["split"], Split)  # type: ignore[type-abstract]
+        return parts.build("split", self.config["split"], Split)  # type: ignore[type-abstract]
 
     @property
     def tracker(self) -> Tracker:
-        return _build("logger", self.config["logger"], Tracker)
+        return parts.build("logger", self.config["logger"], Tracker)
 
     @property
     def model_class(self) -> type[Model]:
         target = self.config["model"].get("_target_")
         try:
-            found = _factory(json.dumps({"_target_": target})).func
+            found = parts.factory(json.dumps({"_target_": target})).func
         except (InstantiationException, AttributeError) as error:
             raise UserError(f"Cannot import the model's _target_, {target}.") from error
         if not (isinstance(found, type) and issubclass(found, Model)):
@@ -183,7 +88,7 @@ class Job:
 
     @property
     def representation(self) -> Representation | None:
-        return _representation(self._representation_config)
+        return parts.representation(self._representation_config)
 
     @property
     def platforms(self) -> tuple[str, ...]:
@@ -198,19 +103,19 @@ class Job:
         if self.config["pretrained"] is None or not self.representation:
             return None
         classes = self.model_class, type(self.representation)
-        return _checkpoint(str(self.config["pretrained"]), classes)
+        return parts.checkpoint(str(self.config["pretrained"]), classes)
 
     def task(self) -> Task:
-        return _build("task", self.config["task"], Task)
+        return parts.build("task", self.config["task"], Task)
 
     def model(self, shape: Shape) -> Model:
-        return _build("model", self.config["model"], self.model_class, shape)
+        return parts.build("model", self.config["model"], self.model_class, shape)
 
     def _trainer(self, **options: Any) -> Any:
-        return _build("trainer", self.config["trainer"], object, **options)
+        return parts.build("trainer", self.config["trainer"], object, **options)
 
-    def _loaded(self, platform: str) -> _Loaded:
-        return _load(self.datamodule, platform, self._representation_config)
+    def _loaded(self, platform: str) -> parts.Loaded:
+        return parts.load(self.datamodule, platform, self._representation_config)
 
     def folds(self, platform: str) -> list[Fold]:
         """The folds that this job runs."""
@@ -240,7 +145,7 @@ class Job:
             self.model,
             Teacher(self.task, self._trainer, self.datamodule),
             self.config["seed"],
-            _embedding(self._representation_config),
+            parts.embedding(self._representation_config),
             self.pretrained.predictor if self.pretrained else None,
         )
 
@@ -263,7 +168,8 @@ class Job:
             cause = f"datamodule={self.names['datamodule']} lacks representation={name}."
         else:
             return
-        raise UserError(f"{cause} Here {model} can take: {_usable(table, kind)}.")
+        usable = [n for n, view in shipped().items() if view.kind == kind and _offers(table, view)]
+        raise UserError(f"{cause} Here {model} can take: {', '.join(usable)}.")
 
     def check(self) -> None:
         """Raise a `UserError` for all that can be known to fail before training."""
@@ -297,14 +203,14 @@ class Job:
             yield f"{cut} of {len(kernels)} kernels are cut at model.max_length={limit}."
 
     @cached_property
-    def _parts(self) -> dict[str, str]:
+    def _choices(self) -> dict[str, str]:
         names = {part: self.names[part] for part in _PARTS}
         return names if self.model_class.kind else names | {"representation": "none"}
 
     @property
     def label(self) -> str:
         """A short name, safe as a folder's."""
-        words = [*dict.fromkeys(self._parts.values()), f"seed{self.config['seed']}"]
+        words = [*dict.fromkeys(self._choices.values()), f"seed{self.config['seed']}"]
         return re.sub(r"[^\w.-]", "_", "-".join(word for word in words if word != "none"))
 
     @cached_property
@@ -319,14 +225,14 @@ class Job:
         checksums = dict(self.datamodule.checksums())
         identity = [
             __version__,
-            self._parts,
+            self._choices,
             settings,
             checksums,
             [config[key] for key in ("seed", "fold", "save")],
             {platform: self._loaded(platform).digest for platform in self.platforms},
         ]
         return JobInfo(
-            **self._parts,
+            **self._choices,
             seed=config["seed"],
             config=config,
             settings=settings,

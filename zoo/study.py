@@ -1,5 +1,6 @@
 """Fit and test one model on one platform. Only training rows reach anything that is fitted."""
 
+import math
 import time
 import zlib
 from collections.abc import Callable, Sequence
@@ -140,7 +141,7 @@ class Study:
         static = int(self._task.merit(self._costs[fold.train]).mean(axis=0).argmax())
 
         def named(numbers: Sequence[float]) -> dict[str, float]:
-            return {c: float(n) for c, n in zip(choices, numbers, strict=True) if not np.isnan(n)}
+            return {c: float(n) for c, n in zip(choices, numbers, strict=True) if not math.isnan(n)}
 
         rows = [self.table.rows[position] for position in fold.test]
         return tuple(
@@ -149,7 +150,7 @@ class Study:
                 fold=fold.index,
                 row=row.index,
                 kernel=row.name,
-                truth=choices[row.label],
+                truth=choices[self._labels[fold.test[at]]],
                 prediction=choices[row.counted(int(answers.choices[at]))],
                 static=choices[row.counted(static)],
                 baseline=choices[row.counted(self._baseline)],

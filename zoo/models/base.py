@@ -91,7 +91,7 @@ class Model(nn.Module, ABC):
 
         The result needs a `to(device)` method. This default gives [rows, features].
         """
-        return torch.from_numpy(np.stack([item.values for item in items])[index])
+        return torch.from_numpy(np.array([item.values for item in items])[index])
 
     @abstractmethod
     def forward(self, batch: Batch) -> Output:

@@ -1,4 +1,4 @@
-"""The package's representations of source, by the names that the command line uses."""
+"""The package's representations, by the names that the command line uses."""
 
 from importlib import import_module, resources
 
@@ -8,16 +8,6 @@ from zoo.errors import UserError, unknown
 from zoo.representations.base import Representation, SourceRepresentation
 
 
-def _configs() -> dict[str, dict[str, object]]:
-    files = (resources.files("zoo.conf") / "representation").iterdir()
-    configs = {
-        file.name.removesuffix(".yaml"): yaml.safe_load(file.read_text(encoding="utf-8"))
-        for file in files
-        if file.name.endswith(".yaml")
-    }
-    return {name: config for name, config in sorted(configs.items()) if config}
-
-
 def _built(config: dict[str, object]) -> Representation:
     module, _, name = str(config["_target_"]).rpartition(".")
     settings = {key: value for key, value in config.items() if key != "_target_"}
@@ -25,13 +15,24 @@ def _built(config: dict[str, object]) -> Representation:
     return representation
 
 
+def shipped() -> dict[str, Representation]:
+    """What each file of `conf/representation` describes, by its name."""
+    files = (resources.files("zoo.conf") / "representation").iterdir()
+    configs = {
+        file.name.removesuffix(".yaml"): yaml.safe_load(file.read_text(encoding="utf-8"))
+        for file in files
+        if file.name.endswith(".yaml")
+    }
+    return {name: _built(config) for name, config in sorted(configs.items()) if config}
+
+
 def by_name(name: str) -> SourceRepresentation:
-    """The representation that `conf/representation/<name>.yaml` describes."""
-    configs = _configs()
-    if name in configs and isinstance(found := _built(configs[name]), SourceRepresentation):
-        return found
-    usable = [each for each in configs if isinstance(_built(configs[each]), SourceRepresentation)]
-    if name not in configs:
+    """The representation `name`, which must be one that is computed from source."""
+    views = shipped()
+    usable = {each: view for each, view in views.items() if isinstance(view, SourceRepresentation)}
+    if name in usable:
+        return usable[name]
+    if name not in views:
         raise unknown("representation", name, usable)
     raise UserError(
         f"The {name} features are columns of a published data set, and cannot be computed "

@@ -41,7 +41,7 @@ def _this_process() -> tuple[str, int]:
 @lru_cache(maxsize=1)
 def _start_afresh(board: Board) -> None:
     """Once per command: a process may have served an earlier one, before the data changed."""
-    from zoo.job import forget
+    from zoo.parts import forget
 
     forget()
 
