@@ -7,15 +7,11 @@ number with the rows, and each job starts with an empty cache, so it compiles al
 import argparse
 import csv
 import dataclasses
-import os
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-from sweep_speed import resident
+from watch import watch
 
 from zoo.datamodules.clgen import ARCHIVE, clgen_sources
 from zoo.download import fetch
@@ -61,22 +57,8 @@ def run(folder: Path, rows: list[dict[str, str]]) -> tuple[float, float]:
         writer.writerows(rows)
     with tempfile.TemporaryDirectory() as scratch:
         data = ("datamodule=csv", f"datamodule.path={path}", "logger=none", f"out={scratch}/out")
-        environment = os.environ | {"ZOO_CACHE": f"{scratch}/cache"}
-        command = [sys.executable, "-m", "zoo", *JOB, *data]
-        peak, began = 0.0, time.perf_counter()
-        log = Path(scratch, "log")
-        with (
-            log.open("w") as out,
-            psutil.Popen(command, env=environment, stdout=out, stderr=out) as process,
-        ):
-            while process.poll() is None:
-                peak = max(peak, resident(process))
-                with suppress(psutil.TimeoutExpired):
-                    process.wait(0.1)
-        seconds = time.perf_counter() - began
-        if not list(Path(scratch).glob("out/*/result.json")):
-            sys.exit(f"The job on {len(rows)} rows failed:\n{log.read_text()}")
-    return seconds, peak
+        done = watch(*JOB, *data, ZOO_CACHE=f"{scratch}/cache")
+    return done.seconds, done.megabytes
 
 
 def main() -> None:

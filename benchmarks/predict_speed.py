@@ -6,17 +6,13 @@ Growth leaves out the start-up, which is the time for one small kernel.
 
 import argparse
 import json
-import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-from sweep_speed import resident
+from watch import Watched, watch
 
 from zoo.datamodules.clgen import clgen_sources
 from zoo.frontend.clang import language_flags
@@ -31,14 +27,6 @@ STATEMENTS = (
     "for (int j = 0; j < 4; j++) y -= a[j + {n}];",
     "a[i + {n}] = fmin(x, y);",
 )
-
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    megabytes: float
-    """The peak of all processes together."""
-    answered: int
 
 
 def long_kernel(folder: Path, lines: int) -> Path:
@@ -58,29 +46,13 @@ def bare_clang(files: Sequence[Path]) -> float:
     return time.perf_counter() - began
 
 
-def predict(checkpoint: str, files: Sequence[Path]) -> Run:
+def predict(checkpoint: str, files: Sequence[Path]) -> Watched:
     options = ["--checkpoint", checkpoint, "--transfer", "4M", "--wgsize", "256", "--json"]
-    command = [sys.executable, "-m", "zoo", "predict", *map(str, files), *options]
-    with (
-        tempfile.TemporaryDirectory() as cache,
-        tempfile.TemporaryFile() as output,
-        tempfile.TemporaryFile() as errors,
-    ):
-        environment = os.environ | {"ZOO_CACHE": cache}
-        peak, began = 0.0, time.perf_counter()
-        with psutil.Popen(command, env=environment, stdout=output, stderr=errors) as process:
-            while process.poll() is None:
-                peak = max(peak, resident(process))
-                time.sleep(0.1)
-        seconds = time.perf_counter() - began
-        output.seek(0)
-        errors.seek(0)
-        if not (printed := output.read()):
-            raise SystemExit(errors.read().decode())
-        return Run(seconds, peak, len(json.loads(printed)))
+    with tempfile.TemporaryDirectory() as cache:
+        return watch("predict", *files, *options, ZOO_CACHE=cache)
 
 
-def growth(what: str, start: Run, small: Run, large: Run) -> None:
+def growth(what: str, start: Watched, small: Watched, large: Watched) -> None:
     ratio = (large.seconds - start.seconds) / max(small.seconds - start.seconds, 0.1)
     print(
         f"  {what}: {small.seconds:.1f} s to {large.seconds:.1f} s, "
@@ -111,9 +83,10 @@ def main() -> None:
         for name in dict.fromkeys(names):
             runs = [predict(name, each) for each in ([tiny], files[::10], files, [short], [long])]
             start, few, many, small, large = runs
+            answered = len(json.loads(many.output))
             print(f"{name}: start-up {start.seconds:.1f} s")
             print(
-                f"  {len(files):,} files, {many.answered:,} answers: {many.seconds:.1f} s, "
+                f"  {len(files):,} files, {answered:,} answers: {many.seconds:.1f} s, "
                 f"{many.seconds / baseline:.2f}x clang alone (limit: {LIMIT_RATIO:g}x)"
             )
             growth(f"{len(files[::10]):,} to {len(files):,} files", start, few, many)

@@ -4,16 +4,12 @@ Each figure is for the whole command, start-up included, on the published device
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
+from watch import watch
 
 CORES = 2
 TARGET = 1.7
@@ -29,35 +25,17 @@ class Run:
     """The peak of all processes together until the first job ended, then until the second, ..."""
 
 
-def resident(command: psutil.Process) -> float:
-    total = 0
-    with suppress(psutil.Error):
-        for process in (command, *command.children(recursive=True)):
-            with suppress(psutil.Error):
-                total += process.memory_info().rss
-    return total / 1e6
-
-
 def run(*overrides: str) -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder)
+        out, peaks = Path(folder), list[float]()
+
+        def look(peak: float) -> None:
+            peaks.extend([peak] * (len(list(out.glob("[!.]*/result.json"))) - len(peaks)))
+
         job = ["task=devmap", "model=ggnn_cdfg", "platform=amd", "fold=0", "logger=none"]
-        command = [sys.executable, "-m", "zoo", *job, f"out={out}", *overrides]
-        peak, peaks = 0.0, list[float]()
-        began = time.perf_counter()
-        with psutil.Popen(
-            command, env=os.environ | {"OMP_NUM_THREADS": "1"}, stdout=subprocess.DEVNULL
-        ) as process:
-            while process.poll() is None:
-                peak = max(peak, resident(process))
-                peaks += [peak] * (len(list(out.glob("[!.]*/result.json"))) - len(peaks))
-                with suppress(psutil.TimeoutExpired):
-                    process.wait(0.25)
-        seconds = time.perf_counter() - began
+        done = watch(*job, f"out={out}", *overrides, look=look, OMP_NUM_THREADS="1")
         files = {path.parent.name: path.read_bytes() for path in out.glob("*/predictions.csv")}
-    if process.returncode:
-        sys.exit(f"The sweep failed with status {process.returncode}.")
-    return Run(seconds, files, peaks + [peak] * (len(files) - len(peaks)))
+    return Run(done.seconds, files, peaks + [done.megabytes] * (len(files) - len(peaks)))
 
 
 def main() -> None:

@@ -130,6 +130,10 @@ class FpgaEnergy(DataModule):
             f"{table.platform} has {rows} of the {versions} kernel versions: the authors have no "
             f"time for the other {versions - rows} on one of its devices."
         ]
+        notes.append(
+            "Most tuned versions take the GPU time of their untuned namesake. Only "
+            "split=application keeps such a time on one side of a fold."
+        )
         if (wins := sum(row.label == 0 for row in table.rows)) < _FEW_WINS * rows:
             notes.append(
                 f"On {table.platform} the FPGA wins only {wins} of {rows} rows, so always-GPU "

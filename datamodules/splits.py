@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 from sklearn import model_selection
 
+from zoo import settings
 from zoo.errors import UserError, unknown
 from zoo.table import Row
 
@@ -55,6 +56,9 @@ class Split(ABC):
 
     seed: int = PUBLISHED_SEED
 
+    def __post_init__(self) -> None:
+        settings.count("split.seed", self.seed, 0, 2**32 - 1)
+
     def groups(self, rows: Sequence[Row]) -> list[str]:
         """What must stay on one side. Here, that is only the row itself."""
         return [str(position) for position in range(len(rows))]
@@ -75,8 +79,8 @@ class Split(ABC):
 
 
 def _require(found: int, what: str, folds: int | None) -> None:
-    if folds is not None and folds < 2:
-        raise UserError(f"split.folds is {folds}, but cross-validation needs 2 or more.")
+    if folds is not None:
+        settings.count("split.folds", folds, 2)
     if found < (folds or 2):
         remedy = f" Set split.folds={found}, or add more." if found > 1 else ""
         raise UnavailableError(
@@ -109,8 +113,8 @@ class Subsample(Split):
     test_share: float = 1 / 6
 
     def divide(self, rows: Sequence[Row]) -> list[Fold]:
-        if self.draws < 1 or not 0 < self.test_share < 1:
-            raise UserError("split.draws must be 1 or more, and split.test_share between 0 and 1.")
+        settings.count("split.draws", self.draws)
+        settings.between("split.test_share", self.test_share, 0, 1)
         _require(len(rows), "rows", None)
         held_out = min(max(round(len(rows) * self.test_share), 1), len(rows) - 1)
         draws = model_selection.ShuffleSplit(self.draws, test_size=held_out, random_state=self.seed)

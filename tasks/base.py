@@ -9,6 +9,7 @@ from pytorch_lightning import LightningModule
 from torch import Tensor
 from torch.nn import functional
 
+from zoo import settings
 from zoo.encoding import CostScale, Numbers
 from zoo.errors import unknown
 from zoo.models.base import Batch, Output
@@ -37,14 +38,12 @@ class Task(LightningModule):
         super().__init__()
         if schedule not in SCHEDULES:
             raise unknown("task.schedule", schedule, SCHEDULES)
-        if min(learning_rate, clip) <= 0 or min(weight_decay, side_weight) < 0 or batch_size < 1:
-            raise ValueError("rates, weights and the batch size must be positive")
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
+        self.learning_rate = settings.between("task.learning_rate", learning_rate, 0)
+        self.weight_decay = settings.zero_or_between("task.weight_decay", weight_decay)
         self.schedule = schedule
-        self.clip = clip
-        self.batch_size = batch_size
-        self.side_weight = side_weight
+        self.clip = settings.between("task.clip", clip, 0)
+        self.batch_size = settings.count("task.batch_size", batch_size)
+        self.side_weight = settings.zero_or_between("task.side_weight", side_weight)
 
     def baseline(self, table: Table) -> int:
         """The choice that speedup is reported against. No model is told of it."""
@@ -72,7 +71,7 @@ class Task(LightningModule):
         return self.loss(self.model(batch), batch)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], self.clip, foreach=True)
+        torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], self.clip)
 
     def configure_optimizers(self) -> Any:
         learned = [parameter for parameter in self.parameters() if parameter.requires_grad]

@@ -183,7 +183,7 @@ def test_factors_are_ordered_by_value_and_large_ones_may_be_unmeasured(load):
     table = load("source,runtime_16,runtime_1,runtime_2\nkernels/fill.cl,,4,3\n").table("local")
     assert table.choices == ("1", "2", "16")
     assert table.rows[0].costs[:2] == (4, 3) and math.isnan(table.rows[0].costs[2])
-    assert table.aux == ()
+    assert table.rows[0].aux == {}
 
 
 def test_energies_are_chosen_by_a_setting_and_other_columns_are_not_choices(load):

@@ -5,9 +5,9 @@ import zoo
 
 PACKAGE = Path(zoo.__file__).parent
 LAYERS = """
-    errors kernel table progress processes files download results tracking frontend representations
-    models encoding examples predictor pretrained api datamodules measure tasks training study
-    transfer parts job saving runner sweep cli __init__ __main__
+    errors settings kernel table progress processes files download results tracking frontend
+    representations models encoding examples predictor pretrained api datamodules measure tasks
+    training study transfer parts job saving runner sweep cli __init__ __main__
 """.split()  # noqa: SIM905
 OWNERS = {
     "clang": {"frontend"},

@@ -104,3 +104,10 @@ def test_a_checkpoint_that_saw_the_rows_or_does_not_fit_is_refused(
     done = cli(*data, f"pretrained={first_checkpoint}", override, f"out={tmp_path}")
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_a_job_is_the_same_however_its_path_is_typed(files, monkeypatch):
+    monkeypatch.chdir(files[0].parent)
+    paths = files[0], "true.csv", "./true.csv", "shuffled.csv"
+    jobs = [job_of("model=static", "datamodule=csv", f"datamodule.path={path}") for path in paths]
+    assert [job.info.fingerprint == jobs[0].info.fingerprint for job in jobs] == [1, 1, 1, 0]

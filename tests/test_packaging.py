@@ -1,5 +1,6 @@
 """The package works when it is installed, away from the checkout."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -65,4 +66,6 @@ def test_an_install_trains_and_predicts_beside_a_users_own_tasks_file(origin, co
     assert "inst2vec" in run(python, "-m", "zoo", *job.split(), **options)
     question = "--task devmap --platform nvidia --transfer 4194304 --wgsize 256 --json"
     blur = ROOT / "examples" / "blur.cl"
-    assert '"GPU"' in run(python, "-m", "zoo", "predict", blur, *question.split(), **options)
+    answers = json.loads(run(python, "-m", "zoo", "predict", blur, *question.split(), **options))
+    assert [answer["kernel"] for answer in answers] == ["blur_rows", "blur_columns"]
+    assert all(answer["probabilities"][answer["prediction"]] >= 0.5 for answer in answers)

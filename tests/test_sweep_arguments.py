@@ -87,7 +87,7 @@ def test_a_comma_separates_paths_only_when_each_exists(jobs):
         ("hydra/launcher=spark", "joblib, ray"),
         ("hydra/launcher=basic,joblib", "Cannot sweep over"),
         ("hydra.launcher.n_job=1", "Did you mean hydra.launcher.n_jobs?"),
-        ("hydra.launcher.n_jobs=0", "above 0"),
+        ("hydra.launcher.n_jobs=0", "of at least 1"),
         ("hydra.sweep.dir=runs", "out= sets the folder"),
         ("threads=many", "whole number"),
         ("seed=${nothing}", "nothing"),

@@ -7,17 +7,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from stand_in import CHOICES, configs, job_of, stand_in_job
 
 from zoo.errors import UserError
 from zoo.job import Job
 from zoo.representations.base import ColumnRepresentation, Features, Graph, Tokens
+from zoo.study import Study
 
 ROOT = Path(__file__).parents[1]
 MODELS = configs().options("model")
 # The others only change some settings of one of these.
 BASIC = [name for name in MODELS if not any(name.startswith(f"{other}_") for other in MODELS)]
+CLASS_ONLY = ("grewe", "lvq", "magni", "random", "static")
 PUBLISHES = {"grewe": "devmap", "magni": "coarsening"}
 
 
@@ -60,8 +61,8 @@ def test_every_valid_combination_runs_and_every_other_is_refused(task, model, re
         assert [row.row for row in fold.predictions] == list(range(0, 24, 3))
         for row in fold.predictions:
             assert row.prediction in CHOICES[task]
-            assert sum(row.probabilities.values()) == pytest.approx(1)
-            assert all(1 <= cost <= 9 for cost in row.estimates.values())
+            assert tuple(row.probabilities) == CHOICES[task]
+            assert bool(row.estimates) == (task == "fpga_energy" and model not in CLASS_ONLY)
         ran += 1
     assert ran or model == "aux_only"
 
@@ -105,30 +106,68 @@ def other_value(value):
 
 
 @pytest.mark.parametrize("model", BASIC)
-def test_nothing_fitted_sees_a_test_row(model):
+def test_nothing_fitted_or_chosen_sees_a_test_row(model):
     task = {"magni": "coarsening", "mlp": "fpga_energy", "ggnn_ast": "fpga_energy"}
     job = small(stand_in_job(task.get(model, "devmap"), f"model={model}"))
     study, fold = job.study("test"), job.folds("test")[0]
 
-    def fitted(changed):
+    def learned(changed):
+        """All that is fitted for the fold and its inner folds, after a change to some rows."""
         rows, values = list(study.table.rows), list(study.values)
         for at in changed:
             # The last choice wins by far, on other code with other inputs.
             costs = (*[1e9] * (len(rows[at].costs) - 1), 1e-9)
-            rows[at] = dataclasses.replace(
-                rows[at], costs=costs, aux=dict.fromkeys(rows[at].aux, 1e9)
-            )
+            aux = dict.fromkeys(rows[at].aux, 1e9)
+            rows[at] = dataclasses.replace(rows[at], costs=costs, aux=aux)
             values[at] = other_value(values[at])
+        fits = []
+
+        class Watched(Study):
+            def fit(self, *arguments):
+                fits.extend(found := super().fit(*arguments))
+                return found
+
         table = dataclasses.replace(study.table, rows=tuple(rows))
-        other = dataclasses.replace(study, table=table, values=values)
-        predictor = other.fit({"0": fold.train}, lambda _: None)[0].predictor
-        return predictor.encoding, predictor.model.state_dict()
+        watched = Watched(table, values, study.build, study.teacher, embedding=study.embedding)
+        (result,) = watched.evaluate(job.split, [fold], lambda _: None, inner_folds=2)
+        assert len(fits) == 3
+        return (
+            [fit.predictor.encoding for fit in fits],
+            [[t.tolist() for t in fit.predictor.model.state_dict().values()] for fit in fits],
+            {name: score for name, score in result.measures.items() if name.startswith("inner")},
+        )
 
-    def same(one, other):
-        return one[0] == other[0] and all(torch.equal(v, other[1][k]) for k, v in one[1].items())
+    assert learned([]) == learned(fold.test) != learned(fold.train)
 
-    assert same(fitted([]), fitted(fold.test))
-    assert not same(fitted([]), fitted(fold.train))
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("model.compress=no", "model.compress must be true or false"),
+        ("representation.memory=off", "representation.memory must be true or false"),
+        ("split.seed=null", "split.seed must be a whole number"),
+        ("model.rounds=-1", "model.rounds must be a whole number"),
+        ("model.head=[0]", "model.head must be a whole number"),
+        ("model=deeptune model.max_length=abc", "model.max_length must be a whole number"),
+        ("model=forest model.trees=0", "model.trees must be a whole number"),
+        ("task.learning_rate=inf", "task.learning_rate must be a number above 0"),
+        ("task.batch_size=2.5", "task.batch_size must be a whole number"),
+        ("trainer.max_epochs=0", "trainer.max_epochs must be a whole number"),
+        ("trainer.accelerator=cpu trainer.devices=2", "one device"),
+        ("+trainer.precision=64", "32 bits"),
+        ("trainer.enable_checkpointing=true", "save=true"),
+        ("+logger.colour=red", "Cannot build the logger"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_refused_before_training(words, message):
+    with pytest.raises(UserError, match=message):
+        stand_in_job("devmap", *words.split()).check()
+
+
+def test_a_data_set_named_alone_brings_its_task_and_a_mismatch_is_noted():
+    assert job_of("datamodule=coarsening").names["task"] == "coarsening"
+    job = job_of("task=devmap", "datamodule=fpga_energy", "model=static")
+    assert any("the data of task=fpga_energy" in note for note in job.info.notes)
 
 
 def test_a_seed_fixes_the_model_and_leaves_the_folds_alone():

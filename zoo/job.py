@@ -6,16 +6,18 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import resources
 from typing import Any
 
 from hydra.errors import InstantiationException
 
-from zoo import __version__, parts, transfer
+from zoo import __version__, parts, settings, transfer
 from zoo.datamodules.base import DataModule
 from zoo.datamodules.splits import Fold, Split, UnavailableError, possible
 from zoo.encoding import distinct, symbols
 from zoo.errors import UserError, unknown
 from zoo.models.base import Model, Shape
+from zoo.models.network import Network
 from zoo.pretrained import Checkpoint
 from zoo.representations.base import (
     ColumnRepresentation,
@@ -149,15 +151,28 @@ class Job:
             self.pretrained.predictor if self.pretrained else None,
         )
 
-    def _check_numbers(self) -> None:
-        numbers = dict(_flattened(self.config))
-        numbers["workers"] = 1 if numbers["workers"] is None else numbers["workers"]
-        least = {"seed": 0, "threads": 1, "workers": 1, "inner_folds": 0, "trainer.max_epochs": 1}
-        for key, bound in least.items():
-            if type(numbers[key]) is not int or numbers[key] < bound:
-                raise UserError(f"{key} is '{numbers[key]}'; give a whole number from {bound} up.")
-        if type(numbers["save"]) is not bool:
-            raise UserError(f"save is '{numbers['save']}'; give true or false.")
+    def _check_settings(self) -> None:
+        given = dict(_flattened(self.config))
+        for key, least in {
+            "seed": 0,
+            "threads": 1,
+            "inner_folds": 0,
+            "trainer.max_epochs": 1,
+        }.items():
+            settings.count(key, given.get(key), least)
+        settings.flag("save", given.get("save"))
+
+    def _check_trainer(self) -> None:
+        with quiet_lightning():
+            trainer = self._trainer()
+        if trainer.world_size > 1:
+            raise UserError("A job trains on one device; sweep over jobs or folds to use more.")
+        if trainer.precision != "32-true":
+            raise UserError("The models compute in 32 bits; leave out trainer.precision.")
+        if trainer.loggers or trainer.checkpoint_callbacks:
+            raise UserError(
+                "Lightning's own logs and checkpoints are not used. Set logger= or save=true."
+            )
 
     def _check_pair(self, table: Table) -> None:
         kind, representation = self.model_class.kind, self.representation
@@ -173,10 +188,10 @@ class Job:
 
     def check(self) -> None:
         """Raise a `UserError` for all that can be known to fail before training."""
-        self._check_numbers()
+        self._check_settings()
+        self._check_trainer()
         self.task()
-        with quiet_lightning():
-            self._trainer()
+        _ = self.tracker
         for platform in self.platforms:
             table = self.datamodule.table(platform)
             self._check_pair(table)
@@ -192,12 +207,35 @@ class Job:
             model = self.model(start.predictor.encoding.shape())
             transfer.refuse_misfit(start, self.config["representation"], model)
             transfer.refuse_seen_rows(start, map(self.datamodule.table, self.datamodule.platforms))
-        self.study(platform).lesson(first.train, "check")
+        _ = self._sample
+
+    @cached_property
+    def _sample(self) -> Model:
+        """A model as the first fold builds it."""
+        platform = self.platforms[0]
+        return self.study(platform).lesson(self.folds(platform)[0].train, "sample")[1].model
+
+    @property
+    def workers(self) -> int | None:
+        """Processes for this job's folds, or None for all cores. A GPU gets one."""
+        with quiet_lightning():
+            alone = (
+                issubclass(self.model_class, Network)
+                and self._trainer().strategy.root_device.type != "cpu"
+            )
+        workers: int | None = 1 if alone else self.config["workers"]
+        return workers
 
     def _notes(self) -> Iterator[str]:
         for platform in self.platforms:
             yield from self.datamodule.notes(self.datamodule.table(platform))
-        limit = self.config["model"].get("max_length")
+        data, task = self.names["datamodule"], self.names["task"]
+        if data != task and (resources.files("zoo.conf") / "task" / f"{data}.yaml").is_file():
+            yield (
+                f"This is the data of task={data}, but the baseline and the static choice are "
+                f"those of task={task}."
+            )
+        limit = self._sample.max_length
         kernels, _ = distinct(self._loaded(self.platforms[0]).values)
         if limit and (cut := sum(len(symbols(kernel)) > limit for kernel in kernels)):
             yield f"{cut} of {len(kernels)} kernels are cut at model.max_length={limit}."
@@ -217,16 +255,18 @@ class Job:
     def info(self) -> JobInfo:
         config = {**self.config, "representation": json.loads(self._representation_config)}
         deciding = (*_PARTS, "trainer", "threads", "inner_folds")
-        settings = dict(_flattened({key: config[key] for key in deciding}))
+        deciders = dict(_flattened({key: config[key] for key in deciding}))
+        # The checksums say which data it is, however its path was typed.
+        deciders.pop("datamodule.path", None)
         if start := self.pretrained:
-            settings["pretrained"] = f"{start.name}@{start.digest[:12]}"
+            deciders["pretrained"] = f"{start.name}@{start.digest[:12]}"
         if version := getattr(self.representation, "version", None):
-            settings["representation.version"] = version
+            deciders["representation.version"] = version
         checksums = dict(self.datamodule.checksums())
         identity = [
             __version__,
             self._choices,
-            settings,
+            deciders,
             checksums,
             [config[key] for key in ("seed", "fold", "save")],
             {platform: self._loaded(platform).digest for platform in self.platforms},
@@ -235,7 +275,7 @@ class Job:
             **self._choices,
             seed=config["seed"],
             config=config,
-            settings=settings,
+            settings=deciders,
             checksums=checksums,
             fingerprint=hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
             unit=self.datamodule.table(self.platforms[0]).unit,

@@ -1,9 +1,10 @@
 """Build the parts that a job's config names, and keep the slow ones for the process's next job.
 
-Nothing else in training instantiates. The kept parts take their config as JSON, which is hashable.
+The kept parts take their config as JSON, which is hashable.
 """
 
 import hashlib
+import inspect
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import numpy as np
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
-from zoo import pretrained
+from zoo import pretrained, settings
 from zoo.datamodules.base import DataModule
 from zoo.encoding import distinct, symbols
 from zoo.errors import UserError
@@ -34,7 +35,10 @@ T = TypeVar("T")
 def build(group: str, config: Mapping[str, Any], kind: type[T], *extra: Any, **more: Any) -> T:
     """The object that `config` describes. Settings that its class rejects are a user's mistake."""
     try:
-        built = factory(json.dumps(config))(*extra, **more)
+        make = factory(json.dumps(config))
+        for name in _flags(make.func).intersection(config):
+            settings.flag(f"{group}.{name}", config[name])
+        built = make(*extra, **more)
     except UserError:
         raise
     except InstantiationException as error:
@@ -45,6 +49,12 @@ def build(group: str, config: Mapping[str, Any], kind: type[T], *extra: Any, **m
     if not isinstance(built, kind):
         raise UserError(f"The {group} {config.get('_target_')} is not a {kind.__name__}.")
     return built
+
+
+@lru_cache(maxsize=64)
+def _flags(target: Any) -> set[str]:
+    parameters = inspect.signature(target).parameters.values()
+    return {each.name for each in parameters if each.annotation in (bool, "bool")}
 
 
 @lru_cache(maxsize=64)
@@ -86,8 +96,8 @@ def load(data: DataModule, platform: str, config: str) -> Loaded:
 
 
 def representation(config: str) -> Representation | None:
-    settings = json.loads(config)
-    return build("representation", settings, Representation) if settings else None
+    plain = json.loads(config)
+    return build("representation", plain, Representation) if plain else None
 
 
 @lru_cache(maxsize=2)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+import zlib
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -41,12 +42,9 @@ class _Piece:
     folder: Path
 
     @property
-    def split(self) -> str:
-        return self.job.names["split"]
-
-    @property
     def paths(self) -> tuple[Path, ...]:
-        prefix = f"{self.split}-{self.job.platforms.index(self.platform)}"
+        split = zlib.crc32(repr(self.job.split).encode())
+        prefix = f"{split:08x}-{self.job.platforms.index(self.platform)}"
         return tuple(self.folder / f"{prefix}-{fold.index}.json" for fold in self.folds)
 
     def results(self) -> list[FoldResult]:
@@ -129,9 +127,11 @@ def run_job(job: Job, folder: Path, out: Path, group: str) -> None:
     total = sum(len(piece.folds) for piece in pieces)
     with track(job.label, total + len(cards)) as advance:
         advance(total - sum(len(piece.folds) for piece in left))
-        _run(left, job.config["workers"] or joblib.cpu_count(), advance)
+        _run(left, job.workers or joblib.cpu_count(), advance)
         for platform, scoring in cards.items():
-            score = saving.score(scoring[0].split, _results(scoring)) if scoring else None
+            score = (
+                saving.score(scoring[0].job.names["split"], _results(scoring)) if scoring else None
+            )
             with _threads(job):
                 saving.fit_and_save(job, platform, score, folder, advance)
         write_result(folder, job.info, _results(own))

@@ -23,7 +23,7 @@ def scoring_job(job: Job, platform: str) -> Job | None:
     rows = job.datamodule.table(platform).rows
     name = "application" if _has_applications(rows) else "kernel"
     split = job.config["split"]
-    if job.names["split"] != name:
+    if split.get("by") != name:
         try:
             groups = len(set(Grouped(by=name).groups(rows)))
             Grouped(by=name, folds=None).divide(rows)

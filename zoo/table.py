@@ -33,7 +33,8 @@ class Row:
     @property
     def digest(self) -> str:
         """Tells this measurement from others, wherever its file lies and whatever it is named."""
-        return hashlib.sha256(repr(tuple(map(float, self.costs))).encode()).hexdigest()[:12]
+        facts = repr((self.code, *map(float, self.costs)))
+        return hashlib.sha256(facts.encode()).hexdigest()[:12]
 
     def counted(self, choice: int) -> int:
         """What `choice` is scored as: itself, or else the nearest measured choice before it."""
@@ -50,8 +51,3 @@ class Table:
     rows: tuple[Row, ...]
     unit: str = ""
     """Of the costs, such as `ms` or `J`; empty where the data does not say."""
-
-    @property
-    def aux(self) -> tuple[str, ...]:
-        """The names of the auxiliary inputs, which all rows share."""
-        return tuple(self.rows[0].aux)

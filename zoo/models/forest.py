@@ -5,6 +5,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from zoo import settings
 from zoo.models.base import Batch, Estimator, Output, Shape
 from zoo.models.scaling import signed_log
 from zoo.models.trees import Trees, draw_seed
@@ -19,7 +20,10 @@ class Forest(Estimator):
     def __init__(self, shape: Shape, trees: int = 300, min_samples_leaf: int = 1) -> None:
         super().__init__()
         self.shape = shape
-        self.settings = {"n_estimators": trees, "min_samples_leaf": min_samples_leaf}
+        self.options = {
+            "n_estimators": settings.count("model.trees", trees),
+            "min_samples_leaf": settings.count("model.min_samples_leaf", min_samples_leaf),
+        }
         self.classifier = Trees()
         self.regressor = Trees()
 
@@ -31,11 +35,11 @@ class Forest(Estimator):
         from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
         inputs = self._inputs(batch).numpy()
-        forest = ExtraTreesClassifier(**self.settings, random_state=draw_seed())
+        forest = ExtraTreesClassifier(**self.options, random_state=draw_seed())
         forest.fit(inputs, batch.labels.numpy())
         self.classifier.take(forest.estimators_, self.shape.choices, forest.classes_)
         if self.shape.estimates:
-            forest = ExtraTreesRegressor(**self.settings, random_state=draw_seed())
+            forest = ExtraTreesRegressor(**self.options, random_state=draw_seed())
             forest.fit(inputs, batch.targets.numpy())
             self.regressor.take(forest.estimators_, self.shape.choices)
 

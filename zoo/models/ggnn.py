@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from zoo import settings
 from zoo.models.base import Item, Shape
 from zoo.models.network import Network, lookup, perceptron
 from zoo.models.refinement import Plan, Round, plan
@@ -98,6 +99,10 @@ class GGNN(Network):
         batch_norm: bool = True,
         compress: bool = True,
     ) -> None:
+        for key, size in {"state": state, "readout": readout, "rounds": rounds}.items():
+            settings.count(f"model.{key}", size)
+        hidden = settings.widths("model.hidden", hidden)
+        summary = settings.widths("model.summary", summary)
         super().__init__(shape, (readout, *summary)[-1], head, aux_bins, batch_norm)
         self.compress = self.keeps_batches = compress
         self.encoder = GraphEncoder(shape, state, hidden, readout, rounds)

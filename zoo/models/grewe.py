@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from zoo import settings
 from zoo.models.base import Batch, Estimator, Output, Shape
 from zoo.models.trees import Trees, draw_seed
 
@@ -21,7 +22,10 @@ class Grewe(Estimator):
     def __init__(self, shape: Shape, max_depth: int = 5, min_samples_leaf: int = 5) -> None:
         super().__init__()
         self.shape = shape
-        self.settings = {"max_depth": max_depth, "min_samples_leaf": min_samples_leaf}
+        self.options = {
+            "max_depth": settings.count("model.max_depth", max_depth),
+            "min_samples_leaf": settings.count("model.min_samples_leaf", min_samples_leaf),
+        }
         self.tree = Trees()
 
     def _inputs(self, batch: Batch) -> Tensor:
@@ -41,9 +45,7 @@ class Grewe(Estimator):
     def fit(self, batch: Batch) -> None:
         from sklearn.tree import DecisionTreeClassifier
 
-        tree = DecisionTreeClassifier(
-            criterion="entropy", random_state=draw_seed(), **self.settings
-        )
+        tree = DecisionTreeClassifier(criterion="entropy", random_state=draw_seed(), **self.options)
         tree.fit(self._inputs(batch).numpy(), batch.labels.numpy())
         self.tree.take([tree], self.shape.choices, tree.classes_)
 

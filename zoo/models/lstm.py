@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from zoo import settings
 from zoo.models.base import Batch, Item, Output, Shape
 from zoo.models.network import Network, lookup, perceptron
 
@@ -86,8 +87,10 @@ class LSTM(Network):
         pretrained: bool = False,
         aux_bins: int = 16,
     ) -> None:
+        for key, size in {"embedding": embedding, "width": width, "layers": layers}.items():
+            settings.count(f"model.{key}", size)
         super().__init__(shape, width, head, aux_bins)
-        self.max_length = max_length
+        self.max_length = settings.count("model.max_length", max_length)
         tokens = lookup(shape.vocabulary, embedding)
         if pretrained and shape.vectors is not None:
             if shape.vectors.shape[1] != embedding:

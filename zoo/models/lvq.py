@@ -12,12 +12,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from zoo import settings
 from zoo.models.base import Batch, Output, Shape, Stack
 from zoo.models.stacking import (
     VectorSolver,
     pad,
-    require_between,
-    require_count,
     squared_distances,
 )
 
@@ -39,8 +38,8 @@ class LVQ(VectorSolver):
         self, shape: Shape, neurons: int = 4, rate: float = 0.01, log: bool = True
     ) -> None:
         super().__init__(shape, log)
-        self.neurons = require_count("neurons", neurons)
-        self.rate = require_between("rate", rate, 0, 1)
+        self.neurons = settings.count("model.neurons", neurons)
+        self.rate = settings.between("model.rate", rate, 0, 1)
         self.register_buffer("prototypes", torch.zeros(1, self.width))
         self.register_buffer("owners", torch.zeros(1, dtype=torch.int64))
         self.register_buffer("temperature", torch.ones(()))

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from zoo import settings
 from zoo.models.base import Batch, Estimator, Output, Shape
 from zoo.models.network import perceptron
 from zoo.models.scaling import Scaler
@@ -25,7 +26,8 @@ class Magni(Estimator):
 
     def __init__(self, shape: Shape, hidden: int = 10, penalty: float = 0.1) -> None:
         super().__init__()
-        self.hidden, self.penalty = hidden, penalty
+        self.hidden = settings.count("model.hidden", hidden)
+        self.penalty = settings.zero_or_between("model.penalty", penalty)
         tags = [name.partition("@")[2] for name in shape.features + shape.aux]
         stages = list(dict.fromkeys(filter(None, tags))) or [""] * shape.choices
         self.columns = [

@@ -13,6 +13,7 @@ import torch
 from scipy.linalg import helmert
 from torch import Tensor
 
+from zoo import settings
 from zoo.errors import UserError
 from zoo.models.base import Batch, Output, Shape, Stack
 from zoo.models.levenberg_marquardt import (
@@ -23,7 +24,7 @@ from zoo.models.levenberg_marquardt import (
     layers,
     parameter_count,
 )
-from zoo.models.stacking import VectorSolver, least_squares_output, require_between, require_count
+from zoo.models.stacking import VectorSolver, least_squares_output
 
 
 class MLP(VectorSolver):
@@ -38,12 +39,12 @@ class MLP(VectorSolver):
         log: bool = True,
     ) -> None:
         super().__init__(shape, log)
-        widths = hidden if isinstance(hidden, list | tuple) else [hidden]
+        widths = settings.widths("model.hidden", hidden)
         if not widths:
             raise UserError("model.hidden needs at least one layer, as in model.hidden=[5].")
-        body = (self.width, *(require_count("hidden", width) for width in widths))
-        self.validation = 0 if validation == 0 else require_between("validation", validation, 0, 1)
-        self.patience = require_count("patience", patience)
+        body = (self.width, *widths)
+        self.validation = settings.zero_or_between("model.validation", validation, 1)
+        self.patience = settings.count("model.patience", patience)
         self.networks = {"classes": (*body, shape.choices - 1)}
         """The layer widths of each network, by the name of the buffer with its flat weights."""
         if shape.estimates:

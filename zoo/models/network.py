@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from zoo import settings
 from zoo.models.base import Batch, Model, Output, Shape
 from zoo.models.scaling import Ramps
 
@@ -21,11 +22,11 @@ def perceptron(*widths: int) -> nn.Sequential:
     return nn.Sequential(*layers[1:])
 
 
-def lookup(entries: int, width: int, spread: float = 1.0) -> nn.Embedding:
+def lookup(entries: int, width: int) -> nn.Embedding:
     """A vector for each label. No training row has the unknown label, so its vector is zero."""
     table = nn.Embedding(entries, width)
     with torch.no_grad():
-        table.weight.mul_(spread)[0] = 0
+        table.weight[0] = 0
     return table
 
 
@@ -59,11 +60,11 @@ class Network(Model):
     ) -> None:
         super().__init__()
         self.shape = shape
-        self.scale_aux = Ramps(len(shape.aux), aux_bins)
+        self.scale_aux = Ramps(len(shape.aux), settings.count("model.aux_bins", aux_bins))
         joined = width + self.scale_aux.outputs
         self.normalise = _BatchNorm(joined) if batch_norm else nn.Identity()
         outputs = shape.choices * (2 if shape.estimates else 1)
-        self.head = perceptron(joined, *hidden, outputs)
+        self.head = perceptron(joined, *settings.widths("model.head", hidden), outputs)
 
     @abstractmethod
     def embed(self, code: Any) -> Tensor:

@@ -11,6 +11,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from zoo import settings
 from zoo.models.base import Batch, Output, Shape, Stack
 from zoo.models.stacking import (
     ROWS_AT_ONCE,
@@ -18,8 +19,6 @@ from zoo.models.stacking import (
     group_size,
     least_squares_output,
     pad,
-    require_between,
-    require_count,
     squared_distances,
 )
 
@@ -46,9 +45,9 @@ class RBF(VectorSolver):
         log: bool = True,
     ) -> None:
         super().__init__(shape, log)
-        self.spread = require_between("spread", spread, 0)
-        self.ridge = require_between("ridge", ridge, 0)
-        self.max_units = require_count("max_units", max_units)
+        self.spread = settings.between("model.spread", spread, 0)
+        self.ridge = settings.between("model.ridge", ridge, 0)
+        self.max_units = settings.count("model.max_units", max_units)
         outputs = shape.choices * (2 if shape.estimates else 1)
         self.register_buffer("centres", torch.zeros(0, self.width))
         # Near-equal centres get large weights of opposite sign, which float32 would blur.

@@ -48,8 +48,6 @@ class Ramps(nn.Module):
 
     def __init__(self, width: int, bins: int) -> None:
         super().__init__()
-        if bins < 1:
-            raise ValueError("aux_bins must be 1 or more")
         self.outputs = width * bins
         self.register_buffer("edges", torch.zeros(width, bins + 1))
 

@@ -1,6 +1,5 @@
 """What the small vector networks share so that many of them can train side by side."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from zoo.errors import UserError
 from zoo.models.base import Batch, Output, Shape, Solver
 from zoo.models.scaling import Scaler
 
@@ -81,18 +79,3 @@ def group_size(numbers_each: int) -> int:
 def squared_distances(points: Tensor, centres: Tensor) -> Tensor:
     """[..., points, centres], by differences: the faster product form blurs near neighbours."""
     return torch.cdist(points, centres, compute_mode="donot_use_mm_for_euclid_dist").square()
-
-
-def require_count(setting: str, value: object) -> int:
-    """`value`, which must be a whole number of at least 1."""
-    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
-        raise UserError(f"model.{setting} must be a whole number of at least 1, not {value!r}.")
-    return value
-
-
-def require_between(setting: str, value: object, low: float, high: float = math.inf) -> float:
-    """`value`, which must be a number strictly between the limits."""
-    if isinstance(value, bool) or not isinstance(value, int | float) or not low < value < high:
-        limits = f"above {low:g}" + (f" and below {high:g}" if high < math.inf else "")
-        raise UserError(f"model.{setting} must be a number {limits}, not {value!r}.")
-    return value

@@ -89,6 +89,11 @@ class Configs:
         words = [word for word in words if word not in own or word.startswith("hydra.searchpath")]
         users = expand(words, self.loader)
         choices = [overlay(line, user) for user in users for line in self._lines(user)]
+        # A task's own data set, named alone, stands for that task.
+        own_data = {f"datamodule={task}": f"task={task}" for task in self.options("task")}
+        for choice in choices:
+            if task := own_data.get(choice.get("datamodule", "")):
+                choice.setdefault("task", task)
         distinct = {frozenset(choice.values()): choice for choice in choices}
         by_seed: dict[str, list[Request]] = {}
         for request in map(self._request, distinct.values()):

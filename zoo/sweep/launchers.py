@@ -24,17 +24,11 @@ from hydra.utils import instantiate
 from joblib import cpu_count
 from omegaconf import DictConfig
 
-from zoo.errors import UserError
 from zoo.processes import serve
+from zoo.settings import count
 from zoo.sweep.configs import Plan, missing_extra
 
 Task = Callable[[int], Any]
-
-
-def _count(name: str, value: object) -> int:
-    if type(value) is not int or value < 1:
-        raise UserError(f"{name} must be a whole number above 0, not {value!r}.")
-    return value
 
 
 @dataclass(frozen=True)
@@ -63,8 +57,8 @@ def place(plan: Plan) -> Placement:
     """Give each job the cores that its `threads` and `workers` ask for."""
     jobs, cores = len(plan.requests), cpu_count()
     need = max(
-        _count("threads", config["threads"])
-        * (1 if config["workers"] is None else _count("workers", config["workers"]))
+        count("threads", config["threads"])
+        * (1 if config["workers"] is None else count("workers", config["workers"]))
         for config in (request.config for request in plan.requests)
     )
     fitting = min(jobs, max(1, cores // need))
@@ -74,19 +68,19 @@ def place(plan: Plan) -> Placement:
             return Placement(1, cores)
         case "joblib":
             asked = settings.n_jobs
-            at_once = fitting if asked == -1 else min(jobs, _count("hydra.launcher.n_jobs", asked))
+            at_once = fitting if asked == -1 else min(jobs, count("hydra.launcher.n_jobs", asked))
             return Placement(at_once, cores, pool=at_once > 1)
         case "submitit_local":
             return Placement(fitting, cores, singly=True)
         case "submitit_slurm":
             settings.cpus_per_task = settings.cpus_per_task or need
-            at_once = _count("hydra.launcher.array_parallelism", settings.array_parallelism)
+            at_once = count("hydra.launcher.array_parallelism", settings.array_parallelism)
             return Placement(at_once, None, settings.cpus_per_task, singly=True)
         case "ray":
             if not importlib.util.find_spec("ray"):
                 raise missing_extra("ray", "ray")
             asked = settings.cpus_per_job
-            settings.cpus_per_job = _count("hydra.launcher.cpus_per_job", asked or need)
+            settings.cpus_per_job = count("hydra.launcher.cpus_per_job", asked or need)
             return Placement(jobs, None, settings.cpus_per_job)
     return Placement(jobs, None)
 
@@ -144,8 +138,8 @@ class Dispatcher:
                     report(ticket, value)
 
         stopped = threading.Event()
-        count = min(self.placement.at_once, len(tickets))
-        lanes = [threading.Thread(target=lane, daemon=True) for _ in range(count)]
+        lanes_wanted = min(self.placement.at_once, len(tickets))
+        lanes = [threading.Thread(target=lane, daemon=True) for _ in range(lanes_wanted)]
         try:
             for thread in lanes:
                 thread.start()
