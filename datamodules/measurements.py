@@ -23,7 +23,32 @@ AUX = ("transfer", "wgsize")
 NAMED = ("source", "kernel", "application", "suite", "flags", "unit", "format_version", *AUX)
 EXAMPLE = "source,kernel,runtime_cpu,runtime_gpu"
 
-_STATISTIC = re.compile(r"(.+)_(STD|STDEV|STDDEV|SD|VAR|ERR|ERROR|MIN|MAX|SPREAD|IQR|CI)")
+_MEASURED = re.compile(r"size|fingerprint|(spread|device)_.+")
+"""What else `zoo measure` writes."""
+_AVERAGE = re.compile(r"mean|median|avg|average")
+_STATISTIC = re.compile(
+    r"std|stdev|stddev|stderr|sd|sem|sigma|var|variance|err|error|min|minimum|max|maximum"
+    r"|spread|iqr|mad|cv|ci[0-9]*|count|p(5|25|50|75|90|95|99)"  # A P40 or a P100 is a GPU.
+)
+_UNITS = {
+    spelling: unit
+    for unit, spellings in {
+        "s": "s sec secs seconds",
+        "ms": "ms msec millis milliseconds",
+        "us": "us \u00b5s \u03bcs usec micros microseconds",
+        "ns": "ns nsec nanos nanoseconds",
+        "cycles": "cycles",
+        "J": "j joule joules",
+        "kJ": "kj",
+        "mJ": "mj",
+        "uJ": "uj \u00b5j \u03bcj",
+        "nJ": "nj",
+        "Wh": "wh",
+        "mWh": "mwh",
+        "kWh": "kwh",
+    }.items()
+    for spelling in spellings.split()
+}
 _WITH_UNIT = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _BYTES = ("", "b", "byte", "bytes")
 
@@ -90,6 +115,18 @@ def _natural(name: str) -> list[str | int]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split("([0-9]+)", name))]
 
 
+def read_choice(suffix: str) -> tuple[str, str]:
+    """The choice and unit in what follows `runtime_`, such as `cpu_mean_ms`.
+
+    The choice is empty for a statistic other than an average.
+    """
+    words = [word for word in suffix.split("_") if not _AVERAGE.fullmatch(word)]
+    if any(map(_STATISTIC.fullmatch, words)):
+        return "", ""
+    unit = _UNITS[words.pop()] if len(words) > 1 and words[-1] in _UNITS else ""
+    return "_".join(words).upper(), unit
+
+
 def _choices(names: list[str], cost: str | None, faults: list[str]) -> dict[str, str]:
     """Each choice with its column, sorted so that the order of columns changes no result."""
     kinds = [kind for kind in COSTS if any(name.startswith(f"{kind}_") for name in names)]
@@ -99,14 +136,15 @@ def _choices(names: list[str], cost: str | None, faults: list[str]) -> dict[str,
             "Set datamodule.cost=runtime or datamodule.cost=energy."
         )
     prefix = f"{cost or (kinds or COSTS)[0]}_"
-    found = {n.removeprefix(prefix).upper(): n for n in names if n.startswith(prefix)}
-    for choice in list(found):
-        if (match := _STATISTIC.fullmatch(choice)) and match[1] in found:
-            log.warning("Column %s is taken for a statistic, not a choice.", found.pop(choice))
+    found: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        choice = read_choice(name.removeprefix(prefix))[0] if name.startswith(prefix) else ""
+        if choice and found.setdefault(choice, name) != name:
+            faults.append(f"'{found[choice]}' and '{name}' are both the choice {choice}. Keep one.")
     if len(found) < 2:
         faults.append(
-            f"two or more {prefix}<choice> columns are needed, as in '{EXAMPLE}'. "
-            f"The columns are: {', '.join(filter(None, names))}."
+            f"two or more {prefix}<choice> columns are needed, as in '{EXAMPLE}', and a statistic "
+            f"such as min or std is no choice. The columns are: {', '.join(filter(None, names))}."
         )
     return {choice: found[choice] for choice in sorted(found, key=_natural)}
 
@@ -115,22 +153,35 @@ def _check_names(names: list[str], faults: list[str]) -> None:
     if "source" not in names:
         faults.append("the column 'source' is missing. It holds each kernel file's path.")
     for name in dict.fromkeys(names):
-        if _is_column(name):
-            if names.count(name) > 1:
-                faults.append(f"the column '{name}' appears {names.count(name)} times. Keep one.")
-        elif close := difflib.get_close_matches(name, sorted(set(NAMED) - set(names)), 1, 0.82):
-            log.warning("Column '%s' is ignored. Did you mean '%s'?", name, close[0])
+        if _is_column(name) and names.count(name) > 1:
+            faults.append(f"the column '{name}' appears {names.count(name)} times. Keep one.")
 
 
-def _number(name: str, cell: str, mark: str | None, zero: bool, faults: list[str]) -> float:
+def _warn_of_ignored(path: Path, names: list[str], costs: Iterable[str]) -> None:
+    used, absent = {"", *NAMED, *costs}, sorted(set(NAMED) - set(names))
+    ignored = []
+    for name in dict.fromkeys(names):
+        if name not in used and not _MEASURED.fullmatch(name):
+            close = difflib.get_close_matches(name, absent, 1, 0.7)
+            ignored.append(f"{name} (did you mean {close[0]}?)" if close else name)
+    if ignored:
+        log.warning("These columns of %s are ignored: %s.", path, ", ".join(ignored))
+
+
+def _number(name: str, cell: str, mark: str | None, faults: list[str]) -> float:
     try:
         value = read_number(cell, mark)
         if value < 0:
             raise ValueError("is negative")
-        if value == 0 and not zero:
+        if value == 0 and name not in AUX:
             raise ValueError("is zero, but a cost must be positive")
         if math.isinf(value):
             raise ValueError("is too large")
+        if name in AUX and not value.is_integer():
+            raise ValueError(
+                "is not a whole number. If its mark separates thousands, set datamodule.decimal "
+                f"to the other one ({' or '.join(MARKS)})"
+            )
     except ValueError as error:
         faults.append(f"{name} '{cell}' {error}." if cell else f"{name} is empty.")
         return math.nan
@@ -193,7 +244,10 @@ def read_measurements(
     general: list[str] = []
     _check_names(names, general)
     choices = _choices(names, cost, general)
-    stated = {units[name] for name in choices.values()} | {row.get("unit", "") for row in rows}
+    _warn_of_ignored(path, names, choices.values())
+    written = {units[name] for name in choices.values()} | {row.get("unit", "") for row in rows}
+    stated = {_UNITS.get(unit, unit) for unit in written}
+    stated |= {read_choice(name.partition("_")[2])[1] for name in choices.values()}
     if len({unit.lower() for unit in stated - {""}}) > 1:
         general.append(f"the costs mix units ({', '.join(sorted(stated - {''}))}). Use one.")
     if units.get("transfer", "").lower() not in _BYTES:
@@ -216,10 +270,10 @@ def read_measurements(
         costs = tuple(
             math.nan
             if name in optional and not row.get(name)
-            else _number(name, row.get(name, ""), mark, False, found)
+            else _number(name, row.get(name, ""), mark, found)
             for name in choices.values()
         )
-        inputs = {name: _number(name, row.get(name, ""), mark, True, found) for name in aux}
+        inputs = {name: _number(name, row.get(name, ""), mark, found) for name in aux}
         if "source" in names and not row.get("source"):
             found.append("source is empty.")
         faults += [Fault(record.line, message) for message in found]

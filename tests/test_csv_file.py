@@ -164,6 +164,12 @@ def test_a_missing_column_does_not_hide_the_other_faults(load):
         (b"PK\x03\x04\x00\x00\x08\x00\x00", "Save it as CSV"),
         (CLEAN.replace("wgsize", "Runtime CPU"), "'runtime_cpu' appears 2 times"),
         (CLEAN.replace("cpu", "cpu (ms)").replace("gpu", "gpu (s)"), "mix units (ms, s)"),
+        (CLEAN.replace("cpu", "cpu_ms").replace("gpu", "gpu_us"), "mix units (ms, us)"),
+        (CLEAN.replace("cpu", "cpu_ms (s)"), "mix units (ms, s)"),
+        (CLEAN.replace("cpu", "cpu_min").replace("gpu", "gpu_min"), "min or std is no choice"),
+        (CLEAN.replace("gpu", "cpu_median"), "are both the choice CPU"),
+        (CLEAN.replace("1024", "4.096"), "line 3: transfer '4.096' is not a whole number"),
+        (CLEAN.replace(",64,", ",1.024,"), "set datamodule.decimal"),
         (CLEAN.replace("transfer", "transfer [MB]"), "Give it in bytes"),
         (CLEAN.replace("wgsize", "format_version"), "Upgrade kernel-zoo"),
         (CLEAN.replace("wgsize", "energy_cpu"), "Set datamodule.cost"),
@@ -193,6 +199,31 @@ def test_energies_are_chosen_by_a_setting_and_other_columns_are_not_choices(load
     )
     table = load(text, cost="energy", platform="lab").table("lab")
     assert (table.choices, table.rows[0].costs, table.unit) == (("FPGA", "GPU"), (1, 2), "J")
+
+
+@pytest.mark.parametrize(
+    ("columns", "unit"),
+    [
+        ("cpu_mean cpu_std gpu_mean gpu_std", ""),
+        ("avg_cpu min_cpu avg_gpu max_gpu", ""),
+        ("cpu_ms cpu_ms_p95 gpu_msec gpu_stddev_ms", "ms"),
+        ("cpu_median_\u00b5s std gpu_us_median fpga_max", "us"),
+    ],
+)
+def test_statistics_and_units_in_a_header_are_no_part_of_a_choice(load, columns, unit):
+    header = ",".join(f"runtime_{column}" for column in columns.split())
+    table = load(f"source,{header}\nkernels/fill.cl,3,0.1,2,0.2\n").table("local")
+    assert (table.choices, table.rows[0].costs, table.unit) == (("CPU", "GPU"), (3, 2), unit)
+
+
+def test_one_warning_lists_the_ignored_columns_but_not_those_of_zoo_measure(load, caplog):
+    header = "source,runtime_a,runtime_b,transfer_bytes,runtme_fpga,runtime_a_std"
+    data = load(f"{header},size,spread_a,device_a,fingerprint\nkernels/fill.cl,1,2\n")
+    data.table("local")
+    assert caplog.messages == [
+        f"These columns of {data.path} are ignored: transfer_bytes (did you mean transfer?), "
+        "runtme_fpga, runtime_a_std."
+    ]
 
 
 def test_code_follows_text_includes_and_flags_but_not_place(load, tmp_path):

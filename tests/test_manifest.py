@@ -38,6 +38,14 @@ def read(tmp_path):
     return run
 
 
+@pytest.mark.parametrize(
+    "flags", ["""["-D", "X=1 + 2", "-DY='a'"]""", """-D 'X=1 + 2' "-DY='a'" """]
+)
+def test_flags_keep_their_grouping_in_a_list_and_in_quotes(read, flags):
+    case = read(f"{MANIFEST}    flags: {flags}\n")[0]
+    assert case.kernel.source.flags == ("-DX=1 + 2", "-DY='a'")
+
+
 def test_every_size_meets_every_work_group_size(read):
     cases = read(MANIFEST)
     assert [(case.size, case.global_size, case.wgsize) for case in cases] == [

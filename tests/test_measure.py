@@ -116,17 +116,15 @@ def test_headers_are_found_in_a_folder_with_spaces_in_its_name(measure, folder):
 
 
 def test_bad_kernels_are_reported_and_the_other_measurements_kept(measure, folder):
-    measure(entry("works"))  # Fills PoCL's cache, so that the short limit below meets no build.
-    entries = [entry(part) for part in PARTS] + [
+    entries = [entry(part) for part in PARTS if part != "hangs"] + [
         entry("works", declaration="inout float[n]"),
         entry("works", declaration="inout int[n]\n      y: int = 1"),
         entry("disagrees", 128, "check: false"),
     ]
-    result = measure("".join(entries), "--timeout", 4)
+    result = measure("".join(entries))
     assert result.returncode == 1
     for cause in [
         "rotate (actor.cl, n=64, wg=16) was not measured: it crashed while running on one",
-        "stopped after 4 s of running on one",
         "writes past the end of 'x'",
         "the devices disagree on 64 of 64 values",
         "'x' is global int*, but args has it as inout float",
@@ -137,11 +135,28 @@ def test_bad_kernels_are_reported_and_the_other_measurements_kept(measure, folde
     assert kept == [("works", "n=64"), ("disagrees", "n=128")]
 
 
+def test_a_kernel_that_hangs_is_stopped_and_the_next_one_measured(measure, folder):
+    # The limit also holds for builds and sound runs, which a loaded machine can make slow.
+    for limit in (2, 8, 32):
+        result = measure(entry("hangs") + entry("works"), "--timeout", limit)
+        stopped = f"stopped after {limit} s of running on one"
+        if stopped in result.stderr and result.stderr.count("stopped after") == 1:
+            break
+    assert result.returncode == 1 and stopped in result.stderr
+    assert [line["application"] for line in lines(folder)] == ["works"]
+
+
 def test_ctrl_c_keeps_what_was_measured_and_leaves_no_process(folder):
     (folder / "plan.yaml").write_text("kernels:\n" + entry("works") + entry("hangs"))
     command = [sys.executable, "-m", "zoo", "measure", str(folder / "plan.yaml"), *DEVICES]
     environment = os.environ | {"POCL_DEVICES": "basic pthread"}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command,
+        env=environment,
+        stderr=subprocess.DEVNULL,
+        # Tests that run in the background would hand down an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         while process.poll() is None and not ((folder / "plan.csv").exists() and lines(folder)):
             time.sleep(0.1)
         children = psutil.Process(process.pid).children()
@@ -171,7 +186,7 @@ def test_without_a_driver_the_message_says_how_to_get_one(cli, tmp_path, monkeyp
 def test_without_pyopencl_the_message_names_the_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyopencl", None)
     result = cli("measure", "--list-devices")
-    assert result.returncode == 2 and "[measure]" in result.stderr
+    assert result.returncode == 2 and "pip install 'kernel-zoo[measure]'" in result.stderr
 
 
 def test_devices_are_named_by_kind_and_chosen_by_number_or_name():
@@ -188,6 +203,7 @@ def test_devices_are_named_by_kind_and_chosen_by_number_or_name():
         (["radeon"], "No working device"),
         (["2:0"], "no compiler"),
         (["a=0:0", "b=cpu"], "repeats"),
+        (["m1_max=0:0"], "statistic or a unit"),
     ]:
         with pytest.raises(UserError, match=cause):
             choose(requests, devices)

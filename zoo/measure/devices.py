@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from zoo.datamodules.measurements import read_choice
 from zoo.errors import UserError
 from zoo.measure.plan import Device
 from zoo.measure.worker import KernelFailure, Worker
@@ -25,8 +26,8 @@ def discover(worker: Worker) -> list[Device]:
     """All devices. On a machine with only CPUs, PoCL is asked for its one-thread device too."""
     if importlib.util.find_spec("pyopencl") is None:
         raise UserError(
-            "zoo measure needs PyOpenCL, which is an optional extra. In the kernel-zoo folder, "
-            "run: pip install '.[measure]'"
+            "zoo measure needs PyOpenCL, which is an optional extra. "
+            "Run: pip install 'kernel-zoo[measure]'"
         )
     try:
         devices = worker.devices()
@@ -98,6 +99,8 @@ def choose(requests: Sequence[str], devices: Sequence[Device]) -> dict[str, Devi
         name = name.strip().lower() or next(n for n, d in defaults.items() if d == device)
         if not re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)*", name):
             raise UserError(f"'{name}' cannot name a column. Use letters, digits and underscores.")
+        if read_choice(name)[0] != name.upper():
+            raise UserError(f"Part of '{name}' would be read as a statistic or a unit. Rename it.")
         if name in chosen or device in chosen.values():
             raise UserError(f"--device {request} repeats a name or a device. Give each once.")
         chosen[name] = device

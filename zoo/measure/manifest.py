@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -139,11 +140,18 @@ def _tolerance(fields: Fields) -> float | None:
     return tolerance if _TRUTH[check] else None
 
 
+def _flags(node: Node | None) -> str:
+    """As a shell would have them. Each item of a list is one word, whatever it holds."""
+    if isinstance(node, SequenceNode):
+        return shlex.join(map(_text, _items(node)))
+    return _text(node)
+
+
 def _cases(entry: Node, folder: Path, faults: list[Fault]) -> list[Case]:
     fields = _fields(entry, REQUIRED + OPTIONAL)
     if missing := [name for name in REQUIRED if name not in fields]:
         raise _Misplaced(entry, f"this kernel has no {' and no '.join(missing)}.")
-    flags = " ".join(map(_text, _items(fields["flags"]))) if "flags" in fields else ""
+    flags = _flags(fields.get("flags"))
     reference = Reference(_text(fields["source"]), _text(fields.get("kernel")), flags)
     found = find_kernels(folder, [reference])[reference]
     if isinstance(found, UserError):
