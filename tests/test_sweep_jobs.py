@@ -83,9 +83,8 @@ def test_a_ray_address_where_nothing_listens_is_refused_without_waiting(train, m
     assert f"Cannot reach Ray at '{address}'" in done.stderr
 
 
-def test_a_sweep_hands_its_finished_jobs_to_the_logger_once(train):
+def test_a_command_hands_its_finished_jobs_to_the_logger_once(train):
     logger = ["logger._target_=sweep_parts.Listing", "out=out"]
     train(*logger)
-    assert not Path("out/logged").exists()
     train("seed=0-2", *logger)
-    assert Path("out/logged").read_text() == "3 jobs of out\n"
+    assert Path("out/logged").read_text() == "1 jobs of out\n3 jobs of out\n"

@@ -118,6 +118,24 @@ def test_the_summary_run_holds_the_comparison_and_its_charts(out):
     assert len(list(summary.folder.glob("files/media/images/*.png"))) == 3
 
 
+def test_a_summary_is_logged_once_for_each_set_of_results(tmp_path, monkeypatch):
+    monkeypatch.setattr("zoo.results.plots.plots", lambda report: [])
+    a, b, c = (write_job(tmp_path / str(seed), TRUTH, seed=seed) for seed in range(3))
+    counts = []
+    for folders in ([a], [a, b], [b, a], [a, b, c]):
+        tracker().log_sweep(folders, tmp_path, "g")
+        counts.append((len(runs(tmp_path, "train")), len(runs(tmp_path, "summary"))))
+    assert counts == [(1, 0), (2, 1), (2, 1), (3, 2)]
+
+
+def test_a_failed_plot_keeps_no_job_from_being_logged(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("zoo.results.plots.plots", lambda report: 1 / 0)
+    folders = [write_job(tmp_path / str(seed), TRUTH, seed=seed) for seed in range(2)]
+    tracker().log_sweep(folders, tmp_path, "g")
+    assert (len(runs(tmp_path, "train")), len(runs(tmp_path, "summary"))) == (2, 0)
+    assert "W&B could not log" in caplog.text
+
+
 def test_logging_is_silent_and_leaves_nothing_elsewhere(tmp_path, monkeypatch, capfd):
     elsewhere = tmp_path / "elsewhere"
     elsewhere.mkdir()

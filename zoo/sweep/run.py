@@ -138,8 +138,8 @@ class Sweep:
         return finished, list(missing.values())
 
     def log_summary(self, folders: Sequence[Path]) -> None:
-        """Give the comparison of a sweep's finished jobs to the logger."""
-        if len(self.folders) > 1 and folders:
+        """Let the logger catch up on the finished jobs, and compare them if there are several."""
+        if folders:
             logger = instantiate(self._requests[0].config["logger"], _convert_="all")
             logger.log_sweep(folders, self.out, self._group)
 

@@ -15,4 +15,4 @@ class Tracker:
         """Log the finished job in `folder`."""
 
     def log_sweep(self, folders: Sequence[Path], out: Path, group: str) -> None:
-        """Log the comparison of the finished jobs among `folders`."""
+        """End a command, even of one job: log what is new of the finished jobs in `folders`."""

@@ -33,9 +33,10 @@ def _harmless(out: Path) -> Iterator[None]:
         )
 
 
-def _receipt(folder: Path, out: Path) -> Path:
-    """A file that exists once the result now in `folder` has been logged."""
-    return out / "wandb" / "logged" / hashlib.sha256((folder / RESULT).read_bytes()).hexdigest()
+def _receipt(folders: Sequence[Path], out: Path) -> Path:
+    """A file that exists once a run has been logged for just the results now in `folders`."""
+    results = sorted((folder / RESULT).read_bytes() for folder in folders)
+    return out / "wandb" / "logged" / hashlib.sha256(b"".join(results)).hexdigest()
 
 
 def _table(grid: content.Grid) -> Any:
@@ -59,16 +60,19 @@ class WandbTracker(Tracker):
                 self._log_job(folder, out, group)
 
     def log_sweep(self, folders: Sequence[Path], out: Path, group: str) -> None:
-        if client.mode() != "disabled":
+        if client.mode() == "disabled":
+            return
+        finished = [folder for folder in folders if (folder / RESULT).is_file()]
+        with _harmless(out):
+            # A kill or a failure of W&B may have come between a job's result and its run.
+            for folder in finished:
+                self._log_job(folder, out, group)
+        if len(finished) > 1:
             with _harmless(out):
-                finished = [folder for folder in folders if (folder / RESULT).is_file()]
                 self._log_sweep(finished, out, group)
-                # A kill or a failure of W&B may have come between a job's result and its run.
-                for folder in finished:
-                    self._log_job(folder, out, group)
 
     def _log_job(self, folder: Path, out: Path, group: str) -> None:
-        receipt = _receipt(folder, out)
+        receipt = _receipt([folder], out)
         if receipt.exists():
             return
         result = read_result(folder)
@@ -92,11 +96,16 @@ class WandbTracker(Tracker):
         write_atomically(receipt, "")
 
     def _log_sweep(self, folders: Sequence[Path], out: Path, group: str) -> None:
+        receipt = _receipt(folders, out)
+        if receipt.exists():
+            return
         from zoo.results.plots import plots  # matplotlib is slow to import
 
         report = compare(folders)
         if not report.sections:
             return
+        # Drawn first, so that a plot that fails leaves no half-made run at each attempt.
+        pictures = [(plot, plot.render("png")) for plot in plots(report)]
         about = {"name": f"{group} summary", "group": group, "job_type": content.SUMMARY}
         with (
             tempfile.TemporaryDirectory(dir=out, prefix=".plots-") as scratch,
@@ -106,8 +115,9 @@ class WandbTracker(Tracker):
 
             run.log({content.COMPARISON_TABLE: _table(to_grid(report))})
             # A step for each plot: W&B wants the images of one step to have one size.
-            for plot in plots(report):
+            for plot, picture in pictures:
                 path = Path(scratch, f"{plot.name}.png")
-                path.write_bytes(plot.render("png"))
+                path.write_bytes(picture)
                 caption = f"{plot.title}. {plot.caption}"
                 run.log({content.PLOTS: wandb.Image(str(path), caption=caption)})
+        write_atomically(receipt, "")
