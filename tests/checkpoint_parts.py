@@ -57,7 +57,7 @@ def measurements(task):
 @cache
 def trained(model, task="devmap", *settings):
     data = ["datamodule=csv", f"datamodule.path={measurements(task)}", "split=kernel"]
-    brief = ["trainer.max_epochs=2", "pretrained=null"]
+    brief = ["split.folds=2", "trainer.max_epochs=2", "pretrained=null"]
     words = [f"task={task}", f"model={model}", *data, *brief, *settings]
     (request,) = Configs().plan(words).requests
     job = Job(request.config, request.names)

@@ -8,20 +8,34 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
+MIRROR = os.environ.get("ZOO_DATA_MIRROR")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_environment(tmp_path_factory):
-    """Tests share one fresh cache, and none can reach an outside host."""
+    """Tests share one fresh cache and an empty mirror, so none can reach an outside host."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ZOO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ZOO_DATA_MIRROR", str(tmp_path_factory.mktemp("empty-mirror")))
         patch.setenv("WANDB_MODE", "offline")
-        if not os.environ.get("ZOO_DATA_MIRROR"):
-            patch.setenv("ZOO_DATA_MIRROR", str(tmp_path_factory.mktemp("empty-mirror")))
+        for name in ("ZOO_CHECKPOINTS", "ZOO_CLANG"):
+            patch.delenv(name, raising=False)
         yield
 
 
+@pytest.fixture(autouse=True)
+def published_data(request, tmp_path_factory, monkeypatch):
+    """Only marked tests get the mirror, and a cache of their own for what they download.
+
+    Fixtures of a wider scope are set up earlier, so they never see the mirror.
+    """
+    if request.node.get_closest_marker("published"):
+        monkeypatch.setenv("ZOO_DATA_MIRROR", MIRROR)
+        monkeypatch.setenv("ZOO_CACHE", str(tmp_path_factory.getbasetemp() / "published-cache"))
+
+
 def pytest_collection_modifyitems(items):
-    if not os.environ.get("ZOO_DATA_MIRROR"):
+    if not MIRROR:
         for item in items:
             if item.get_closest_marker("published"):
                 item.add_marker(pytest.mark.skip(reason="ZOO_DATA_MIRROR is not set"))

@@ -122,6 +122,7 @@ def test_the_shipped_times_are_those_of_the_published_runs():
     assert mean_times(SHIPPED) == {v.name: v.microseconds for v in SHIPPED.versions}
 
 
+@pytest.mark.published
 @needs_kernels
 def test_another_trip_count_is_computed_from_the_downloaded_kernel_and_header():
     row = rows_of("stratix5_gtx980")["A/hotspot"]
@@ -129,6 +130,7 @@ def test_another_trip_count_is_computed_from_the_downloaded_kernel_and_header():
     assert value.features == {"bars": 21}
 
 
+@pytest.mark.published
 @needs_kernels
 def test_the_shipped_figures_are_current():
     blank = [replace(v, code="", microseconds={}, opcount={}) for v in SHIPPED.versions]
