@@ -225,12 +225,24 @@ def test_export_asks_for_the_platform_where_there_are_several(cli, tmp_path):
     for platform in ("amd", "nvidia"):
         save(labelled(forest(), platform=platform), tmp_path / "job" / f"checkpoint-{platform}")
     export = "checkpoints", "export", tmp_path / "job", "-o", tmp_path / "a.zoo"
-    assert "--platform: amd, nvidia" in cli(*export).stderr
+    listed = cli(*export).stderr.split("Name the folder of one:\n  ")[1].split()
+    assert listed == [str(tmp_path / "job" / f"checkpoint-{name}") for name in ("amd", "nvidia")]
     assert "only for amd, nvidia" in cli(*export, "--platform", "fermi").stderr
     assert cli(*export, "--platform", "nvidia").returncode == 0
     assert load(tmp_path / "a.zoo").card.platform == "nvidia"
     (tmp_path / "empty").mkdir()
     assert "save=true" in cli("checkpoints", "export", tmp_path / "empty").stderr
+
+
+def test_export_packs_a_class_that_it_cannot_import_into_a_new_folder(cli, tmp_path):
+    own = replace(forest(), model_config={"_target_": "nowhere.Mine"})
+    save(own, tmp_path / "saved")
+    export = "checkpoints", "export", tmp_path / "saved", "-o", f"{tmp_path}/new/"
+    assert cli(*export).returncode == 0
+    assert (tmp_path / "new/forest-devmap-local.zoo").read_bytes() == archive(own.files())
+    assert "platform local, not amd" in cli(*export, "--platform", "amd").stderr
+    (tmp_path / "saved/weights.safetensors").write_bytes(b"other")
+    assert "is damaged" in cli(*export).stderr
 
 
 def test_the_index_grows_and_its_defaults_have_the_best_scores(cli, tmp_path):

@@ -110,3 +110,15 @@ def test_a_mistake_gets_a_message_and_status_2(cli, two, arguments, message):
 def test_a_missing_file_or_an_empty_folder_is_named(cli, tmp_path):
     assert "absent.cl: No such file" in cli("inspect", tmp_path / "absent.cl").stderr
     assert "holds no .cl" in cli("inspect", tmp_path).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+@pytest.mark.parametrize("name", ["cdfg_call_mem", "ast_df"])
+def test_a_file_name_that_is_not_utf_8_is_shown_and_drawn(cli, tmp_path, name):
+    path, picture = tmp_path / "d\udce9" / "caf\udce9.cl", tmp_path / "k.svg"
+    path.parent.mkdir()
+    path.write_text('#include "two.h"')
+    path.with_name("two.h").write_text(TWO)
+    assert "d?/caf?.cl: rows" in cli("inspect", path, "-r", name).stdout
+    assert cli("inspect", path, "-r", name, "--svg", picture).returncode == 0
+    assert "d?/caf?.cl: rows" in "".join(ElementTree.parse(picture).getroot().itertext())

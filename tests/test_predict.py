@@ -344,3 +344,11 @@ def test_a_mistake_in_python_is_a_user_error(call, cause):
 def test_every_public_name_exists():
     assert [getattr(zoo, name).__name__ for name in zoo.__all__] == zoo.__all__
     assert not hasattr(zoo, "no_such_name")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf_8_is_answered(cli, tmp_path):
+    path = tmp_path / "caf\udce9.cl"
+    path.write_bytes(SAXPY.read_bytes())
+    done = cli("predict", path, *ASKED)
+    assert done.returncode == 0 and "caf?.cl" in done.stdout

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from result_samples import HALVES, SUITES, TRUTH, folds_of, write_job
+from result_samples import HALVES, ROWS, SUITES, TRUTH, folds_of, write_job
 
 from zoo.cli.report import print_table
 
@@ -204,8 +204,18 @@ def test_the_costliest_kernels_come_first(sections, tmp_path):
     write_job(tmp_path, "GCGC")
     worst, second = of_kind(sections()[0])[0]["costliest"]
     expected = {"kernel": "b0", "rows": 1, "wrong": 1, "slowdown": 8, "lost": 7, "share": 0.75}
-    assert worst == pytest.approx(expected)
+    assert worst == pytest.approx(expected | {"application": "b"})
     assert (second["kernel"], second["share"]) == ("a1", pytest.approx(0.25))
+
+
+def test_kernels_of_one_name_in_different_applications_count_apart(cli, sections, tmp_path):
+    write_job(tmp_path, folds_of("GCGC", rows=[("run", *row[1:]) for row in ROWS]))
+    found = of_kind(sections()[0])[0]["costliest"]
+    assert [(each["application"], each["rows"], each["lost"]) for each in found] == [
+        ("b", 1, 7),
+        ("a", 2, 0.5),
+    ]
+    assert "run (b)" in cli("report", tmp_path, "--details").stdout
 
 
 def write_setup(folder, width, answers, inner, rmse=None, **facts):

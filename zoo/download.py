@@ -14,7 +14,7 @@ import pooch
 import requests
 
 from zoo.errors import UserError
-from zoo.files import cache_dir
+from zoo.files import cache_dir, from_home
 from zoo.progress import track
 
 GITHUB = "https://raw.githubusercontent.com"
@@ -90,7 +90,7 @@ def _retrieve(place: str, sha256: str, target: Path, remedy: str) -> Path:
 def transfer(place: str, scratch: Path, name: str) -> None:
     """Copy a URL or a local path to `scratch`, unverified. Raises `OSError` or `ValueError`."""
     if "://" not in place:
-        shutil.copyfile(Path(place).expanduser(), scratch)
+        shutil.copyfile(from_home(place), scratch)
     elif place.startswith("file://"):
         shutil.copyfile(url2pathname(urlsplit(place).path), scratch)
     else:

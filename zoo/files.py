@@ -9,9 +9,14 @@ import platformdirs
 from zoo.errors import UserError
 
 
+def from_home(text: str) -> Path:
+    """The path with `~` expanded, as no shell does within quotes. An unknown `~name` stays."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises for that name)
+
+
 def cache_dir() -> Path:
     """`ZOO_CACHE`, or the platform's user cache folder."""
-    return Path(os.environ.get("ZOO_CACHE") or platformdirs.user_cache_dir("kernel-zoo"))
+    return from_home(os.environ.get("ZOO_CACHE") or platformdirs.user_cache_dir("kernel-zoo"))
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -25,5 +30,31 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def names_folder(text: str) -> bool:
+    """Whether `text` is a folder, or ends in a slash, which a `Path` would forget."""
+    return text.endswith(("/", os.sep)) or os.path.isdir(text or ".")  # noqa: PTH112 (never raises)
+
+
+def output_file(text: str, option: str) -> Path:
+    """The file that a user gave `option`. Ask before the work, so that none is wasted."""
+    if names_folder(text):
+        raise UserError(f"{text or '.'} is a folder. Give {option} the name of a file.")
+    return Path(text)
+
+
+def write_output(path: Path, content: bytes | str) -> None:
+    """Write where a user asked: atomically, but through a link, a pipe or a device."""
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)
+        else:
+            write_atomically(Path(os.path.realpath(path)), data)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from error

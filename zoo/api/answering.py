@@ -14,7 +14,8 @@ from zoo.api.question import Question
 from zoo.errors import UserError
 from zoo.kernel import Kernel
 from zoo.pretrained import Checkpoint
-from zoo.pretrained.index import Index, same
+from zoo.pretrained.index import Index
+from zoo.pretrained.references import refuse_other
 from zoo.progress import track
 from zoo.representations.base import Features, Graph, Value
 from zoo.representations.extraction import extract_all
@@ -36,12 +37,7 @@ def select(
         checkpoint = pretrained.load(
             checkpoint, classes, task=task, platform=platform, sha256=sha256
         )
-    for option, wanted in {"task": task, "platform": platform}.items():
-        if wanted is not None and not same(own := getattr(checkpoint.card, option), wanted):
-            raise UserError(
-                f"{checkpoint.name} is for the {option} {own}, not {wanted}. "
-                f"Leave out --{option}, or name another checkpoint."
-            )
+    refuse_other(checkpoint.card, task, platform)
     return checkpoint
 
 

@@ -1,19 +1,30 @@
 """`zoo checkpoints`: list, pull and export pretrained models."""
 
 import argparse
+import hashlib
 import json
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from zoo import pretrained
 from zoo.api.sizes import format_size
 from zoo.cli.columns import print_columns, print_lines
 from zoo.errors import UserError
-from zoo.pretrained.container import MANIFEST, WEIGHTS, refusing, unpack
-from zoo.pretrained.index import Entry, Index, file_checksum
-from zoo.pretrained.references import locate, saved_under
+from zoo.files import names_folder, write_output
+from zoo.pretrained.card import Card
+from zoo.pretrained.container import (
+    MANIFEST,
+    WEIGHTS,
+    archive,
+    file_name,
+    files_of,
+    refusing,
+    unpack,
+)
+from zoo.pretrained.index import Entry, Index
+from zoo.pretrained.references import locate, refuse_other, saved_under
+from zoo.pretrained.schema import decode
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +64,8 @@ def _parser() -> argparse.ArgumentParser:
     target.add_argument(
         "-o",
         "--output",
-        type=Path,
         metavar="FILE",
-        help="a file or a folder; default: <model>-<task>-<platform>.zoo",
+        help="a file, or a folder such as new/; default: <model>-<task>-<platform>.zoo",
     )
     target.add_argument(
         "--index",
@@ -104,28 +114,37 @@ def _pull(options: argparse.Namespace) -> None:
         print_lines([str(path)])
 
 
-def _export(options: argparse.Namespace) -> None:
-    from zoo.api.answering import select
-    from zoo.pretrained.publish import file_name, publish
+def _publish(options: argparse.Namespace) -> None:
+    from zoo.pretrained.publish import publish  # Only an index needs torch, to try each model.
 
+    if (source := Path(options.source)).is_dir():
+        paths = [saved.folder for saved in saved_under(source, options.task, options.platform)]
+    else:
+        paths = [locate(options.source, options.task, options.platform)]
+    entries = publish(paths, options.index)
+    _print(Index.read(options.index), entries)
+
+
+def _pack(options: argparse.Namespace) -> None:
+    """Nothing is built, so the checkpoint may name a class that only its owner has."""
     source = Path(options.source)
-    if options.index:
-        if source.is_dir():
-            paths = [saved.folder for saved in saved_under(source, options.task, options.platform)]
-        else:
-            paths = [locate(options.source, options.task, options.platform)]
-        entries = publish(paths, options.index)
-        _print(Index.read(options.index), entries)
-        return
-    checkpoint = select(
-        source if source.exists() else options.source, options.task, options.platform
-    )
-    path: Path = options.output or Path()
+    place = locate(source if source.exists() else options.source, options.task, options.platform)
+    with refusing(options.source):
+        document, weights = unpack(place)
+        card = decode(Card, document.get("card"))
+    refuse_other(card, options.task, options.platform)
+    path = Path(options.output or "")
+    if names_folder(options.output or ""):
+        path /= file_name(card.name)
     if path.name in (MANIFEST, WEIGHTS):
         raise UserError(f"{path.name} is a checkpoint's own file. Give --output a .zoo file.")
-    path = path / file_name(checkpoint) if path.is_dir() else path
-    pretrained.pack(checkpoint, path)
-    print_lines([f"{file_checksum(path)}  {path}"])
+    packed = archive(files_of(document, weights))
+    write_output(path, packed)
+    print_lines([f"{hashlib.sha256(packed).hexdigest()}  {path}"])
+
+
+def _export(options: argparse.Namespace) -> None:
+    (_publish if options.index else _pack)(options)
 
 
 def main(arguments: list[str]) -> int:

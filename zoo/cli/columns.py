@@ -5,24 +5,19 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
-
-def _printable(text: str) -> str:
-    """File names and a checkpoint's card come from others, and must not drive the terminal."""
-    encoding = sys.stdout.encoding or "utf-8"
-    shown = "".join(char if char.isprintable() else "?" for char in text)
-    return shown.encode(encoding, "backslashreplace").decode(encoding)
+from zoo.results.tables import plain
 
 
 def print_lines(lines: Iterable[str]) -> None:
     for line in lines:
-        print(_printable(line))
+        print(plain(line, sys.stdout.encoding or "utf-8"))
 
 
 def print_columns(rows: Sequence[dict[str, str]]) -> None:
     """Print rows under their keys. A row may lack some."""
     heads = list(dict.fromkeys(head for row in rows for head in row))
     cells = [heads, *([row.get(head, "-") for head in heads] for row in rows)]
-    cells = [[_printable(cell) for cell in line] for line in cells]
+    cells = [[plain(cell, sys.stdout.encoding or "utf-8") for cell in line] for line in cells]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for line in cells:
         padded = (c + " " * (width - cell_len(c)) for c, width in zip(line, widths, strict=True))

@@ -6,17 +6,18 @@ import shutil
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from zoo.cli import inputs
+from zoo.cli.columns import print_lines
 from zoo.errors import UserError
-from zoo.files import write_atomically
+from zoo.files import output_file, write_output
 from zoo.frontend.source import SUFFIXES
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, Tokens, Value
 from zoo.representations.catalogue import by_name
 from zoo.representations.drawing import draw
 from zoo.representations.extraction import extract_all
+from zoo.results.tables import plain
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -32,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print all of it, not a summary")
-    output.add_argument("--svg", type=Path, metavar="FILE", help="draw the graphs into FILE")
+    output.add_argument("--svg", metavar="FILE", help="draw the graphs into FILE")
     inputs.add_arguments(parser)
     return parser
 
@@ -84,22 +85,24 @@ def _summary(value: Value) -> Iterator[str]:
 def main(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
     representation = by_name(options.representation)
-    if options.svg and representation.kind != "graph":
+    svg = None if options.svg is None else output_file(options.svg, "--svg")
+    if svg and representation.kind != "graph":
         raise UserError(
             f"--svg draws graphs, and {options.representation} is a {representation.kind}. "
             "Use --json, or a graph such as ast_df or cdfg_call_mem."
         )
-    if options.svg and options.svg.suffix.lower() in SUFFIXES:
-        raise UserError(f"--svg would overwrite {options.svg}. Give it the name of a .svg file.")
+    if svg and svg.suffix.lower() in SUFFIXES:
+        raise UserError(f"--svg would overwrite {svg}. Give it the name of a .svg file.")
     given = inputs.gather(options)
     results = list(zip(given.kernels, extract_all(representation, given.kernels), strict=True))
     values = [(kernel, value) for kernel, value in results if not isinstance(value, UserError)]
     titled = [(f"{k.source.path}: {k.name} ({options.representation})", v) for k, v in values]
     if options.json and (values or given.files > 1):
         print(json.dumps([_to_json(kernel, value) for kernel, value in values]))
-    elif options.svg and values:
-        graphs = [(title, value) for title, value in titled if isinstance(value, Graph)]
-        write_atomically(options.svg, draw(graphs))
-    elif values:
-        print("\n\n".join("\n  ".join([title, *_summary(value)]) for title, value in titled))
+    elif svg and values:
+        graphs = [(plain(title), value) for title, value in titled if isinstance(value, Graph)]
+        write_output(svg, draw(graphs))
+    else:
+        for number, (title, value) in enumerate(titled):
+            print_lines([*[""] * bool(number), title, *(f"  {line}" for line in _summary(value))])
     return given.finish(len(values), [v for _, v in results if isinstance(v, UserError)])

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import yaml
 
+from zoo.cli.columns import print_lines
 from zoo.cli.inputs import add_arguments, gather
 from zoo.errors import UserError, unknown
+from zoo.files import output_file
 from zoo.frontend import kernels_of_all
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, SourceRepresentation, Tokens, Value
@@ -38,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add_arguments(parser)
     add = parser.add_argument_group("learning").add_argument
-    add("--output", type=Path, default=Path(SHIPPED), metavar="FILE", help="default: %(default)s")
+    add("--output", default=SHIPPED, metavar="FILE", help="default: %(default)s")
     for name, least, default, meaning in (
         ("--min-count", 1, 2, "uses for a statement to be known"),
         ("--steps", 1, 3000, "passes over all context pairs"),
@@ -116,10 +118,8 @@ def _coverage(options: argparse.Namespace) -> None:
         values = _extract([representation], _named(options, name))
         sequences = [value for (value,) in values if isinstance(value, Tokens)]
         missing, total = count_unknown(embedding, sequences)
-        print(
-            f"{name}: {missing / total:.1%} unknown "
-            f"({missing:,} of {total:,} statements in {_count(sequences)})"
-        )
+        counts = f"{missing:,} of {total:,} statements in {_count(sequences)}"
+        print_lines([f"{name}: {missing / total:.1%} unknown ({counts})"])
 
 
 def _corpus(options: argparse.Namespace) -> tuple[Sequence[Kernel], dict[str, object]]:
@@ -139,8 +139,7 @@ def _corpus(options: argparse.Namespace) -> tuple[Sequence[Kernel], dict[str, ob
 def _learn(options: argparse.Namespace) -> None:
     if options.vectors:
         raise UserError("--vectors goes with --coverage. Name the file to write with --output.")
-    if options.output.is_dir():
-        raise UserError(f"{options.output} is a folder. Give --output the name of a file.")
+    output = output_file(options.output, "--output")
     kernels, origin = _corpus(options)
     # As in the paper, the corpus is compiled in more than one way, for a wider range of statements.
     usable = _extract([ContextualFlow(promote=True), ContextualFlow(promote=False)], kernels)
@@ -150,11 +149,9 @@ def _learn(options: argparse.Namespace) -> None:
 
     settings = {key: getattr(options, key) for key in ("min_count", "steps", "seed")}
     embedding = pretrain(graphs + in_double_precision(graphs), **settings)
-    write_vectors(options.output, embedding, origin | {"kernels": len(usable)} | settings)
-    print(
-        f"Wrote {options.output}: vectors for {len(embedding.vocabulary):,} statements, "
-        f"from {_count(usable)}."
-    )
+    write_vectors(output, embedding, origin | {"kernels": len(usable)} | settings)
+    learned = f"vectors for {len(embedding.vocabulary):,} statements, from {_count(usable)}"
+    print_lines([f"Wrote {output}: {learned}."])
 
 
 def main(arguments: list[str]) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 from rich.console import Console
 
 from zoo.errors import UserError
-from zoo.files import write_atomically
+from zoo.files import output_file, write_atomically, write_output
 from zoo.results.comparison import Report, compare
 from zoo.results.export import to_csv, to_json
 from zoo.results.files import PREDICTIONS, RESULT
@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
         choices=_SUFFIXES.values(),
         help="default: what the name of --output suggests, or else table",
     )
-    parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
+    parser.add_argument("--output", metavar="FILE", help="default: standard output")
     parser.add_argument(
         "--details",
         action="store_true",
@@ -96,13 +96,10 @@ def _document(report: Report, form: str, details: bool) -> str:
 
 
 def _write(content: str, output: Path | None) -> None:
-    data = content.encode(errors="replace")
-    if output is None:
-        sys.stdout.buffer.write(data)
-    elif output.exists() and not output.is_file():  # a device or a pipe must not be replaced
-        output.write_bytes(data)
+    if output:
+        write_output(output, content)
     else:
-        write_atomically(output.resolve(), data)
+        sys.stdout.buffer.write(content.encode(errors="replace"))
 
 
 def _save_plots(report: Report, folder: Path, form: str) -> None:
@@ -114,10 +111,8 @@ def _save_plots(report: Report, folder: Path, form: str) -> None:
 
 def main(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
-    output: Path | None = options.output
+    output = None if options.output is None else output_file(options.output, "--output")
     form = options.format or _SUFFIXES.get(output.suffix.lower() if output else "", "table")
-    if output and output.is_dir():
-        raise UserError(f"{output} is a folder. Give --output the name of a file.")
     if output and output.name in (RESULT, PREDICTIONS):
         raise UserError(f"{output.name} is the name of a job's own file. Give --output another.")
     folders = [_folder(path) for path in options.folders]
@@ -138,7 +133,7 @@ def main(arguments: list[str]) -> int:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise UserError(f"Cannot write {output or 'the report'}: {error.strerror}.") from error
+        raise UserError(f"Cannot write the report: {error.strerror}.") from error
     if options.plots:
         _save_plots(report, options.plots, options.plot_format)
     return 1 if report.left_out else 0

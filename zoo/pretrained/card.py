@@ -85,6 +85,11 @@ class Card:
     score: Score | None
     """None where the data has too little code to hold any out."""
 
+    @property
+    def name(self) -> str:
+        """`<model>-<task>-<platform>`"""
+        return f"{self.model}-{self.task}-{self.platform}"
+
     def portable(self) -> Self:
         """This card without the folders of the machine that made it."""
         checksums: dict[str, str] = {}

@@ -1,6 +1,5 @@
 """A checkpoint in memory, and the two files that hold it."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -13,7 +12,7 @@ from zoo.encoding import Encoding
 from zoo.frontend.toolchain import run_clang
 from zoo.predictor import Predictor
 from zoo.pretrained.card import Card, portable
-from zoo.pretrained.container import FORMAT, FORMAT_VERSION, MANIFEST, WEIGHTS, digest_of
+from zoo.pretrained.container import FORMAT, FORMAT_VERSION, digest_of, files_of
 from zoo.representations.base import SourceRepresentation
 
 
@@ -58,7 +57,7 @@ class Checkpoint:
     @property
     def name(self) -> str:
         """`<model>-<task>-<platform>`"""
-        return f"{self.card.model}-{self.card.task}-{self.card.platform}"
+        return self.card.name
 
     def _content(self) -> tuple[dict[str, Any], bytes]:
         manifest = Manifest(
@@ -84,6 +83,4 @@ class Checkpoint:
 
     def files(self) -> dict[str, bytes]:
         """The content of the two files, by name."""
-        document, weights = self._content()
-        text = json.dumps(document | {"digest": digest_of(document, weights)}, indent=1)
-        return {MANIFEST: f"{text}\n".encode(), WEIGHTS: weights}
+        return files_of(*self._content())

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -47,6 +48,17 @@ def digest_of(document: Mapping[str, Any], weights: bytes) -> str:
     """The SHA-256 of both files' content, whatever the layout of the JSON."""
     content = {key: value for key, value in document.items() if key != "digest"}
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode() + weights).hexdigest()
+
+
+def files_of(document: Mapping[str, Any], weights: bytes) -> dict[str, bytes]:
+    """The content of the two files, by name."""
+    text = json.dumps({**document, "digest": digest_of(document, weights)}, indent=1)
+    return {MANIFEST: f"{text}\n".encode(), WEIGHTS: weights}
+
+
+def file_name(name: str) -> str:
+    """Of the checkpoint called `name`. It is never a path, whatever a card says."""
+    return re.sub(r"[^\w.-]", "_", name)[:200] + SUFFIX
 
 
 def _sealed(data: bytes) -> bytes:

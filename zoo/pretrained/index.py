@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from zoo.errors import UserError, unknown
-from zoo.files import write_atomically
+from zoo.files import from_home, write_atomically
 from zoo.pretrained.card import Score
 from zoo.pretrained.container import SUFFIX
 from zoo.pretrained.schema import decode
@@ -69,7 +69,7 @@ class Index:
     def read(cls, folder: Path | None = None) -> Self:
         """The index in `folder`; by default that of `ZOO_CHECKPOINTS`, or the shipped one."""
         if folder is None and (own := os.environ.get("ZOO_CHECKPOINTS")):
-            folder = Path(own).expanduser()
+            folder = from_home(own)
             if not (folder / INDEX).is_file():
                 raise UserError(
                     f"ZOO_CHECKPOINTS is {own}, which has no {INDEX}. Unset it, or make one "

@@ -1,23 +1,17 @@
 """Turn what training runs saved into `.zoo` files and their index."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from zoo.errors import UserError
 from zoo.kernel import Kernel, Source
 from zoo.pretrained.checkpoint import Checkpoint
-from zoo.pretrained.container import SUFFIX
+from zoo.pretrained.container import file_name
 from zoo.pretrained.index import Entry, Index, file_checksum
 from zoo.pretrained.storage import load, pack
 from zoo.representations.extraction import extract_all
 
 _SMALLEST_IR = "define spir_kernel void @k() {\n  ret void\n}\n"
-
-
-def file_name(checkpoint: Checkpoint) -> str:
-    """`<model>-<task>-<platform>.zoo`, and never a path, whatever the card says."""
-    return re.sub(r"[^\w.-]", "_", checkpoint.name)[:200] + SUFFIX
 
 
 def _reads_ir(checkpoint: Checkpoint) -> bool:
@@ -33,7 +27,7 @@ def publish(sources: Sequence[Path], folder: Path) -> list[Entry]:
     found: dict[str, tuple[Path, Checkpoint]] = {}
     for source in sources:
         checkpoint = load(source)
-        other, rival = found.setdefault(file_name(checkpoint), (source, checkpoint))
+        other, rival = found.setdefault(file_name(checkpoint.name), (source, checkpoint))
         # Keeping the better of two seeds would make the score on its card too good.
         if rival.digest != checkpoint.digest:
             raise UserError(

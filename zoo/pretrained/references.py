@@ -45,12 +45,18 @@ def saved_under(folder: Path, task: str | None = None, platform: str | None = No
 def _only(folder: Path, found: Sequence[Saved]) -> Path:
     if len(found) == 1:
         return found[0].folder
-    platforms = list(dict.fromkeys(saved.card.platform for saved in found))
-    if len(platforms) == len(found):
-        remedy = f"Choose one with --platform: {', '.join(platforms)}."
-    else:
-        remedy = "\n  ".join(["Name the folder of one:", *(str(s.folder) for s in found[:20])])
-    raise UserError(f"{folder} holds {len(found)} checkpoints. {remedy}")
+    folders = "".join(f"\n  {saved.folder}" for saved in found[:20])
+    raise UserError(f"{folder} holds {len(found)} checkpoints. Name the folder of one:{folders}")
+
+
+def refuse_other(card: Card, task: str | None, platform: str | None) -> None:
+    """The checkpoint must be for `task` and `platform`, where they are given."""
+    for option, wanted in {"task": task, "platform": platform}.items():
+        if wanted is not None and not same(own := getattr(card, option), wanted):
+            raise UserError(
+                f"{card.name} is for the {option} {own}, not {wanted}. "
+                f"Leave out --{option}, or name another checkpoint."
+            )
 
 
 def _checksum(given: str | None) -> str | None:

@@ -11,7 +11,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from zoo.errors import UserError
-from zoo.files import write_atomically
+from zoo.files import write_output
 from zoo.frontend.ir import load_ir
 from zoo.kernel import Kernel
 from zoo.representations import statements
@@ -58,7 +58,7 @@ def write_vectors(path: Path, embedding: Embedding, origin: Mapping[str, object]
     }
     # One entry, because safetensors writes several in a random order.
     metadata = {"inst2vec": json.dumps(header)}
-    write_atomically(path, safetensors.numpy.save({"vectors": embedding.vectors}, metadata))
+    write_output(path, safetensors.numpy.save({"vectors": embedding.vectors}, metadata))
 
 
 def read_vectors(path: Path) -> Embedding:

@@ -21,6 +21,7 @@ class SuiteScores:
 class Mistake:
     """One kernel's wrong answers, over all its rows and all seeds."""
 
+    application: str
     kernel: str
     rows: int
     wrong: float
@@ -48,7 +49,11 @@ def by_suite(entry: Entry) -> dict[str, SuiteScores]:
 def costliest(entry: Entry, count: int) -> list[Mistake]:
     """The kernels that take the most from the entry's speedup, worst first."""
     rows = entry.rows
-    names, kernel = np.unique(rows.kernel, return_inverse=True)
+    # Kernels of different applications often share a name.
+    pairs = list(zip(rows.application, rows.kernel, strict=True))
+    names = sorted(set(pairs))
+    numbers = {pair: number for number, pair in enumerate(names)}
+    kernel = np.array([numbers[pair] for pair in pairs])
     best = rows.cost(rows.truth)
     costs = np.array([rows.cost(run.rows.prediction) for run in entry.runs.values()])
     sizes = np.bincount(kernel)
@@ -56,7 +61,8 @@ def costliest(entry: Entry, count: int) -> list[Mistake]:
     lost, hits = means_by(kernel, (costs - best).mean(axis=0)), means_by(kernel, entry.hits)
     return [
         Mistake(
-            kernel=names[i],
+            application=names[i][0],
+            kernel=names[i][1],
             rows=int(sizes[i]),
             wrong=float(1 - hits[i]),
             slowdown=float(np.exp(gaps[i] / sizes[i])),

@@ -1,5 +1,6 @@
 """The tables of a report as plain text cells, which each format then lays out and escapes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -36,9 +37,10 @@ class _Column:
     spread: bool = True
 
 
-def plain(text: str) -> str:
-    """`text` on one line, without the control characters that could drive a terminal."""
-    return "".join(char if char.isprintable() else " " for char in text)
+def plain(text: str, encoding: str = "utf-8") -> str:
+    """`text` on one line, with nothing that could drive a terminal or that `encoding` lacks."""
+    shown = "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def counted(count: int, noun: str) -> str:
@@ -184,12 +186,14 @@ def _suites(section: Section) -> Table:
 
 
 def _mistakes(section: Section) -> Table:
+    pairs = set(zip(section.rows.application, section.rows.kernel, strict=True))
+    uses = Counter(kernel for _, kernel in pairs)
     lines = [
         (
             entry.kind,
             [
                 entry.label if rank == 0 else "",
-                mistake.kernel,
+                mistake.kernel + f" ({mistake.application})" * (uses[mistake.kernel] > 1),
                 str(mistake.rows),
                 f"{100 * mistake.wrong:.0f}",
                 f"{mistake.slowdown:.2f}",
