@@ -163,7 +163,7 @@ def test_a_kernel_must_be_named_among_several():
     with pytest.raises(UserError, match="several kernels"):
         load_ir(Kernel(source))
     with pytest.raises(UserError, match="Did you mean rows"):
-        kernels_of(source, "row")
+        load_ir(Kernel(source, "row"))
 
 
 def script(path, body):

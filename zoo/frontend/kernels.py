@@ -55,12 +55,9 @@ def choose(kernel: Kernel, names: Sequence[str]) -> str:
     return kernel.name
 
 
-def kernels_of(source: Source, name: str | None = None) -> list[Kernel]:
-    """The kernels of a source, or only the one called `name`. To have none is a `UserError`."""
-    names = kernel_names(emit_ir(source), source.path)
-    if name is not None:
-        names = [choose(Kernel(source, name), names)]
-    return [Kernel(source, each) for each in names]
+def kernels_of(source: Source) -> list[Kernel]:
+    """The kernels of a source. To have none is a `UserError`."""
+    return [Kernel(source, name) for name in kernel_names(emit_ir(source), source.path)]
 
 
 def kernels_of_all(sources: Sequence[Source]) -> list[list[Kernel] | UserError]:
