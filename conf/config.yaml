@@ -8,7 +8,7 @@ defaults:
   - logger: wandb
   - task: devmap
   - model: ggnn_cdfg
-  - optional tuning: ${task}/${model}
+  - optional tuning: ${datamodule}/${model}
   - optional protocol: ${datamodule}/${split}
   - experiment: null
 

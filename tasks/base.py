@@ -53,7 +53,8 @@ class Task(LightningModule):
 
     def merit(self, costs: Numbers) -> Numbers:
         """[rows, choices]: what each choice is worth. The static choice has the greatest mean."""
-        return np.eye(costs.shape[1])[costs.argmin(axis=1)]
+        wins: Numbers = np.eye(costs.shape[1])[costs.argmin(axis=1)]
+        return wins
 
     def cost_scale(self, costs: Numbers) -> CostScale | None:
         """The scale on which a model estimates costs, if this task asks for estimates."""

@@ -55,7 +55,8 @@ class CostScale:
         """Costs again, held within the training range: an unbounded output can be negative."""
         low, span = self._frame
         costs = scaled.clip(0, 1) * span + low
-        return np.clip(np.exp(costs) if self.log else costs, self.low, self.high)
+        held: Numbers = np.clip(np.exp(costs) if self.log else costs, self.low, self.high)
+        return held
 
 
 @dataclass(frozen=True)

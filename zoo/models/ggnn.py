@@ -76,7 +76,8 @@ class GraphEncoder(nn.Module):
         states = self.start(batch.labels)
         for step in batch.rounds:
             states = self._propagate(states, step)
-        return batch.members @ (_tanh(self.value(states)) * self.gate(states).sigmoid_())
+        gated: Tensor = _tanh(self.value(states)) * self.gate(states).sigmoid_()
+        return batch.members @ gated
 
 
 class GGNN(Network):
@@ -119,11 +120,10 @@ class GGNN(Network):
         return ggnn_plain.collate([items[row] for row in index], self.shape.edge_types)
 
     def embed(self, code: Any) -> Tensor:
-        embedding: Tensor
         if isinstance(code, Plan):
-            embedding = self.summary(self.encoder(code)).index_select(0, code.index)
-        else:
-            from zoo.models import ggnn_plain
+            kernels: Tensor = self.summary(self.encoder(code))
+            return kernels.index_select(0, code.index)
+        from zoo.models import ggnn_plain
 
-            embedding = self.summary(ggnn_plain.encode(self.encoder, code))
-        return embedding
+        rows: Tensor = self.summary(ggnn_plain.encode(self.encoder, code))
+        return rows

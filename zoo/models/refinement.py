@@ -79,7 +79,7 @@ class Counts:
         return len(self.matrix.starts) - 1
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        product: Tensor = _Product.apply(dense, self.matrix, self.transposed)
+        product: Tensor = _Product.apply(dense, self.matrix, self.transposed)  # type: ignore[no-untyped-call]
         return product
 
 
@@ -119,7 +119,7 @@ def both_ways(edges: NDArray[Any], edge_types: int) -> Indices:
 
 def _scramble(values: Indices) -> NDArray[np.uint64]:
     """The SplitMix64 hash. Its sums stand for multisets; two collide with odds of 2^-64."""
-    bits = (values + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits: NDArray[np.uint64] = (values + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
     return bits ^ (bits >> np.uint64(31))

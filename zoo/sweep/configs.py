@@ -91,9 +91,9 @@ class Configs:
         choices = [overlay(line, user) for user in users for line in self._lines(user)]
         # A task's own data set, named alone, stands for that task.
         own_data = {f"datamodule={task}": f"task={task}" for task in self.options("task")}
-        for choice in choices:
+        for at, choice in enumerate(choices):
             if task := own_data.get(choice.get("datamodule", "")):
-                choice.setdefault("task", task)
+                choices[at] = {"task": task, **choice}
         distinct = {frozenset(choice.values()): choice for choice in choices}
         by_seed: dict[str, list[Request]] = {}
         for request in map(self._request, distinct.values()):
