@@ -2,15 +2,19 @@
 
 Every variant runs the same batches of the first AMD fold, with the same weights, optimiser and one
 thread. Batches are collated beforehand, and the fast paths' collation is shared out over the epochs
-of a default run and added to their time.
+of a default run and added to their time. The variants take turns batch by batch, so that a machine
+whose speed drifts slows them alike.
 """
 
 import argparse
 import copy
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
 from typing import Any
 
+import numpy as np
 import torch
 from sweep_speed import run
 from torch import Tensor
@@ -25,6 +29,9 @@ from zoo.sweep.configs import Configs
 
 Collate = Callable[[Sequence[Item], Indices], Any]
 Embed = Callable[[Any, Any], Tensor]
+Path = tuple[Collate, Embed]
+EPOCHS = 3
+"""Timed, after one to warm up."""
 
 
 class Bench:
@@ -37,26 +44,35 @@ class Bench:
         self.examples: Examples = lesson.examples
         self.model.scale_aux.fit(self.examples.aux)
 
-    def epoch(self, collate: Collate | None = None, embed: Embed | None = None) -> float:
-        """Seconds for an epoch, with the model's own path or with one that replaces it."""
+    def _steps(self, path: Path | None) -> tuple[Callable[[int], None], int, float]:
+        """A training step by its number, their count, and an epoch's share of the collation."""
         model: Any = copy.deepcopy(self.model)
-        if collate and embed:
-            model.collate, model.embed = collate, lambda code: embed(model, code)
+        if path:
+            model.collate, model.embed = path[0], partial(path[1], model)
         task = self.job.task()
         began = time.perf_counter()
         batches: list[Batch] = list(KernelBatches(self.examples, model, task.batch_size, 0))
-        share = 0 if collate else PARTITIONS / self.job.config["trainer"]["max_epochs"]
+        share = 0 if path else PARTITIONS / self.job.config["trainer"]["max_epochs"]
         collation = (time.perf_counter() - began) * share
         optimiser = torch.optim.AdamW(model.parameters(), fused=True)
-        times = []
-        for _ in range(3):
+
+        def step(number: int) -> None:
+            optimiser.zero_grad()
+            task.loss(model(batches[number]), batches[number]).backward()
+            optimiser.step()
+
+        return step, len(batches), collation
+
+    def epochs(self, *paths: Path | None) -> list[float]:
+        """Mean seconds for an epoch on each path. None is the model's own."""
+        steps, counts, collations = zip(*map(self._steps, paths), strict=True)
+        seconds = np.zeros((1 + EPOCHS, len(paths)))
+        for epoch, number, at in product(range(1 + EPOCHS), range(counts[0]), range(len(paths))):
             began = time.perf_counter()
-            for batch in batches:
-                optimiser.zero_grad()
-                task.loss(model(batch), batch).backward()
-                optimiser.step()
-            times.append(time.perf_counter() - began)
-        return min(times) + collation
+            steps[at](number)
+            seconds[epoch, at] += time.perf_counter() - began
+        means: list[float] = (seconds[1:].mean(axis=0) + collations).tolist()
+        return means
 
 
 def graphs(name: str) -> None:
@@ -73,7 +89,7 @@ def graphs(name: str) -> None:
     def per_row(items: Sequence[Item], index: Indices) -> Any:
         return ggnn_plain.collate([items[row] for row in index], types), slice(None)
 
-    plain, shared, fast = bench.epoch(per_row, embed), bench.epoch(per_kernel, embed), bench.epoch()
+    plain, shared, fast = bench.epochs((per_row, embed), (per_kernel, embed), None)
     print(f"{name}: {plain / fast:.1f} times faster than plain PyG (target 10)")
     print(f"  a graph per row           {plain:6.2f} s")
     print(f"  each kernel once          {shared:6.2f} s  {plain / shared:4.1f} times faster")
@@ -94,7 +110,7 @@ def sequences() -> None:
         last: Tensor = model.encoder.lstm(model.encoder.tokens(tokens))[0][-1]
         return last
 
-    plain, fast = bench.epoch(padded, embed), bench.epoch()
+    plain, fast = bench.epochs((padded, embed), None)
     print(f"deeptune: {plain / fast:.1f} times faster than a plain LSTM (target 3)")
     print(f"  every row padded to 1,024 {plain:6.2f} s")
     print(f"  each kernel once, unpadded {fast:5.2f} s")

@@ -3,11 +3,10 @@
 import csv
 from collections import Counter
 
-from zoo.sweep.configs import Configs
 
 
 def test_the_experiment_is_the_whole_of_table_ii_with_the_papers_scaling():
-    requests = Configs().plan(["experiment=fpt18"]).requests
+    requests = configs().plan(["experiment=fpt18"]).requests
     models = Counter(request.names["model"] for request in requests)
     assert models == {"lvq": 3 * 9, "mlp": 19 * 3, "rbf": 6 * 3, "static": 1}
     configs = [request.config for request in requests]
