@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 
+from stand_in import configs
 
 
 def test_the_experiment_is_the_whole_of_table_ii_with_the_papers_scaling():
