@@ -3,11 +3,11 @@
 import csv
 from collections import Counter
 
-from stand_in import configs
+import stand_in
 
 
 def test_the_experiment_is_the_whole_of_table_ii_with_the_papers_scaling():
-    requests = configs().plan(["experiment=fpt18"]).requests
+    requests = stand_in.configs().plan(["experiment=fpt18"]).requests
     models = Counter(request.names["model"] for request in requests)
     assert models == {"lvq": 3 * 9, "mlp": 19 * 3, "rbf": 6 * 3, "static": 1}
     configs = [request.config for request in requests]
