@@ -40,8 +40,8 @@ def run(*overrides: str) -> Run:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, default=8)
-    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--jobs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=40)
     options = parser.parse_args()
     sweep = (f"seed=0-{options.jobs - 1}", f"trainer.max_epochs={options.epochs}")
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 
@@ -9,6 +10,10 @@ import time
 def serve(parent: int) -> None:
     """The initializer of a pool's worker: leave Ctrl-C to `parent`, and exit when it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # joblib takes a job's batches for a leak, and would replace a worker that has just spent
+    # seconds on imports. It has no setting for that.
+    if pool := sys.modules.get("joblib.externals.loky.process_executor"):
+        vars(pool)["_USE_PSUTIL"] = False
 
     def watch() -> None:
         while os.getppid() == parent:

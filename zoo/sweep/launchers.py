@@ -5,7 +5,6 @@ import importlib.util
 import os
 import signal
 import threading
-import warnings
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -110,10 +109,7 @@ class Dispatcher:
     def run(self, task: Task, tickets: Sequence[int]) -> Mapping[int, Any]:
         """What each ticket's task returned or raised. A launcher that breaks raises."""
         launcher = self._launcher(task)
-        with warnings.catch_warnings():
-            # The pool's notice that it replaced a worker whose memory had grown.
-            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-            returns = launcher.launch([[f"+ticket={ticket}"] for ticket in tickets], 0)
+        returns = launcher.launch([[f"+ticket={ticket}"] for ticket in tickets], 0)
         # The public property prints a line about a failed job.
         return {ticket: each._return_value for ticket, each in zip(tickets, returns, strict=True)}
 
