@@ -21,13 +21,11 @@ def scoring_job(job: Job, platform: str) -> Job | None:
     It holds out whole applications or, where each kernel stands alone, kernels.
     """
     rows = job.datamodule.table(platform).rows
-    name = "application" if _has_applications(rows) else "kernel"
+    grouped = _groups(rows, "application") > 1 and any(r.application != r.name for r in rows)
+    name = "application" if grouped else "kernel"
     split = job.config["split"]
     if split.get("by") != name:
-        try:
-            groups = len(set(Grouped(by=name).groups(rows)))
-            Grouped(by=name, folds=None).divide(rows)
-        except UnavailableError:
+        if (groups := _groups(rows, name)) < 2:
             return None
         target = f"{Grouped.__module__}.{Grouped.__name__}"
         split = {"_target_": target, "by": name, "folds": min(groups, 10)}
@@ -35,12 +33,12 @@ def scoring_job(job: Job, platform: str) -> Job | None:
     return replace(job, config=config, names={**job.names, "split": name})
 
 
-def _has_applications(rows: Sequence[Row]) -> bool:
+def _groups(rows: Sequence[Row], by: str) -> int:
+    """How many groups could be held out: none if some row lacks one."""
     try:
-        Grouped(by="application", folds=None).divide(rows)
+        return len(set(Grouped(by=by).groups(rows)))
     except UnavailableError:
-        return False
-    return any(row.application != row.name for row in rows)
+        return 0
 
 
 def score(split: str, folds: Sequence[FoldResult]) -> Score:
