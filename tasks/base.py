@@ -15,6 +15,7 @@ from zoo.errors import unknown
 from zoo.models.base import Batch, Output
 from zoo.models.network import Network
 from zoo.table import Table
+from zoo.tasks.joined import Joined
 
 SCHEDULES = ("one_cycle", "constant")
 
@@ -44,6 +45,7 @@ class Task(LightningModule):
         self.clip = settings.between("task.clip", clip, 0)
         self.batch_size = settings.count("task.batch_size", batch_size)
         self.side_weight = settings.zero_or_between("task.side_weight", side_weight)
+        self._joined: Joined | None = None
 
     def baseline(self, table: Table) -> int:
         """The choice that speedup is reported against. No model is told of it."""
@@ -72,13 +74,27 @@ class Task(LightningModule):
         return self.loss(self.model(batch), batch)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self._joined:
+            self._joined.collect()
         torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], self.clip)
 
-    def configure_optimizers(self) -> Any:
+    def on_train_end(self) -> None:
+        if self._joined:
+            self._joined.part()
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        """AdamW on all that `model` learns."""
         learned = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        optimizer = torch.optim.AdamW(
+        # On a GPU, cuDNN lays out an LSTM's weights itself.
+        if all(each.is_cpu and each.dtype == torch.float32 for each in learned):
+            self._joined = Joined(learned)
+            learned = [self._joined.whole]
+        return torch.optim.AdamW(
             learned, self.learning_rate, weight_decay=self.weight_decay, fused=True
         )
+
+    def configure_optimizers(self) -> Any:
+        optimizer = self.optimizer()
         if self.schedule == "constant":
             return optimizer
         steps = int(self.trainer.estimated_stepping_batches)

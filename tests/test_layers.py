@@ -6,8 +6,8 @@ import zoo
 PACKAGE = Path(zoo.__file__).parent
 LAYERS = """
     errors settings kernel table progress processes files download results tracking frontend
-    representations models encoding examples predictor pretrained api datamodules measure tasks
-    training study transfer parts job saving runner sweep cli __init__ __main__
+    representations native models encoding examples predictor pretrained api datamodules measure
+    tasks training study transfer parts job saving runner sweep cli __init__ __main__
 """.split()  # noqa: SIM905
 OWNERS = {
     "clang": {"frontend"},

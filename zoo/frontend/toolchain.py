@@ -37,11 +37,12 @@ def clang_command() -> list[str]:
                 "Set it to a clang, or unset it to use the bundled one."
             )
         return [str(Path(found).absolute())]
-    return [_zig(), "clang"]
+    return [bundled_zig(), "clang"]
 
 
 @functools.cache
-def _zig() -> str:
+def bundled_zig() -> str:
+    """The program in the ziglang wheel, which holds a clang and a linker."""
     spec = importlib.util.find_spec("ziglang")
     if not spec or not spec.origin:
         raise UserError(

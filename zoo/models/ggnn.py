@@ -1,6 +1,7 @@
 """The gated graph network of Brauckmann et al., CC 2020, section 4.2."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from zoo import settings
 from zoo.models.base import Item, Shape
 from zoo.models.network import Network, lookup, perceptron
 from zoo.models.refinement import Plan, Round, plan
+from zoo.native.passes import Pass
 
 
 def _tanh(values: Tensor) -> Tensor:
@@ -38,6 +40,7 @@ class GraphEncoder(nn.Module):
     ) -> None:
         super().__init__()
         self.rounds = rounds
+        self.readout = readout
         first, *rest = *hidden, state
         # A linear layer on a one-hot vector is a lookup.
         self.labels = lookup(shape.vocabulary, first)
@@ -60,24 +63,41 @@ class GraphEncoder(nn.Module):
         The GRU is written out, so that its own half runs on the fewer, earlier classes.
         """
         cell, width = self.update, self.update.hidden_size
-        heard = step.inbox @ self.messages(states).view(-1, width)
+        senders = states.index_select(0, step.senders).split(step.kinds.diff().tolist())
+        weights, biases = self.messages.weight.split(width), self.messages.bias.split(width)
+        sent = torch.cat(list(map(functional.linear, senders, weights, biases)))
+        heard = functional.embedding_bag(
+            step.inbox, sent, step.inboxes, mode="sum", include_last_offset=True
+        )
+        from_heard = functional.linear(heard, cell.weight_ih, cell.bias_ih)
+        own = functional.linear(states, cell.weight_hh, cell.bias_hh).index_select(0, step.parents)
+        gates, rest = (slice(None), slice(2 * width)), (slice(None), slice(2 * width, None))
+        reset, keep = (from_heard[gates] + own[gates]).sigmoid_().chunk(2, dim=1)
+        new = _tanh(torch.addcmul(from_heard[rest], reset, own[rest]))
+        return torch.lerp(new, states.index_select(0, step.parents), keep)
 
-        def halves(part: slice) -> tuple[Tensor, Tensor]:
-            own = step.parents @ functional.linear(states, cell.weight_hh[part], cell.bias_hh[part])
-            return functional.linear(heard, cell.weight_ih[part], cell.bias_ih[part]), own
-
-        reset, keep = torch.add(*halves(slice(2 * width))).sigmoid_().chunk(2, dim=1)
-        from_heard, from_own = halves(slice(2 * width, None))
-        new = _tanh(torch.addcmul(from_heard, reset, from_own))
-        return torch.lerp(new, step.parents @ states, keep)
+    def _compiled(self) -> Pass | None:
+        cell = self.update
+        readout = [each for each in (*self.value, *self.gate) if isinstance(each, nn.Linear)]
+        layers = [
+            (self.messages.weight, self.messages.bias),
+            (cell.weight_hh, cell.bias_hh),
+            (cell.weight_ih, cell.bias_ih),
+            *((each.weight, each.bias) for each in readout),
+        ]
+        return Pass.of("ggnn", layers)
 
     def forward(self, batch: Plan) -> Tensor:
         """[graphs, readout], computing one state for each colour class."""
-        states = self.start(batch.labels)
+        states, members = self.start(batch.labels), batch.members
+        shape = batch.graphs, self.readout
+        if self.training and (compiled := self._compiled()):
+            return compiled(states, [*chain(*batch.rounds), *members], shape)
         for step in batch.rounds:
             states = self._propagate(states, step)
         gated: Tensor = _tanh(self.value(states)) * self.gate(states).sigmoid_()
-        return batch.members @ gated
+        shares = gated.repeat_interleave(members.starts.diff(), dim=0) * members.counts[:, None]
+        return gated.new_zeros(shape).index_add(0, members.graphs.long(), shares)
 
 
 class GGNN(Network):

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.nn import SimpleConv, global_add_pool
 
 from zoo.models.base import Item
-from zoo.models.refinement import both_ways
 
 if TYPE_CHECKING:
     from zoo.models.ggnn import GraphEncoder
@@ -26,7 +26,8 @@ def collate(graphs: Sequence[Item], edge_types: int) -> Any:
     data = []
     for graph in graphs:
         assert graph.edges is not None
-        edges = torch.from_numpy(both_ways(graph.edges, edge_types)).T
+        reverse = graph.edges[:, [1, 0, 2]] + np.array([0, 0, edge_types])
+        edges = torch.from_numpy(np.concatenate([graph.edges, reverse])).T
         labels = torch.from_numpy(graph.values).long()
         data.append(Data(x=labels, edge_index=edges[:2], edge_type=edges[2]))
     return Batch.from_data_list(data)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -13,9 +13,27 @@ from torch.nn import functional
 from zoo import settings
 from zoo.models.base import Batch, Item, Output, Shape
 from zoo.models.network import Network, lookup, perceptron
+from zoo.native.passes import Pass
 
 SEGMENT = 64
 """Steps between two looks at which sequences have ended."""
+
+
+class Packed(NamedTuple):
+    """The same tokens without padding, step by step, for the compiled pass. They stay on the CPU."""
+
+    distinct: Tensor
+    tokens: Tensor
+    """Positions in `distinct`."""
+    starts: Tensor
+    """[steps + 1]: where each step starts in `tokens`."""
+
+    @classmethod
+    def of(cls, padded: NDArray[np.int64], lengths: NDArray[np.int64]) -> "Packed":
+        live = np.arange(len(padded))[:, None] < lengths
+        starts = np.concatenate([[0], live.sum(axis=1).cumsum()])
+        parts = *np.unique(padded[live], return_inverse=True), starts
+        return cls(*(torch.from_numpy(part.astype(np.int32)) for part in parts))
 
 
 @dataclass(frozen=True)
@@ -27,6 +45,7 @@ class Sequences:
     lengths: tuple[int, ...]
     index: Tensor
     """[rows]: the sequence of each row."""
+    packed: Packed
 
     def to(self, device: torch.device | str) -> Self:
         return replace(self, tokens=self.tokens.to(device), index=self.index.to(device))
@@ -45,7 +64,21 @@ class SequenceEncoder(nn.Module):
                 nn.init.ones_(bias[width : 2 * width])
 
     def forward(self, batch: Sequences) -> Tensor:
-        """[sequences, width]: the last output of each sequence.
+        """[sequences, width]: the last output of each sequence."""
+        first, *layers = [
+            (getattr(self.lstm, f"weight_{side}_l{at}"), getattr(self.lstm, f"bias_{side}_l{at}"))
+            for at in range(self.lstm.num_layers)
+            for side in ("ih", "hh")
+        ]
+        if self.training and (compiled := Pass.of("lstm", layers)):
+            distinct, *lists = batch.packed
+            # What a token adds to the first layer's gates is the same wherever it stands.
+            table = functional.linear(self.tokens(distinct), *first)
+            return compiled(table, lists, (len(batch.lengths), self.lstm.hidden_size))
+        return self._in_segments(batch)
+
+    def _in_segments(self, batch: Sequences) -> Tensor:
+        """The same in torch.
 
         Packed sequences would leave the CPU's fused LSTM kernel. Running it a segment at a time,
         on the sequences that have not ended, keeps the kernel and skips nearly all padding.
@@ -107,7 +140,8 @@ class LSTM(Network):
         for column, position in enumerate(order):
             padded[: len(cut[position]), column] = cut[position]
         rows = torch.from_numpy(np.argsort(order)[index])
-        return Sequences(torch.from_numpy(padded), tuple(lengths[order].tolist()), rows)
+        packed = Packed.of(padded, lengths[order])
+        return Sequences(torch.from_numpy(padded), tuple(lengths[order].tolist()), rows, packed)
 
     def embed(self, code: Sequences) -> Tensor:
         vectors: Tensor = self.encoder(code)

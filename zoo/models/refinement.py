@@ -7,153 +7,152 @@ compute one state for each class in place of one for each node.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy import sparse
 from torch import Tensor
-from torch.nn import functional
 
 from zoo.models.base import Item
 
 Indices = NDArray[np.int64]
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """A sparse matrix, row by row."""
+class Round(NamedTuple):
+    """How the classes of one round derive from the earlier classes of the round before.
 
-    columns: Tensor
+    A message is an earlier class with a kind of edge. Only those that some class hears are listed.
+    """
+
+    parents: Tensor
+    """[classes]: the earlier class that each was split from."""
+    senders: Tensor
+    """[messages], sorted by kind: the earlier class that sends each."""
+    kinds: Tensor
+    """[kinds + 1]: where each kind starts in `senders`."""
+    inboxes: Tensor
+    """[classes + 1]: where each class starts in `inbox`."""
+    inbox: Tensor
+    """The messages that the classes hear, with repeats."""
+
+
+class Members(NamedTuple):
+    """The graphs that have nodes of each class of the last round."""
+
     starts: Tensor
-    weights: Tensor
-
-    @classmethod
-    def of(cls, matrix: sparse.csr_array) -> Self:
-        columns, starts = (part.astype(np.int32) for part in (matrix.indices, matrix.indptr))
-        return cls(*map(torch.from_numpy, (columns, starts, matrix.data)))
-
-    def to(self, device: torch.device | str) -> Self:
-        return type(self)(self.columns.to(device), self.starts.to(device), self.weights.to(device))
-
-    def times(self, dense: Tensor) -> Tensor:
-        return functional.embedding_bag(
-            self.columns,
-            dense.detach().contiguous(),
-            self.starts,
-            mode="sum",
-            per_sample_weights=self.weights.to(dense.dtype),
-            include_last_offset=True,
-        )
-
-
-class _Product(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, dense: Tensor, matrix: _Rows, transposed: _Rows) -> Tensor:
-        context.transposed = transposed
-        return matrix.times(dense)
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        return context.transposed.times(gradients[0]), None, None
-
-
-@dataclass(frozen=True)
-class Counts:
-    """A constant sparse matrix. Its stored transpose makes the backward pass a gather as well."""
-
-    matrix: _Rows
-    transposed: _Rows
-
-    @classmethod
-    def of(cls, rows: Indices, columns: Indices, shape: tuple[int, int]) -> Self:
-        """The matrix that counts how often each (row, column) pair occurs."""
-        matrix = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
-        return cls(_Rows.of(matrix), _Rows.of(matrix.T.tocsr()))
-
-    def to(self, device: torch.device | str) -> Self:
-        return type(self)(self.matrix.to(device), self.transposed.to(device))
-
-    def __len__(self) -> int:
-        return len(self.matrix.starts) - 1
-
-    def __matmul__(self, dense: Tensor) -> Tensor:
-        product: Tensor = _Product.apply(dense, self.matrix, self.transposed)  # type: ignore[no-untyped-call]
-        return product
-
-
-@dataclass(frozen=True)
-class Round:
-    """How the classes of one round derive from the `earlier` classes of the round before."""
-
-    parents: Counts
-    """[classes, earlier]: the class that each was split from."""
-    inbox: Counts
-    """[classes, earlier * edge types]: how many messages of each type come from each class."""
+    """[classes + 1]: where each class starts in the other two."""
+    graphs: Tensor
+    counts: Tensor
+    """How many such nodes the graph has."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A batch of graphs, as colour classes."""
+    """A batch of `graphs` graphs, as colour classes."""
 
+    graphs: int
     labels: Tensor
     """The label of each class before the first round."""
     rounds: tuple[Round, ...]
-    members: Counts
-    """[graphs, classes of the last round]: how many nodes of each class a graph has."""
+    members: Members
     index: Tensor
     """[rows]: the graph of each row."""
 
     def to(self, device: torch.device | str) -> Self:
-        rounds = tuple(Round(r.parents.to(device), r.inbox.to(device)) for r in self.rounds)
-        members = self.members.to(device)
-        return type(self)(self.labels.to(device), rounds, members, self.index.to(device))
+        if self.labels.device == torch.device(device):
+            return self
+        rounds = tuple(Round(*(each.to(device) for each in step)) for step in self.rounds)
+        members = Members(*(each.to(device) for each in self.members))
+        return type(self)(
+            self.graphs, self.labels.to(device), rounds, members, self.index.to(device)
+        )
 
 
-def both_ways(edges: NDArray[Any], edge_types: int) -> Indices:
-    """[2 * edges, 3]: each edge and its reverse, which has a type of its own."""
-    reverse = edges[:, [1, 0, 2]] + np.array([0, 0, edge_types])
-    return np.concatenate([edges, reverse]).astype(np.int64)
+@cache
+def _hashes(bits: int) -> NDArray[np.uint64]:
+    """2^bits random numbers. Their sums stand for multisets, of which two all but never collide."""
+    return np.random.default_rng(0).integers(2**64, size=2**bits, dtype=np.uint64)
 
 
-def _scramble(values: Indices) -> NDArray[np.uint64]:
-    """The SplitMix64 hash. Its sums stand for multisets; two collide with odds of 2^-64."""
-    bits: NDArray[np.uint64] = (values + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
+def _order(keys: Indices) -> Indices:
+    """A stable argsort. With each position packed behind its key, numpy sorts in vector units."""
+    packed = np.sort(keys << 32 | np.arange(len(keys)))
+    return packed & 0xFFFFFFFF
+
+
+def _starts(sizes: Indices) -> Indices:
+    return np.concatenate([[0], np.cumsum(sizes)])
+
+
+def _classes(signatures: NDArray[np.uint64]) -> tuple[NDArray[np.bool_], Indices]:
+    """Which nodes are the first with their signature, and each node's class, in that order.
+
+    Numbering classes by first occurrence keeps neighbours close together in memory.
+    """
+    order = np.argsort(signatures)
+    ranked = signatures[order]
+    runs = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1]]))
+    firsts = np.minimum.reduceat(order, runs)
+    is_first = np.zeros(len(order), bool)
+    is_first[firsts] = True
+    colour = np.empty(len(order), np.int64)
+    colour[order] = np.repeat((np.cumsum(is_first) - 1)[firsts], np.diff(runs, append=len(order)))
+    return is_first, colour
+
+
+def _tensors(*arrays: NDArray[Any]) -> list[Tensor]:
+    return [torch.from_numpy(array.astype(np.int32)) for array in arrays]
 
 
 def plan(graphs: Sequence[Item], index: Indices, edge_types: int, rounds: int) -> Plan:
     """Refine the colours of all `graphs` together, so that classes are shared among them."""
-    sizes = [len(graph.values) for graph in graphs]
-    starts = np.cumsum([0, *sizes[:-1]])
-    shifted = [
-        graph.edges + np.array([start, start, 0])
-        for graph, start in zip(graphs, starts, strict=True)
-        if graph.edges is not None
-    ]
-    source, target, kind = both_ways(np.concatenate(shifted), edge_types).T.copy()
-    kinds = 2 * edge_types
+    sizes = np.array([len(graph.values) for graph in graphs])
+    tail, head, forwards = np.concatenate(
+        [
+            graph.edges.T + np.array([[start], [start], [0]])
+            for graph, start in zip(graphs, _starts(sizes)[:-1], strict=True)
+            if graph.edges is not None
+        ],
+        axis=1,
+    )
+    target = np.concatenate([head, tail])
+    by_target = _order(target)
+    source = np.concatenate([tail, head])[by_target]
+    kind = np.concatenate([forwards, forwards + edge_types])[by_target]
+    target = target[by_target]
+    degrees = np.bincount(target, minlength=sizes.sum())
+    bounds, kinds = _starts(degrees), 2 * edge_types
 
     labels, colour = np.unique(np.concatenate([g.values for g in graphs]), return_inverse=True)
     classes = len(labels)
     steps = []
     for _ in range(rounds):
-        message = colour[source] * kinds + kind
-        signature = _scramble(colour + classes * kinds)
-        np.add.at(signature, target, _scramble(np.arange(classes * kinds))[message])
-        _, first, refined = np.unique(signature, return_index=True, return_inverse=True)
-        # Numbering classes by first occurrence keeps neighbours close together in memory.
-        order = np.argsort(first)
-        first, refined = first[order], np.argsort(order)[refined]
-        heard = first[refined[target]] == target
-        count = len(first)
-        parents = Counts.of(np.arange(count), colour[first], (count, classes))
-        inbox = Counts.of(refined[target[heard]], message[heard], (count, classes * kinds))
-        steps.append(Round(parents, inbox))
-        colour, classes = refined, count
+        possible = classes * kinds
+        hashes = _hashes((possible + classes).bit_length())
+        message = kind * classes + colour[source]
+        sums = np.zeros(len(message) + 1, np.uint64)
+        np.cumsum(hashes[message], out=sums[1:])
+        is_first, refined = _classes(np.diff(sums[bounds]) + hashes[colour + possible])
 
-    members = Counts.of(np.repeat(np.arange(len(graphs)), sizes), colour, (len(graphs), classes))
-    return Plan(torch.from_numpy(labels).long(), tuple(steps), members, torch.from_numpy(index))
+        heard = message.compress(is_first[target])
+        used = np.zeros(possible, bool)
+        used[heard] = True
+        sent = np.flatnonzero(used)
+        position = np.empty(possible, np.int32)
+        position[sent] = np.arange(len(sent))
+        by_kind = np.searchsorted(sent, np.arange(kinds + 1) * classes)
+        senders = sent - np.repeat(np.arange(kinds) * classes, np.diff(by_kind))
+        first = np.flatnonzero(is_first)
+        lists = colour[first], senders, by_kind, _starts(degrees[first]), position[heard]
+        steps.append(Round(*_tensors(*lists)))
+        colour, classes = refined, len(first)
+
+    owners = np.repeat(np.arange(len(graphs)), sizes)
+    pairs, counts = np.unique(colour * len(graphs) + owners, return_counts=True)
+    shared = np.bincount(pairs // len(graphs), minlength=classes)
+    members = Members(*_tensors(_starts(shared), pairs % len(graphs), counts))
+    return Plan(
+        len(graphs), torch.from_numpy(labels).long(), tuple(steps), members, torch.from_numpy(index)
+    )
