@@ -31,7 +31,8 @@ def files(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "model", ["ggnn_ast", "ggnn_cdfg", "deeptune", "inst2vec", "forest", "mlp", "lvq", "rbf"]
+    "model",
+    ["ggnn_ast", "ggnn_cdfg", "deeptune", "inst2vec", "forest", "fusion", "mlp", "lvq", "rbf"],
 )
 def test_a_label_in_the_code_is_learned_on_unseen_kernels_and_a_shuffled_one_is_not(model, files):
     def accuracy(path):

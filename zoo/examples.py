@@ -27,6 +27,7 @@ class Examples:
     labels: Tensor
     merit: Tensor
     targets: Tensor
+    log_costs: Tensor
 
     @classmethod
     def of(
@@ -37,15 +38,16 @@ class Examples:
         numbers = np.array([[row[name] for name in encoding.aux] for row in aux], np.float32)
         nothing = torch.empty(len(index), 0)
         items = [encoding.item(kernel) for kernel in kernels]
-        return cls(items, index, torch.from_numpy(numbers), nothing, nothing, nothing)
+        return cls(items, index, torch.from_numpy(numbers), *[nothing] * 4)
 
-    def measured(self, labels: Indices, merit: Numbers, targets: Numbers) -> Self:
+    def measured(self, labels: Indices, merit: Numbers, targets: Numbers, costs: Numbers) -> Self:
         """The same rows, with what a model is to learn."""
         return replace(
             self,
             labels=torch.from_numpy(labels),
             merit=torch.from_numpy(merit).float(),
             targets=torch.from_numpy(targets).float(),
+            log_costs=torch.from_numpy(np.log(costs)).float(),
         )
 
     def rows_of(self, kernels: Indices) -> Indices:
@@ -60,5 +62,5 @@ class Examples:
         kernels, index = np.unique(self.index[rows], return_inverse=True)
         code = model.collate([self.items[kernel] for kernel in kernels], index)
         chosen = torch.from_numpy(rows)
-        tensors = self.aux, self.labels, self.merit, self.targets
+        tensors = self.aux, self.labels, self.merit, self.targets, self.log_costs
         return Batch(code, *(tensor[chosen] for tensor in tensors))

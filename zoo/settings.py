@@ -37,3 +37,10 @@ def flag(key: str, value: object) -> bool:
     if type(value) is not bool:
         raise UserError(f"{key} must be true or false, not {value!r}.")
     return value
+
+
+def candidates(key: str, values: object) -> tuple[float, ...]:
+    """One or more numbers of at least 0."""
+    if not isinstance(values, list | tuple) or not values:
+        raise UserError(f"{key} must be a list of one or more numbers, not {values!r}.")
+    return tuple(float(zero_or_between(key, value)) for value in values)

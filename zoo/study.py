@@ -82,6 +82,7 @@ class Study:
             self._labels[train],
             self._task.merit(costs),
             scale.apply(costs) if scale else costs[:, :0],
+            costs,
         )
         seed = zlib.crc32(f"{self.seed} {self.table.platform} {name}".encode())
         # Models are built on the CPU, and seeding every device costs more than a small fit.

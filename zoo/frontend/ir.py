@@ -4,6 +4,7 @@ llvmlite runs in this process and can abort on hostile IR. `extract_all` calls i
 """
 
 import functools
+import math
 import re
 from dataclasses import replace
 from typing import Any
@@ -77,7 +78,9 @@ class _Module:
         # Printing instructions one by one takes quadratic time, so their text is cut from this.
         self.text = str(self._module)
         self.structs = dict(_STRUCT.findall(self.text))
-        self.starts = {unquote(m[2]): m.end() for m in DEFINITION.finditer(self.text)}
+        definitions = {unquote(m[2]): m for m in DEFINITION.finditer(self.text)}
+        self.starts = {name: found.end() for name, found in definitions.items()}
+        self._signatures = {name: found[3] for name, found in definitions.items()}
         self._types: dict[bytes, Type] = {}
         self._constants: dict[bytes, Operand] = {}
 
@@ -117,6 +120,11 @@ class _Module:
             return Callee(self.body_of(symbol), "helper")
         name = builtin_name(symbol)
         return Callee(name, "builtin") if name else Callee(symbol, "external")
+
+    def group_size(self, name: str) -> int:
+        node = re.search(r"!reqd_work_group_size (!\d+)", self._signatures[name])
+        sizes = node and re.search(rf"^{node[1]} = !\{{(.*)", self.text, re.M)
+        return math.prod(map(int, re.findall(r"i\d+ (\d+)", sizes[1]))) if sizes else 0
 
     def _lines(self, name: str) -> list[str]:
         start = self.starts[name]
@@ -172,7 +180,8 @@ class _Module:
                 made = replace(made, predicate=predicate[1])
             instructions.append(made)
             blocks[number].append(made)
-        return Function(name, arguments, tuple(map(_block, blocks)), tuple(instructions))
+        body = tuple(map(_block, blocks)), tuple(instructions)
+        return Function(name, arguments, *body, self._signatures[name].count(" noalias "))
 
 
 def _block(instructions: list[Instruction]) -> Block:
@@ -200,11 +209,12 @@ def load_ir(kernel: Kernel, promote: bool = False) -> Program:
         module = _parse(text, promote)
     except RuntimeError as error:
         raise _invalid(path, error) from error
-    reached = [module.body_of(choose(kernel, kernel_names(module.text, path)))]
+    chosen = choose(kernel, kernel_names(module.text, path))
+    reached = [module.body_of(chosen)]
     functions: dict[str, Function] = {}
     for name in reached:
         if name not in functions:
             functions[name] = module.function(name)
             calls = (instruction.callee for instruction in functions[name].instructions)
             reached += [callee.name for callee in calls if callee and callee.kind == "helper"]
-    return Program(functions, module.structs)
+    return Program(functions, module.structs, module.group_size(chosen))

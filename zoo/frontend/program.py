@@ -74,6 +74,8 @@ class Function:
     """The first is the entry."""
     instructions: tuple[Instruction, ...]
     """Those of all blocks, in order."""
+    restricted: int = 0
+    """How many arguments are `restrict`."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class Program:
     """By name: the kernel, then the helpers in the order in which calls first meet them."""
     structs: Mapping[str, str]
     """The module's named types, such as `%struct.Point` to `{ float, float }`."""
+    group_size: int = 0
+    """The work-items in the kernel's `reqd_work_group_size`, or 0 if it has none."""
 
     @property
     def entry(self) -> Function:

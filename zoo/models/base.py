@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -41,7 +41,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows. The last three fields are empty when a model is asked to predict."""
+    """Some rows. The fields from `labels` on are empty when a model is asked to predict."""
 
     code: Any
     """What the model's `collate` made of the rows' kernels."""
@@ -52,7 +52,9 @@ class Batch:
     merit: Tensor
     """[rows, choices]: what each choice is worth to the task. More is better."""
     targets: Tensor
-    """[rows, choices]: costs scaled to [0, 1]."""
+    """[rows, choices]: costs scaled to [0, 1], where the task asks for estimates."""
+    log_costs: Tensor = field(default_factory=lambda: torch.empty(0))
+    """[rows, choices]: the logarithm of each choice's cost."""
 
     def to(self, device: torch.device | str, **options: Any) -> Self:
         """A copy on `device`. Lightning calls this."""

@@ -20,7 +20,7 @@ SEGMENT = 64
 
 
 class Packed(NamedTuple):
-    """The same tokens without padding, step by step, for the compiled pass. They stay on the CPU."""
+    """The same tokens without padding, step by step, for the compiled pass on the CPU."""
 
     distinct: Tensor
     tokens: Tensor

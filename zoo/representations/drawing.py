@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from html import escape
 
 from zoo.representations.base import Graph
-from zoo.representations.opcount.dominators import DepthFirst
+from zoo.representations.flow.dominators import DepthFirst
 
 _LETTER, _HEIGHT, _GAP, _MARGIN = 7.3, 22, 18, 24
 _TREE_ROW, _CHAIN_ROW = 64, 40

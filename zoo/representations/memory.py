@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from zoo.frontend.program import Function, Instruction, Operand
 from zoo.representations.edges import Edge
-from zoo.representations.opcount.dominators import DepthFirst, Dominators
+from zoo.representations.flow.dominators import DepthFirst, Dominators
 
 MOST_STORES = 16
 """A load keeps only its nearest stores, or n accesses to one array would make n^2 edges."""

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from zoo.frontend.program import Function, Instruction, Program
-from zoo.representations.opcount.dominators import DepthFirst
-from zoo.representations.opcount.loops import LoopNest
+from zoo.representations.flow.dominators import DepthFirst
+from zoo.representations.flow.loops import LoopNest
+from zoo.representations.flow.trips import TripCounts
 from zoo.representations.opcount.paths import Paths, Weight
-from zoo.representations.opcount.trips import TripCounts
 
 _BARRIERS = ("barrier", "work_group_barrier")
 

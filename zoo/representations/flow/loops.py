@@ -8,7 +8,7 @@ cycle makes a loop too, headed by the block that the search met first.
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from zoo.representations.opcount.dominators import DepthFirst, Successors
+from zoo.representations.flow.dominators import DepthFirst, Successors
 
 
 @dataclass(eq=False)

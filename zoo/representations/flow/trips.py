@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from zoo.frontend.program import Function, Instruction, Operand
-from zoo.representations.opcount.dominators import Dominators
-from zoo.representations.opcount.integers import (
+from zoo.representations.flow.dominators import Dominators
+from zoo.representations.flow.integers import (
     Form,
     Forms,
     can_compute,
@@ -20,7 +20,7 @@ from zoo.representations.opcount.integers import (
     width,
     wrap,
 )
-from zoo.representations.opcount.loops import Loop, LoopNest
+from zoo.representations.flow.loops import Loop, LoopNest
 
 # Enough for any counter that shifts, multiplies or divides, and for a byte that wraps around.
 _MOST_SIMULATED = 257

@@ -1,0 +1,2 @@
+_target_: zoo.representations.traits.Traits
+trip_count: 32

@@ -1,0 +1,1 @@
+"""Analyses of one function: dominators, loops, integers, trip counts and strides."""
