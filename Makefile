@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OUT ?= outputs/quickstart
-BENCHMARKS ?= epoch_speed stacked_draws predict_speed sweep_speed report_scale csv_scale
+BENCHMARKS ?= epoch_speed job_time stacked_draws predict_speed sweep_speed report_scale csv_scale
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 ifneq ($(wildcard ../shared/data),)

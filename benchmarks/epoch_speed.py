@@ -2,22 +2,22 @@
 
 Every variant runs the same batches of the first AMD fold, with the same weights, optimiser and one
 thread. Batches are collated beforehand, and the fast paths' collation is shared out over the epochs
-of a default run and added to their time. The variants take turns batch by batch, so that a machine
-whose speed drifts slows them alike.
+of a default run and added to their time. The variants take turns of about half a second, so that a
+machine whose speed drifts slows them alike. A large matrix product takes its turn too.
 """
 
 import argparse
 import copy
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
 import torch
 from sweep_speed import run
-from torch import Tensor
+from torch import Tensor, nn
 
 from zoo.datamodules.batching import PARTITIONS, KernelBatches
 from zoo.examples import Examples, Indices
@@ -25,13 +25,38 @@ from zoo.job import Job
 from zoo.models import ggnn_plain
 from zoo.models.base import Batch, Item
 from zoo.models.network import Network
+from zoo.models.refinement import Plan
 from zoo.sweep.configs import Configs
 
 Collate = Callable[[Sequence[Item], Indices], Any]
 Embed = Callable[[Any, Any], Tensor]
 Path = tuple[Collate, Embed]
-EPOCHS = 3
-"""Timed, after one to warm up."""
+EPOCHS = 2
+"""Timed at least, after one to warm up."""
+TURN = 0.5
+SIDE = 1024
+"""Of the square matrices whose product gives the machine's rate."""
+
+
+@dataclass
+class Variant:
+    step: Callable[[int], object]
+    steps: int
+    """In an epoch."""
+    collation: float = 0
+    times: list[float] = field(default_factory=list)
+
+    def take_turn(self) -> None:
+        end = time.perf_counter() + TURN
+        while (began := time.perf_counter()) < end:
+            self.step(len(self.times) % self.steps)
+            self.times.append(time.perf_counter() - began)
+
+    @property
+    def seconds(self) -> float:
+        """The mean of the whole epochs after the first."""
+        whole = self.times[self.steps : len(self.times) // self.steps * self.steps]
+        return float(np.mean(whole)) * self.steps + self.collation
 
 
 class Bench:
@@ -44,35 +69,55 @@ class Bench:
         self.examples: Examples = lesson.examples
         self.model.scale_aux.fit(self.examples.aux)
 
-    def _steps(self, path: Path | None) -> tuple[Callable[[int], None], int, float]:
-        """A training step by its number, their count, and an epoch's share of the collation."""
+    def batches(self, model: Network) -> list[Batch]:
+        return list(KernelBatches(self.examples, model, self.job.task().batch_size, 0))
+
+    def _variant(self, path: Path | None) -> Variant:
+        task = self.job.task()
         model: Any = copy.deepcopy(self.model)
         if path:
             model.collate, model.embed = path[0], partial(path[1], model)
-        task = self.job.task()
+        task.model = model
+        optimiser = task.optimizer()
         began = time.perf_counter()
-        batches: list[Batch] = list(KernelBatches(self.examples, model, task.batch_size, 0))
+        batches = self.batches(model)
         share = 0 if path else PARTITIONS / self.job.config["trainer"]["max_epochs"]
         collation = (time.perf_counter() - began) * share
-        optimiser = torch.optim.AdamW(model.parameters(), fused=True)
 
         def step(number: int) -> None:
-            optimiser.zero_grad()
-            task.loss(model(batches[number]), batches[number]).backward()
+            task.training_step(batches[number], number).backward()
+            task.on_before_optimizer_step(optimiser)
             optimiser.step()
 
-        return step, len(batches), collation
+        return Variant(step, len(batches), collation)
 
-    def epochs(self, *paths: Path | None) -> list[float]:
-        """Mean seconds for an epoch on each path. None is the model's own."""
-        steps, counts, collations = zip(*map(self._steps, paths), strict=True)
-        seconds = np.zeros((1 + EPOCHS, len(paths)))
-        for epoch, number, at in product(range(1 + EPOCHS), range(counts[0]), range(len(paths))):
-            began = time.perf_counter()
-            steps[at](number)
-            seconds[epoch, at] += time.perf_counter() - began
-        means: list[float] = (seconds[1:].mean(axis=0) + collations).tolist()
-        return means
+    def epochs(self, *paths: Path | None) -> tuple[list[float], float]:
+        """Seconds for an epoch on each path, where None is the model's own, and the FLOP/s."""
+        matrix = torch.rand(SIDE, SIDE)
+        variants, product = list(map(self._variant, paths)), Variant(lambda _: matrix @ matrix, 1)
+        while any(len(each.times) < (1 + EPOCHS) * each.steps for each in variants):
+            for each in (*variants, product):
+                each.take_turn()
+        return [each.seconds for each in variants], 2 * SIDE**3 / product.seconds
+
+
+def operations(encoder: nn.Module, plan: Plan) -> int:
+    """The matrix products' floating-point operations in a step: once forward and twice back."""
+    sizes = {name: each.numel() for name, each in encoder.named_parameters() if "weight" in name}
+    cell, earlier, products = sizes["update.weight_hh"], len(plan.labels), 0
+    for step in plan.rounds:
+        products += len(step.senders) * cell // 3 + (earlier + len(step.parents)) * cell
+        earlier = len(step.parents)
+    products += earlier * sum(n for name, n in sizes.items() if name.startswith(("value", "gate")))
+    return 2 * 3 * products
+
+
+def print_rate(operations: float, seconds: float, rate: float) -> None:
+    print(
+        f"  {operations / seconds / 1e9:.0f} GFLOP/s, {operations / seconds / rate:.0%} of the "
+        f"{rate / 1e9:.0f} of a large matrix product; at that rate an epoch's products alone "
+        f"would take {operations / rate:.2f} s"
+    )
 
 
 def graphs(name: str) -> None:
@@ -89,11 +134,13 @@ def graphs(name: str) -> None:
     def per_row(items: Sequence[Item], index: Indices) -> Any:
         return ggnn_plain.collate([items[row] for row in index], types), slice(None)
 
-    plain, shared, fast = bench.epochs((per_row, embed), (per_kernel, embed), None)
-    print(f"{name}: {plain / fast:.1f} times faster than plain PyG (target 10)")
+    (plain, shared, fast), rate = bench.epochs((per_row, embed), (per_kernel, embed), None)
+    print(f"{name}: {plain / fast:.1f} times faster than plain PyG (target 40)")
     print(f"  a graph per row           {plain:6.2f} s")
     print(f"  each kernel once          {shared:6.2f} s  {plain / shared:4.1f} times faster")
     print(f"  each colour class once    {fast:6.2f} s  {shared / fast:4.1f} times faster again")
+    plans = (batch.code for batch in bench.batches(bench.model))
+    print_rate(sum(operations(bench.model.encoder, plan) for plan in plans), fast, rate)
 
 
 def sequences() -> None:
@@ -110,10 +157,15 @@ def sequences() -> None:
         last: Tensor = model.encoder.lstm(model.encoder.tokens(tokens))[0][-1]
         return last
 
-    plain, fast = bench.epochs((padded, embed), None)
+    (plain, fast), rate = bench.epochs((padded, embed), None)
     print(f"deeptune: {plain / fast:.1f} times faster than a plain LSTM (target 3)")
     print(f"  every row padded to 1,024 {plain:6.2f} s")
     print(f"  each kernel once, unpadded {fast:5.2f} s")
+    # The first layer's input is a lookup.
+    weights = bench.model.encoder.named_parameters()
+    sizes = [w.numel() for name, w in weights if "weight_" in name and "_ih_l0" not in name]
+    tokens = sum(sum(batch.code.lengths) for batch in bench.batches(bench.model))
+    print_rate(2 * 3 * tokens * sum(sizes), fast, rate)
 
 
 def main() -> None:

@@ -14,9 +14,7 @@ SHAPE = Shape(choices=2, aux=("transfer",), features=("work", "other"))
 
 
 def batch(code, transfer, costs=None):
-    code, transfer = (
-        torch.tensor(np.array(each), dtype=torch.float32) for each in (code, transfer)
-    )
+    code, transfer = (torch.as_tensor(each).float() for each in (code, transfer))
     logs = torch.tensor(np.log(np.ones((len(code), 2)) if costs is None else costs)).float()
     return Batch(code, transfer[:, None], logs.argmin(1), logs[:, :1] - logs, logs[:, :0], logs)
 

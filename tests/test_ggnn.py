@@ -28,9 +28,10 @@ def graphs(draw):
 AWKWARD = graph([1, 1, 1, 2], [(0, 0, 0), (0, 1, 1), (0, 1, 1), (0, 1, 2)])
 
 
-def outputs_and_gradients(items, index, seed, **settings):
+def outputs_and_gradients(items, index, seed, training=True, **settings):
+    """In training mode the fast path is the compiled one, and else torch's."""
     torch.manual_seed(seed)
-    model = GGNN(SHAPE, **settings)
+    model = GGNN(SHAPE, batch_norm=False, **settings).train(training)
     nothing = torch.empty(0)
     aux = torch.rand(len(index), 1)
     logits = model(Batch(model.collate(items, index), aux, nothing, nothing, nothing)).logits
@@ -39,19 +40,32 @@ def outputs_and_gradients(items, index, seed, **settings):
 
 
 SMALL = {"state": 4, "hidden": [], "readout": 8, "summary": [], "squash": False}
+ODD = {"state": 5, "hidden": [7], "readout": 3, "rounds": 1}
 
 
 # Normalising a few rows of equal graphs divides rounding errors by almost nothing, so it is off.
-@pytest.mark.parametrize("sizes", [{"batch_norm": False}, {"batch_norm": False} | SMALL])
+@pytest.mark.parametrize("sizes", [{}, SMALL, ODD])
 @given(items=st.lists(graphs(), max_size=4), seed=st.integers(0, 99))
 def test_the_fast_path_equals_plain_message_passing(sizes, items, seed):
     items = [*items, AWKWARD]
     repeats = np.random.default_rng(seed).integers(len(items), size=3)
     index = np.concatenate([repeats, np.arange(len(items))])
-    fast = outputs_and_gradients(items, index, seed, compress=True, **sizes)
     plain = outputs_and_gradients(items, index, seed, compress=False, **sizes)
-    torch.testing.assert_close(fast, plain, atol=1e-4, rtol=1e-4)
-    assert fast[1]["encoder.messages.weight"].abs().sum() > 0
+    for training in (True, False):
+        fast = outputs_and_gradients(items, index, seed, training, **sizes)
+        torch.testing.assert_close(fast, plain, atol=1e-4, rtol=1e-4)
+    assert plain[1]["encoder.messages.weight"].abs().sum() > 0
+
+
+@pytest.mark.parametrize("edges", [0, 700])
+def test_graphs_of_many_tiles_or_no_edges_equal_plain_message_passing(edges):
+    random = np.random.default_rng(0)
+    ends = [random.integers([400, 400, TYPES], size=(edges, 3)) for _ in range(2)]
+    items = [graph(random.integers(LABELS, size=400), each) for each in ends]
+    plain = outputs_and_gradients(items, np.arange(2), 0, compress=False)
+    for training in (True, False):
+        fast = outputs_and_gradients(items, np.arange(2), 0, training)
+        torch.testing.assert_close(fast, plain, atol=1e-4, rtol=1e-4)
 
 
 def test_a_graph_vector_follows_the_equations_of_the_paper():

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,10 +10,15 @@ from zoo.models.lstm import LSTM
 SHAPE = Shape(choices=2, vocabulary=7)
 
 
-@given(lengths=st.lists(st.integers(1, 200), min_size=1, max_size=5), seed=st.integers(0, 99))
-def test_skipping_padding_gives_the_last_state_of_each_sequence_run_alone(lengths, seed):
+@pytest.mark.parametrize(
+    ("width", "layers", "training"), [(64, 2, True), (5, 3, True), (5, 1, True), (5, 2, False)]
+)
+@given(lengths=st.lists(st.integers(1, 200), min_size=1, max_size=9), seed=st.integers(0, 99))
+def test_skipping_padding_gives_the_last_state_of_each_sequence_run_alone(
+    width, layers, training, lengths, seed
+):
     torch.manual_seed(seed)
-    model = LSTM(SHAPE, embedding=4, width=5, max_length=150)
+    model = LSTM(SHAPE, embedding=4, width=width, layers=layers, max_length=150).train(training)
     random = np.random.default_rng(seed)
     items = [Item(random.integers(7, size=length)) for length in lengths]
     index = random.integers(len(items), size=6)
@@ -22,9 +28,9 @@ def test_skipping_padding_gives_the_last_state_of_each_sequence_run_alone(length
         [encoder.lstm(encoder.tokens(torch.tensor(items[i].values[:150])))[0][-1] for i in index]
     )
     torch.testing.assert_close(fast, alone)
-    torch.testing.assert_close(
-        *(torch.autograd.grad(each.sum(), encoder.tokens.weight) for each in (fast, alone))
-    )
+    slopes, weights = torch.randn_like(fast), list(encoder.parameters())
+    gradients = (torch.autograd.grad(each, weights, slopes) for each in (fast, alone))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 def test_pretrained_vectors_are_used_as_they_are_and_not_trained():

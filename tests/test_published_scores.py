@@ -49,7 +49,7 @@ def test_the_best_fixed_factor_left_one_out_slows_kernels_down(run):
     [
         ("task=coarsening split=suite", "Its splits: random, kernel, application, subsample."),
         ("task=coarsening platform=amd", "Choose from: all, "),
-        ("task=devmap model=magni", "Here magni can take: grewe, opcount."),
+        ("task=devmap model=magni", "Here magni can take: grewe, opcount, traits."),
         ("task=devmap model=deeptune representation=cdfg", "can take: inst2vec, tokens."),
         ("task=devmap model=grewe save=true", "computed from source"),
         ("task=devmap model=static fold=10", "Choose all, or 0 to 9."),
