@@ -89,17 +89,19 @@ def _starts(sizes: Indices) -> Indices:
 def _classes(signatures: NDArray[np.uint64]) -> tuple[NDArray[np.bool_], Indices]:
     """Which nodes are the first with their signature, and each node's class, in that order.
 
-    Numbering classes by first occurrence keeps neighbours close together in memory.
+    Numbering classes by first occurrence keeps neighbours close together in memory. Each slot of a
+    hash table goes to its earliest node, and nodes with another signature try again.
     """
-    order = np.argsort(signatures)
-    ranked = signatures[order]
-    runs = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1]]))
-    firsts = np.minimum.reduceat(order, runs)
-    is_first = np.zeros(len(order), bool)
-    is_first[firsts] = True
-    colour = np.empty(len(order), np.int64)
-    colour[order] = np.repeat((np.cumsum(is_first) - 1)[firsts], np.diff(runs, append=len(order)))
-    return is_first, colour
+    nodes = np.arange(len(signatures))
+    slots = signatures.view(np.int64) & (2 ** len(nodes).bit_length() - 1)
+    first, waiting = nodes.copy(), nodes
+    while len(waiting):
+        table, own = np.full(2 * len(nodes), len(nodes)), slots[waiting]
+        np.minimum.at(table, own, waiting)
+        first[waiting] = earliest = table[own]
+        waiting = waiting[signatures[earliest] != signatures[waiting]]
+    is_first = first == nodes
+    return is_first, (np.cumsum(is_first) - 1)[first]
 
 
 def _tensors(*arrays: NDArray[Any]) -> list[Tensor]:
