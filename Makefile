@@ -27,7 +27,7 @@ driver: setup
 
 run: setup
 	$(BIN)/zoo task=devmap datamodule=starter split=application -m \
-		model=ggnn_cdfg,ggnn_ast,forest,aux_only,static,random out=$(OUT)
+		model=fusion,ggnn_cdfg,ggnn_ast,forest,aux_only,static,random out=$(OUT)
 	$(BIN)/zoo report $(OUT) --format html --output $(OUT)/report.html
 	$(BIN)/zoo predict examples/blur.cl --task devmap --platform nvidia --transfer 4194304 --wgsize 256
 

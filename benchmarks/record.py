@@ -1,36 +1,38 @@
-"""Put the jobs under some folders into results.csv, and make the scores of docs/results.md from it.
+"""Put the jobs under some folders into results.csv, and make the docs' tables from that file.
 
-With no folder, only the page is made again.
+With no folder, only the tables are made again.
 """
 
 import argparse
 import csv
 import io
 import json
-import re
 import shlex
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from statistics import fmean, geometric_mean, stdev
+from statistics import median
+
+from recorded import RESULTS, Line, Recorded
+from result_tables import PAGES, filled
 
 from zoo.files import write_atomically
 from zoo.results.files import Result, read_result
 from zoo.sweep.configs import Configs
 
-RESULTS = Path(__file__).with_name("results.csv")
-PAGE = RESULTS.parents[1] / "docs" / "results.md"
-CHOICES = ("task", "datamodule", "model", "representation", "split")
-SCORES = ("accuracy", "speedup")
-REFERENCES = ("static", "oracle")
-Line = dict[str, str]
+CHOICES = ("task", "datamodule", "model", "split")
+SCORES = ("accuracy", "speedup", "saved", "rmse")
+EFFORTS = ("parameters", "train_seconds", "inference_seconds")
 
 
-def command(result: Result, configs: Configs) -> str:
-    """The job's choices, and whatever else differs from their defaults."""
+def settings(result: Result, configs: Configs) -> list[str]:
+    """The overrides by which the job differs from the defaults of its `CHOICES`."""
     info = result.info
-    words = [f"{group}={getattr(info, group)}" for group in CHOICES]
-    (default,) = configs.plan(words).requests
+    choices = [f"{group}={getattr(info, group)}" for group in CHOICES]
+    (default,) = configs.plan(choices).requests
+    words = []
+    if info.representation != default.names["representation"]:
+        words.append(f"representation={info.representation}")
+        (default,) = configs.plan([*choices, *words]).requests
     for key, value in info.config.items():
         if key not in ("seed", "platform", "out", "workers", "save", "logger"):
             ours, usual = (
@@ -42,90 +44,64 @@ def command(result: Result, configs: Configs) -> str:
                 for name, setting in ours.items()
                 if setting != usual.get(name)
             ]
-    return shlex.join(["zoo", *words, f"seed={info.seed}"])
+    return [word.replace('"', "") for word in words]
 
 
-def lines_of(result: Result, configs: Configs) -> Iterator[Line]:
+def lines_of(result: Result, configs: Configs, hardware: str) -> Iterator[Line]:
+    """A line for each platform. Its efforts are the median fit's."""
+    names = {group: getattr(result.info, group) for group in CHOICES}
+    own = settings(result, configs)
     for platform, metrics in result.metrics().items():
-        names = {group: getattr(result.info, group) for group in CHOICES}
-        scores = {score: metrics[score] for score in SCORES}
-        scores |= {f"{ref}_{score}": metrics[ref][score] for ref in REFERENCES for score in SCORES}
+        where = {"platform": platform, "seed": str(result.info.seed)}
+        scores = {
+            f"{prefix}{score}": f"{found[score]:.5f}" if score in found else ""
+            for prefix, found in {
+                "": metrics,
+                "static_": metrics["static"],
+                "oracle_": metrics["oracle"],
+            }.items()
+            for score in SCORES
+        }
+        folds = result.run(platform).folds
+        efforts = {name: median(getattr(fold, name) for fold in folds) for name in EFFORTS}
+        words = [f"{key}={value}" for key, value in (names | where).items()]
         yield {
             **names,
-            "platform": platform,
-            "seed": str(result.info.seed),
-            **{name: f"{value:.5f}" for name, value in scores.items()},
-            "command": f"{command(result, configs)} platform={platform}",
+            "representation": result.info.representation,
+            "settings": " ".join(own),
+            **where,
+            **{name: text for name, text in scores.items() if name != "oracle_rmse"},
+            "suites": ";".join(f"{s}={a:.4f}" for s, a in metrics.get("suites", {}).items()),
+            "parameters": f"{efforts.pop('parameters'):.0f}",
+            **{name: f"{seconds:.3g}" for name, seconds in efforts.items()},
+            "hardware": hardware,
+            "command": shlex.join(["zoo", *words, *own]),
         }
-
-
-def _cell(lines: Sequence[Line], prefix: str) -> str:
-    if not lines:
-        return ""
-    accuracies = [100 * float(line[f"{prefix}accuracy"]) for line in lines]
-    spread = f" ± {stdev(accuracies):.1f}" if len(set(accuracies)) > 1 and not prefix else ""
-    speedup = geometric_mean(float(line[f"{prefix}speedup"]) for line in lines)
-    return f"{fmean(accuracies):.1f}{spread} / {speedup:.2f}"
-
-
-def _table(lines: Sequence[Line]) -> Iterator[str]:
-    platforms = list(dict.fromkeys(line["platform"] for line in lines))
-    setups: dict[str, list[Line]] = defaultdict(list)
-    for line in lines:
-        words = shlex.split(line["command"])[1 + len(CHOICES) : -2]
-        view = "" if line["representation"] == "none" else f" on `{line['representation']}`"
-        setups[" ".join([f"`{line['model']}`{view}", *words])].append(line)
-
-    def row(name: str, seeds: str, own: Sequence[Line], prefix: str = "") -> str:
-        parts = [[line for line in own if line["platform"] == each] for each in platforms]
-        cells = [_cell(part, prefix) for part in parts]
-        if len(platforms) > 1:
-            cells.append(re.sub(r" ± \S+", "", _cell(own, prefix)) if all(parts) else "")
-        return f"| {' | '.join([name, seeds, *cells])} |"
-
-    heads = ["Model", "Seeds", *platforms, *["All"] * (len(platforms) > 1)]
-    yield f"| {' | '.join(heads)} |"
-    yield "|---" * len(heads) + "|"
-    for name, own in setups.items():
-        yield row(name, str(len({line["seed"] for line in own})), own)
-    once = list({line["platform"]: line for line in lines}.values())
-    yield row("The static choice", "", once, "static_")
-    yield row("The oracle", "", once, "oracle_")
-
-
-def page(text: str, lines: Iterable[Line]) -> str:
-    """`text`, with a table after each `<!-- scores DATAMODULE SPLIT -->`."""
-    tables: dict[str, list[Line]] = defaultdict(list)
-    for line in lines:
-        tables[f"{line['datamodule']} {line['split']}"].append(line)
-    return re.sub(
-        r"(<!-- scores (.*) -->\n)(?:\|.*\n)*",
-        lambda found: found[1] + "".join(f"{row}\n" for row in _table(tables[found[2]])),
-        text,
-    )
-
-
-def recorded() -> list[Line]:
-    return list(csv.DictReader(RESULTS.read_text().splitlines())) if RESULTS.exists() else []
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--hardware", help="the machine that ran the jobs")
+    options = parser.parse_args()
+    if options.folders and not options.hardware:
+        parser.error("say with --hardware which machine ran the jobs")
     configs = Configs()
-    by_command = {line["command"]: line for line in recorded()}
-    for folder in parser.parse_args().folders:
+    by_command = {line["command"]: line for line in Recorded.read().lines}
+    for folder in options.folders:
         for file in folder.rglob("result.json"):
             result = read_result(file.parent)
             if result.info.config["fold"] == "all":
-                by_command |= {line["command"]: line for line in lines_of(result, configs)}
+                new = lines_of(result, configs, options.hardware)
+                by_command |= {line["command"]: line for line in new}
     lines = [by_command[key] for key in sorted(by_command)]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(lines[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(lines)
     write_atomically(RESULTS, text.getvalue())
-    write_atomically(PAGE, page(PAGE.read_text(encoding="utf-8"), lines))
+    for page in PAGES:
+        write_atomically(page, filled(page.read_text(encoding="utf-8"), Recorded(lines)))
 
 
 if __name__ == "__main__":

@@ -1,29 +1,57 @@
-import runpy
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from zoo.results.files import read_result
+from zoo.sweep.configs import Configs
+
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.fixture(scope="module")
-def record():
-    return runpy.run_path(str(ROOT / "benchmarks" / "record.py"))
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    return import_module
 
 
-def test_the_scores_in_the_docs_are_those_recorded(record):
-    text = record["PAGE"].read_text(encoding="utf-8")
-    assert "<!-- scores devmap random -->" in text
-    assert record["page"](text, record["recorded"]()) == text
+def test_the_tables_in_the_docs_are_those_recorded(script):
+    tables, recorded = script("result_tables"), script("recorded").Recorded.read()
+    for page in tables.PAGES:
+        text = page.read_text(encoding="utf-8")
+        bare = "".join(line for line in text.splitlines(True) if not line.startswith("| `"))
+        assert len(tables.filled(bare, recorded)) > len(bare)
+        assert tables.filled(text, recorded) == text
+        assert "Not run" not in text
+
+
+@pytest.mark.parametrize(
+    ("seeds", "verdict"),
+    [
+        (("0.70", "0.90"), "Yes"),
+        (("0.50", "0.90"), "No"),
+        (("0.75", "0.76"), "Yes, narrowly"),
+        (("0.75", "0.75"), "No, narrowly"),
+    ],
+)
+def test_a_claim_is_judged_by_the_mean_over_seeds(script, seeds, verdict):
+    where = {"datamodule": "devmap", "split": "random", "settings": ""}
+    lines = [where | {"model": "deeptune", "accuracy": accuracy} for accuracy in seeds]
+    lines.append(where | {"model": "ggnn_ast", "accuracy": "0.75", "inference_seconds": "1"})
+    lines.append(where | {"model": "ggnn_ast", "accuracy": "1", "settings": "model.rounds=2"})
+    rows = script("result_tables").claims(script("recorded").Recorded(lines), "cc20")
+    verdicts = {claim: holds for claim, holds, *_ in rows}
+    assert verdicts.pop("Random split: DeepTune beats GNN-AST") == verdict
+    assert set(verdicts.values()) == {"Holds here", "Not run"}
 
 
 @pytest.mark.published
-def test_a_recorded_command_gives_its_recorded_line(record, cli, tmp_path):
-    line = next(each for each in record["recorded"]() if each["model"] == "grewe")
+@pytest.mark.parametrize(("model", "settings"), [("grewe", ""), ("static", "split.seed=205")])
+def test_a_recorded_command_gives_its_recorded_line(script, cli, tmp_path, model, settings):
+    line = script("recorded").Recorded.read().where(model=model, settings=settings).lines[0]
     done = cli(*shlex.split(line["command"])[1:], "logger=none", f"out={tmp_path}")
     assert done.returncode == 0, done.stderr
     (file,) = tmp_path.glob("*/result.json")
-    assert list(record["lines_of"](record["read_result"](file.parent), record["Configs"]())) == [
-        line
-    ]
+    (again,) = script("record").lines_of(read_result(file.parent), Configs(), line["hardware"])
+    assert again | {key: line[key] for key in line if key.endswith("seconds")} == line
