@@ -10,6 +10,7 @@ from zoo.datamodules.base import DataModule
 from zoo.datamodules.measurements import Fault, read_measurements, report
 from zoo.datamodules.sources import Reference, find_kernels, relative
 from zoo.errors import UserError, unknown
+from zoo.files import from_home
 from zoo.kernel import Kernel
 from zoo.table import Row, Table
 
@@ -39,7 +40,7 @@ class CsvFile(DataModule):
         super().__init__()
         if path is None:
             raise UserError("datamodule=csv needs a file. Add datamodule.path=FILE.")
-        self.path = Path(str(path)).expanduser()
+        self.path = from_home(str(path))
         self.platforms = (str(platform),)
         self.flags, self.cost, self.decimal = flags, cost, decimal
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from zoo.errors import UserError
+from zoo.files import from_home
 from zoo.frontend import kernels_of_all
 from zoo.frontend.clang import preprocess
 from zoo.frontend.includes import find_headers
@@ -68,7 +69,7 @@ def _loosely(folder: Path, parts: Iterable[str]) -> Path | None:
 
 
 def _locate(folder: Path, written: str) -> Path:
-    path = Path(os.path.expanduser(written.replace("\\", "/")))  # noqa: PTH111 (never raises)
+    path = from_home(written.replace("\\", "/"))
     try:
         found = _loosely(folder, path.parts)
         if found is None and (windows := PureWindowsPath(written)).drive:

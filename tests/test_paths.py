@@ -31,6 +31,15 @@ def test_a_tilde_in_a_variable_is_the_home_folder(tmp_path, monkeypatch):
     assert clang_command() == [str(tmp_path / "cc")]
 
 
+def test_a_tilde_that_names_no_user_is_an_ordinary_missing_path(cli):
+    done = cli("inspect", SAXPY, "-I", "~no-such-user")
+    assert done.returncode == 0
+    assert "-I ~no-such-user is not a folder" in done.stderr
+    done = cli("pretrain", "--coverage", SAXPY, "--vectors", "~no-such-user/v")
+    assert done.returncode == 2
+    assert "no file of vectors at ~no-such-user/v" in done.stderr
+
+
 def test_a_test_without_the_mark_sees_no_published_data():
     assert list(Path(os.environ["ZOO_DATA_MIRROR"]).iterdir()) == []
 

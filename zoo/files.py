@@ -1,7 +1,8 @@
-"""The cache folder, and writes that a kill or a full disk cannot leave half done."""
+"""Where files lie, and writes that a kill or a full disk cannot leave half done."""
 
 import os
 import uuid
+from importlib import resources
 from pathlib import Path
 
 import platformdirs
@@ -17,6 +18,16 @@ def from_home(text: str) -> Path:
 def cache_dir() -> Path:
     """`ZOO_CACHE`, or the platform's user cache folder."""
     return from_home(os.environ.get("ZOO_CACHE") or platformdirs.user_cache_dir("kernel-zoo"))
+
+
+def shipped_configs(group: str) -> dict[str, str]:
+    """The text of each of the package's own files in a config group, by the option's name."""
+    files = (resources.files("zoo.conf") / group).iterdir()
+    return {
+        file.name.removesuffix(".yaml"): file.read_text("utf-8")
+        for file in files
+        if file.name.endswith(".yaml")
+    }
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

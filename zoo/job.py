@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import resources
 from typing import Any
 
 from hydra.errors import InstantiationException
@@ -16,6 +15,7 @@ from zoo.datamodules.base import DataModule
 from zoo.datamodules.splits import Fold, Split, UnavailableError, possible
 from zoo.encoding import distinct, symbols
 from zoo.errors import UserError, unknown
+from zoo.files import shipped_configs
 from zoo.models.base import Model, Shape
 from zoo.models.network import Network
 from zoo.pretrained import Checkpoint
@@ -24,14 +24,12 @@ from zoo.representations.base import (
     Representation,
 )
 from zoo.representations.catalogue import shipped
-from zoo.results.records import JobInfo
+from zoo.results.records import PARTS, JobInfo
 from zoo.study import Study
 from zoo.table import Table
 from zoo.tasks.base import Task
 from zoo.tracking.base import Tracker
 from zoo.training import Teacher, quiet_lightning
-
-_PARTS = ("task", "datamodule", "representation", "model", "split")
 
 
 def _offers(table: Table, representation: Representation) -> bool:
@@ -230,7 +228,7 @@ class Job:
         for platform in self.platforms:
             yield from self.datamodule.notes(self.datamodule.table(platform))
         data, task = self.names["datamodule"], self.names["task"]
-        if data != task and (resources.files("zoo.conf") / "task" / f"{data}.yaml").is_file():
+        if data != task and data in shipped_configs("task"):
             yield (
                 f"This is the data of task={data}, but the baseline and the static choice are "
                 f"those of task={task}."
@@ -242,7 +240,7 @@ class Job:
 
     @cached_property
     def _choices(self) -> dict[str, str]:
-        names = {part: self.names[part] for part in _PARTS}
+        names = {part: self.names[part] for part in PARTS}
         return names if self.model_class.kind else names | {"representation": "none"}
 
     @property
@@ -254,7 +252,7 @@ class Job:
     @cached_property
     def info(self) -> JobInfo:
         config = {**self.config, "representation": json.loads(self._representation_config)}
-        deciding = (*_PARTS, "trainer", "threads", "inner_folds")
+        deciding = (*PARTS, "trainer", "threads", "inner_folds")
         deciders = dict(_flattened({key: config[key] for key in deciding}))
         # The checksums say which data it is, however its path was typed.
         deciders.pop("datamodule.path", None)

@@ -11,6 +11,8 @@ from zoo.job import Job
 from zoo.pretrained import Card, Checkpoint, Score, save
 from zoo.progress import Advance
 from zoo.representations.base import SourceRepresentation
+from zoo.results.metrics import Run
+from zoo.results.predictions import from_csv, to_csv
 from zoo.results.records import FoldResult
 from zoo.table import Row
 
@@ -43,15 +45,10 @@ def _groups(rows: Sequence[Row], by: str) -> int:
 
 def score(split: str, folds: Sequence[FoldResult]) -> Score:
     """The pooled accuracy and the geometric-mean speedup, for the model and the static choice."""
-    rows = [row for fold in folds for row in fold.predictions]
-
-    def scores(answers: Sequence[str]) -> tuple[float, float]:
-        pairs = list(zip(rows, answers, strict=True))
-        gains = [row.costs[row.baseline] / row.costs[answer] for row, answer in pairs]
-        hits = [row.truth == answer for row, answer in pairs]
-        return float(np.mean(hits)), float(np.exp(np.log(gains).mean()))
-
-    return Score(split, *scores([r.prediction for r in rows]), *scores([r.static for r in rows]))
+    (rows,) = from_csv(to_csv([row for fold in folds for row in fold.predictions])).values()
+    run = Run(rows, tuple(fold.facts for fold in folds))
+    both = run.scores, run.static().scores
+    return Score(split, *(each[name] for each in both for name in ("pooled_accuracy", "speedup")))
 
 
 def fit_and_save(

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo.errors import UserError, unknown
+from zoo.files import from_home
 from zoo.frontend import kernels_of_all, limits
 from zoo.frontend.clang import STANDARDS
 from zoo.frontend.source import SUFFIXES, parse_source, read_source
@@ -84,7 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _flags(options: argparse.Namespace) -> list[str]:
-    folders = [Path(folder).expanduser() for folder in options.include]
+    folders = [from_home(folder) for folder in options.include]
     for folder in folders:
         if not folder.is_dir():
             logging.getLogger(__name__).warning("-I %s is not a folder.", folder)

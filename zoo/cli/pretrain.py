@@ -3,7 +3,6 @@
 import argparse
 import logging
 from collections.abc import Callable, Sequence
-from importlib import resources
 from pathlib import Path
 
 import yaml
@@ -11,13 +10,14 @@ import yaml
 from zoo.cli.columns import print_lines
 from zoo.cli.inputs import add_arguments, gather
 from zoo.errors import UserError, unknown
-from zoo.files import output_file
+from zoo.files import output_file, shipped_configs
 from zoo.frontend import kernels_of_all
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, SourceRepresentation, Tokens, Value
 from zoo.representations.extraction import extract_all
 from zoo.representations.inst2vec import SHIPPED, Inst2Vec, count_unknown, write_vectors
 from zoo.representations.statements import ContextualFlow
+from zoo.results.tables import counted
 
 log = logging.getLogger(__name__)
 
@@ -58,10 +58,6 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _count(kernels: Sequence[object]) -> str:
-    return f"{len(kernels):,} kernel{'s' * (len(kernels) != 1)}"
-
-
 def _skip(failures: Sequence[UserError], total: int, what: str) -> None:
     """Name and count what cannot be used. Only to have nothing left is a mistake."""
     if len(failures) >= total:
@@ -93,10 +89,9 @@ def _extract(forms: Sequence[SourceRepresentation], kernels: Sequence[Kernel]) -
 def _named(options: argparse.Namespace, name: str) -> Sequence[Kernel]:
     """The kernels of a datamodule that needs no path, or else those of a file or folder."""
     configs = {
-        file.name.removesuffix(".yaml"): config
-        for file in (resources.files("zoo.conf") / "datamodule").iterdir()
-        if file.name.endswith(".yaml")
-        and "path" not in (config := yaml.safe_load(file.read_text()))
+        option: config
+        for option, text in shipped_configs("datamodule").items()
+        if "path" not in (config := yaml.safe_load(text))
     }
     if config := configs.get(name.replace("-", "_")):
         from zoo.job import Job
@@ -118,7 +113,7 @@ def _coverage(options: argparse.Namespace) -> None:
         values = _extract([representation], _named(options, name))
         sequences = [value for (value,) in values if isinstance(value, Tokens)]
         missing, total = count_unknown(embedding, sequences)
-        counts = f"{missing:,} of {total:,} statements in {_count(sequences)}"
+        counts = f"{missing:,} of {total:,} statements in {counted(len(sequences), 'kernel')}"
         print_lines([f"{name}: {missing / total:.1%} unknown ({counts})"])
 
 
@@ -150,8 +145,8 @@ def _learn(options: argparse.Namespace) -> None:
     settings = {key: getattr(options, key) for key in ("min_count", "steps", "seed")}
     embedding = pretrain(graphs + in_double_precision(graphs), **settings)
     write_vectors(output, embedding, origin | {"kernels": len(usable)} | settings)
-    learned = f"vectors for {len(embedding.vocabulary):,} statements, from {_count(usable)}"
-    print_lines([f"Wrote {output}: {learned}."])
+    learned = f"vectors for {len(embedding.vocabulary):,} statements"
+    print_lines([f"Wrote {output}: {learned}, from {counted(len(usable), 'kernel')}."])
 
 
 def main(arguments: list[str]) -> int:

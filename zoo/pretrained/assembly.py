@@ -8,7 +8,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from importlib import import_module, resources
+from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from zoo.encoding import Encoding
+from zoo.files import shipped_configs
 from zoo.models.base import Model
 from zoo.predictor import Predictor
 from zoo.pretrained.checkpoint import Checkpoint, Manifest
@@ -61,8 +62,7 @@ class _Budget(TorchFunctionMode):
 @cache
 def _shipped(group: str) -> frozenset[str]:
     """The classes that the package's own config files name."""
-    files = (resources.files("zoo.conf") / group).iterdir()
-    text = "\n".join(file.read_text("utf-8") for file in files if file.name.endswith(".yaml"))
+    text = "\n".join(shipped_configs(group).values())
     return frozenset(re.findall(r"_target_: *(zoo\.[\w.]+)", text))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo.errors import UserError, unknown
+from zoo.files import from_home
 from zoo.pretrained.card import Card
 from zoo.pretrained.container import MANIFEST, read_manifest, refusing
 from zoo.pretrained.index import Index, file_checksum, same
@@ -97,7 +98,7 @@ def _named(word: str, task: str | None, platform: str | None) -> Path | None:
 
 
 def _on_disk(reference: str, task: str | None, platform: str | None) -> Path:
-    path = Path(os.path.expanduser(reference))  # noqa: PTH111 (leaves an unknown ~name alone)
+    path = from_home(reference)
     if not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise UserError(
             f"The checkpoint {reference} does not exist. Give a path, a URL, hf:owner/repo/file, "

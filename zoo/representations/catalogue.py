@@ -1,10 +1,11 @@
 """The package's representations, by the names that the command line uses."""
 
-from importlib import import_module, resources
+from importlib import import_module
 
 import yaml
 
 from zoo.errors import UserError, unknown
+from zoo.files import shipped_configs
 from zoo.representations.base import Representation, SourceRepresentation
 
 
@@ -17,12 +18,8 @@ def _built(config: dict[str, object]) -> Representation:
 
 def shipped() -> dict[str, Representation]:
     """What each file of `conf/representation` describes, by its name."""
-    files = (resources.files("zoo.conf") / "representation").iterdir()
-    configs = {
-        file.name.removesuffix(".yaml"): yaml.safe_load(file.read_text(encoding="utf-8"))
-        for file in files
-        if file.name.endswith(".yaml")
-    }
+    texts = shipped_configs("representation")
+    configs = {name: yaml.safe_load(text) for name, text in texts.items()}
     return {name: _built(config) for name, config in sorted(configs.items()) if config}
 
 

@@ -11,7 +11,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from zoo.errors import UserError
-from zoo.files import write_output
+from zoo.files import from_home, write_output
 from zoo.frontend.ir import load_ir
 from zoo.kernel import Kernel
 from zoo.representations import statements
@@ -36,7 +36,7 @@ class Inst2Vec(SourceRepresentation):
 
     def embedding(self) -> Embedding:
         if self.vectors is not None:
-            return read_vectors(Path(str(self.vectors)).expanduser())
+            return read_vectors(from_home(str(self.vectors)))
         with resources.as_file(resources.files("zoo.checkpoints") / SHIPPED) as path:
             return read_vectors(path)
 

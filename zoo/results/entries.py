@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from zoo.results.metrics import Run, Scores, means_by
+from zoo.results.metrics import Run, Scores, effort, means_by
 from zoo.results.predictions import Floats, Predictions
 
 Kind = Literal["model", "nested", "static", "oracle"]
@@ -65,7 +65,8 @@ class Entry:
     @cached_property
     def per_seed(self) -> dict[str, list[float]]:
         """The scores that all seeds have."""
-        each = [run.scores | (_effort(run) if self.fitted else {}) for run in self.runs.values()]
+        runs = self.runs.values()
+        each = [run.scores | (effort(run.folds) if self.fitted else {}) for run in runs]
         shared = [name for name in each[0] if all(name in scores for scores in each)]
         return {name: [scores[name] for scores in each] for name in shared}
 
@@ -101,14 +102,6 @@ class Entry:
             worst, best = (each.min(), each.max())[:: SIGNS[name]]
             found |= {f"{name}_worst": worst, f"{name}_best": best, f"{name}_mean": each.mean()}
         return {name: float(value) for name, value in found.items()}
-
-
-def _effort(run: Run) -> Scores:
-    return {
-        "parameters": sum(fold.parameters for fold in run.folds) / len(run.folds),
-        "train_seconds": sum(fold.train_seconds for fold in run.folds),
-        "inference_seconds": sum(fold.inference_seconds for fold in run.folds),
-    }
 
 
 def differing(settings: Sequence[Mapping[str, Any]]) -> set[str]:

@@ -10,7 +10,7 @@ import math
 import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -21,9 +21,9 @@ import numpy as np
 from zoo import __version__
 from zoo.errors import UserError
 from zoo.files import write_atomically
-from zoo.results.metrics import Run
-from zoo.results.predictions import Predictions, from_csv, to_csv
-from zoo.results.records import FoldFacts, FoldResult, JobInfo, Prediction
+from zoo.results.metrics import Run, effort
+from zoo.results.predictions import PER_CHOICE, Predictions, from_csv, to_csv
+from zoo.results.records import PARTS, FoldFacts, FoldResult, JobInfo, Prediction
 
 FORMAT = "kernel-zoo result"
 FORMAT_VERSION = 1
@@ -58,6 +58,11 @@ class Result:
     def run(self, platform: str) -> Run:
         folds = [fold for fold in self.folds if fold.platform == platform]
         return Run(self.predictions[platform], tuple(sorted(folds, key=lambda fold: fold.fold)))
+
+    def totals(self) -> dict[str, float]:
+        """The `effort` of all platforms, with a whole number of parameters."""
+        totals = effort(self.folds)
+        return totals | {"parameters": round(totals["parameters"])}
 
     def metrics(self) -> dict[str, dict[str, Any]]:
         """Each platform's scores, with each fold's under `folds`, as `result.json` has them."""
@@ -126,7 +131,7 @@ def _facts(stored: Mapping[str, Any]) -> FoldFacts:
 
 
 def _info(stored: Mapping[str, Any]) -> JobInfo:
-    texts = ("task", "datamodule", "representation", "model", "split", "fingerprint", "unit")
+    texts = (*PARTS, "fingerprint", "unit")
     return JobInfo(
         **{name: _checked(stored[name], str) for name in texts},
         **{name: _checked(stored[name], dict) for name in ("config", "settings", "checksums")},
@@ -150,23 +155,18 @@ def _checksum(content: bytes) -> str:
 def write_result(folder: Path, info: JobInfo, folds: Sequence[FoldResult]) -> None:
     """Store a finished job in `folder`."""
     text = to_csv([prediction for fold in folds for prediction in fold.predictions])
-    facts = tuple(
-        FoldFacts(**{field.name: getattr(fold, field.name) for field in fields(FoldFacts)})
-        for fold in folds
-    )
+    # Scored from the text, so that the two files cannot disagree.
+    result = Result(folder, info, tuple(fold.facts for fold in folds), from_csv(text))
     content = text.encode(errors="replace")
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         **vars(info),
-        "parameters": round(sum(fold.parameters for fold in folds) / len(folds)),
-        "train_seconds": sum(fold.train_seconds for fold in folds),
-        "inference_seconds": sum(fold.inference_seconds for fold in folds),
+        **result.totals(),
         "versions": _versions(),
         "predictions_sha256": _checksum(content),
-        # Scored from the text, so that the two files cannot disagree.
-        "metrics": Result(folder, info, facts, from_csv(text)).metrics(),
-        "folds": [vars(fold) for fold in facts],
+        "metrics": result.metrics(),
+        "folds": [vars(fold) for fold in result.folds],
     }
     described = json.dumps(json_ready(document), indent=1) + "\n"
     write_atomically(folder / PREDICTIONS, content)
@@ -210,12 +210,11 @@ def fold_to_json(fold: FoldResult) -> str:
 
 def fold_from_json(text: str | bytes) -> FoldResult:
     """The fold that `fold_to_json` wrote. Anything else is a `UserError`."""
-    per_choice = ("costs", "probabilities", "estimates")
     try:
         stored = json.loads(text)
         _refuse_newer(stored, "A stored fold")
         predictions = tuple(
-            Prediction(**item | {name: _numbers(item[name]) for name in per_choice})
+            Prediction(**item | {name: _numbers(item[name]) for name in PER_CHOICE.values()})
             for item in stored["predictions"]
         )
         return FoldResult(predictions=predictions, **vars(_facts(stored)))

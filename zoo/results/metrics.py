@@ -19,6 +19,15 @@ def means_by(groups: Integers, values: Floats) -> Floats:
     return np.bincount(groups, values)[sizes > 0] / sizes[sizes > 0]
 
 
+def effort(folds: Sequence[FoldFacts]) -> Scores:
+    """The mean size of the folds' models, and the time that all of them took."""
+    return {
+        "parameters": sum(fold.parameters for fold in folds) / len(folds),
+        "train_seconds": sum(fold.train_seconds for fold in folds),
+        "inference_seconds": sum(fold.inference_seconds for fold in folds),
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     """One seed's answers on some folds: `rows` are all the test rows of `folds`."""

@@ -29,7 +29,8 @@ _PLAIN = (
     "application",
     "suite",
 )
-_PER_CHOICE = {"cost_": "costs", "probability_": "probabilities", "estimate_": "estimates"}
+PER_CHOICE = {"cost_": "costs", "probability_": "probabilities", "estimate_": "estimates"}
+"""The prefix of each kind of column that every choice has, and its field in a `Prediction`."""
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 
@@ -97,7 +98,7 @@ def to_csv(predictions: Sequence[Prediction]) -> str:
     choices = dict.fromkeys(name for p in predictions for name in (*p.probabilities, *p.costs))
     extra = [
         (prefix + choice, field, choice)
-        for prefix, field in _PER_CHOICE.items()
+        for prefix, field in PER_CHOICE.items()
         if any(getattr(p, field) for p in predictions)
         for choice in choices
     ]

@@ -1,8 +1,11 @@
 """What a job hands over to be stored."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
+
+PARTS = ("task", "datamodule", "representation", "model", "split")
+"""The config groups whose chosen options name a job. Each is a field of `JobInfo`."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,20 @@ class Prediction:
 
 
 @dataclass(frozen=True)
+class FoldFacts:
+    """A stored `FoldResult`, whose predictions are in `predictions.csv`."""
+
+    platform: str
+    fold: int
+    name: str
+    parameters: int
+    train_seconds: float
+    inference_seconds: float
+    curve: tuple[float, ...]
+    measures: Mapping[str, float]
+
+
+@dataclass(frozen=True)
 class FoldResult:
     """One model, fitted on one fold's training rows and asked about its test rows."""
 
@@ -52,6 +69,10 @@ class FoldResult:
     `unknown_share`: of the test kernels' labels or tokens, those outside the vocabulary.
     `inner_accuracy`, `inner_rmse`: cross-validated within the training rows, for a nested choice.
     """
+
+    @property
+    def facts(self) -> FoldFacts:
+        return FoldFacts(**{each.name: getattr(self, each.name) for each in fields(FoldFacts)})
 
 
 @dataclass(frozen=True)
@@ -75,17 +96,3 @@ class JobInfo:
     unit: str = ""
     notes: tuple[str, ...] = ()
     """Warnings that belong beside the scores."""
-
-
-@dataclass(frozen=True)
-class FoldFacts:
-    """A stored `FoldResult`, whose predictions are in `predictions.csv`."""
-
-    platform: str
-    fold: int
-    name: str
-    parameters: int
-    train_seconds: float
-    inference_seconds: float
-    curve: tuple[float, ...]
-    measures: Mapping[str, float]

@@ -10,7 +10,8 @@ from typing import Any
 
 from zoo.results.comparison import grouped
 from zoo.results.files import PREDICTIONS, Result
-from zoo.results.predictions import unescaped
+from zoo.results.predictions import PER_CHOICE, unescaped
+from zoo.results.records import PARTS
 
 Grid = tuple[list[str], list[list[Any]]]
 """A table's header and lines."""
@@ -22,7 +23,6 @@ FOLD_TABLE, PREDICTION_TABLE, COMPARISON_TABLE = "folds", "predictions", "compar
 PLOTS = "plots"
 
 _MOST_CURVES = 20
-_NUMBERS = ("cost_", "probability_", "estimate_")
 
 
 def setup_name(result: Result) -> str:
@@ -38,8 +38,7 @@ def setup_name(result: Result) -> str:
 def config(result: Result) -> dict[str, Any]:
     """The resolved config, and under `names` the option that was chosen from each group."""
     info = result.info
-    groups = ("task", "datamodule", "representation", "model", "split")
-    names = {group: getattr(info, group) for group in groups}
+    names = {group: getattr(info, group) for group in PARTS}
     return {**info.config, "names": names, SETUP: setup_name(result)}
 
 
@@ -61,9 +60,7 @@ def summary(result: Result) -> dict[str, float]:
     return {
         "accuracy": fmean(each["accuracy"] for each in scores.values()),
         "speedup": geometric_mean([each["speedup"] for each in scores.values()]),
-        "parameters": round(fmean(fold.parameters for fold in result.folds)),
-        "train_seconds": sum(fold.train_seconds for fold in result.folds),
-        "inference_seconds": sum(fold.inference_seconds for fold in result.folds),
+        **result.totals(),
         **{f"{p}/{name}": value for p, each in scores.items() for name, value in each.items()},
     }
 
@@ -87,7 +84,7 @@ def fold_table(result: Result) -> Grid:
 
 def prediction_table(result: Result) -> Grid:
     def typed(title: str, cell: str) -> Any:
-        if title.startswith(_NUMBERS):
+        if title.startswith(tuple(PER_CHOICE)):
             return float(cell) if cell else None
         return int(cell) if title in ("fold", "row") else unescaped(cell)
 
