@@ -119,7 +119,7 @@ def main(arguments: list[str]) -> int:
         print(f"{found.same} of {found.shared} rows have the same label ({share:.1%}).{rest}")
         return 0
     if options.list_devices:
-        with Worker({}) as worker:
+        with Worker() as worker:
             devices = discover(worker)
         require_working(devices)
         _list(devices)
@@ -139,7 +139,7 @@ def main(arguments: list[str]) -> int:
         raise UserError(
             f"{output} is a folder or one of the inputs. Give --output a new file name."
         )
-    with Worker({}) as worker:
+    with Worker() as worker:
         book = Logbook(output, cases, choose(options.device, discover(worker)), protocol)
         if not options.restart:
             book.resume()

@@ -19,8 +19,6 @@ from zoo.frontend.kernels import BODY_PREFIX, DEFINITION, choose, kernel_names, 
 from zoo.frontend.program import Block, Callee, Function, Instruction, Operand, Program, Type
 from zoo.kernel import Kernel
 
-__all__ = ["Block", "Callee", "Function", "Instruction", "Operand", "Program", "Type", "load_ir"]
-
 _NAME = r'(?:"[^"\n]*"|[-\w$.]+)'
 _STRUCT = re.compile(rf"^(%{_NAME}) = type (.*)$", re.M)
 _GLOBAL = re.compile(rf"@({_NAME})")

@@ -65,8 +65,8 @@ def _serve(pipe: Connection, environment: Mapping[str, str]) -> None:
 class Worker:
     """Starts its process when needed, and again after a failure. Use it in a `with` block."""
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self.environment = environment
+    def __init__(self) -> None:
+        self.environment: Mapping[str, str] = {}
         self._running: tuple[BaseProcess, Connection] | None = None
 
     def __enter__(self) -> Self:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from zoo.frontend.ir import Function, load_ir
+from zoo.frontend.ir import load_ir
+from zoo.frontend.program import Function
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, SourceRepresentation
 from zoo.representations.edges import Edge, typed_graph

@@ -11,7 +11,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from zoo.frontend.ir import Function, Instruction, Operand, Program, load_ir
+from zoo.frontend.ir import load_ir
+from zoo.frontend.program import Function, Instruction, Operand, Program
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, SourceRepresentation
 

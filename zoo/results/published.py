@@ -23,7 +23,7 @@ class Published:
 @cache
 def _experiments(datamodule: str, split: str) -> list[dict[str, Any]]:
     stored = json.loads(resources.files("zoo.results").joinpath("published.json").read_bytes())
-    wanted = (datamodule.replace("-", "_"), split)
+    wanted = (datamodule, split)
     return [each for each in stored["experiments"] if (each["datamodule"], each["split"]) == wanted]
 
 

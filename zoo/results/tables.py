@@ -15,7 +15,7 @@ _COSTLIEST = 3
 @dataclass(frozen=True)
 class Line:
     kind: str
-    """An entry's kind, or `published`."""
+    """An entry's kind, `published`, or `size` for a line that counts rows."""
     cells: tuple[str, ...]
 
 

@@ -140,6 +140,7 @@ class Sweep:
     def log_summary(self, folders: Sequence[Path]) -> None:
         """Let the logger catch up on the finished jobs, and compare them if there are several."""
         if folders:
+            # Not `Job.tracker`, which would load torch into a command whose workers did the rest.
             logger = instantiate(self._requests[0].config["logger"], _convert_="all")
             logger.log_sweep(folders, self.out, self._group)
 

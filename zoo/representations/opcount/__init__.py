@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from zoo import settings
 from zoo.errors import UserError, unknown
 from zoo.frontend.ir import load_ir
 from zoo.kernel import Kernel
@@ -26,11 +27,7 @@ class OpCount(SourceRepresentation):
     features: Sequence[str] = FEATURES
 
     def __post_init__(self) -> None:
-        if type(self.trip_count) is not int or self.trip_count < 1:
-            raise UserError(
-                "representation.trip_count must be a whole number of at least 1, "
-                f"not {self.trip_count!r}."
-            )
+        settings.count("representation.trip_count", self.trip_count)
         names = self.features if isinstance(self.features, list | tuple) else [self.features]
         if not names:
             raise UserError(
