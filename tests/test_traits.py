@@ -117,3 +117,17 @@ def test_recursion_and_huge_nests_give_finite_figures():
     found = traits(f"{nest} y[i] = f(i);", "int f(int a) { return a ? f(a - 1) : 0; }")
     assert all(0 <= figure <= 1e18 for figure in found.values())
     assert found["depth"] == 40
+
+
+def test_an_overload_of_a_product_with_other_arguments_is_no_product():
+    found = traits("y[mul24(i)] = 1;", "int __attribute__((overloadable)) mul24(int);")
+    assert found["irregular"] == 1
+
+
+def test_a_switch_of_many_cases_takes_linear_work(monkeypatch):
+    cases = "".join(f"case {case}: a = x[i + {case}]; break;" for case in range(200))
+    source = kernel(f"int a = 0; switch (n) {{ {cases} }} y[a] = 1;")
+    function, looks, known = load_ir(source, promote=True).entry, [], Strides._known
+    monkeypatch.setattr(Strides, "_known", lambda *given: looks.append(1) or known(*given))
+    Strides(function, [0, 0, 0])
+    assert len(looks) < 5 * sum(len(each.operands) for each in function.instructions)

@@ -156,9 +156,10 @@ class _Tally:
             self.sizes["divergent_loops"] += any(strides.of(t.operands[0]) != 0 for t in tests)
             self._at_least("longest_loop", trips or 0)
         self.sizes["blocks"] += len(nest.search.preorder)
+        outer_depth = max(depths)
         for block in nest.search.preorder:
             inner = nest.innermost.get(block)
-            depth = max(depths) + (inner.depth if inner else 0)
+            depth = outer_depth + (inner.depth if inner else 0)
             self._at_least("depth", depth)
             for instruction in function.blocks[block].instructions:
                 self._instruction(instruction, strides, runs[inner and inner.header], depth)

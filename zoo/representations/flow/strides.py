@@ -26,6 +26,8 @@ Stride = int | Unknown
 _IDS = ("get_global_id", "get_local_id")
 _LINEAR_IDS = ("get_global_linear_id", "get_local_linear_id", "get_sub_group_local_id")
 _COPIES = ("sext", "zext", "trunc", "freeze", "bitcast", "addrspacecast")
+_PRODUCTS = {"mul24": 2, "mad24": 3}
+"""With their numbers of arguments, since a user can overload the names."""
 _LARGEST = 2**31
 
 
@@ -88,15 +90,18 @@ class Strides:
                 if operand.kind == "instruction":
                     users.setdefault(operand.value, []).append(instruction)
         # A value only rises, from a number to WIDE to IRREGULAR, so each is met a few times.
-        pending = list(reversed(function.instructions))
+        pending: list[tuple[Instruction, Stride | None]]
+        pending = [(instruction, None) for instruction in reversed(function.instructions)]
         while pending:
-            instruction = pending.pop()
-            if (stride := self._derive(instruction)) is not None:
+            instruction, risen = pending.pop()
+            # A phi can have thousands of operands, so it takes in only the one that rose.
+            is_enough = risen is not None and instruction.opcode == "phi"
+            if (stride := risen if is_enough else self._derive(instruction)) is not None:
                 before = self._strides.get(instruction.index)
                 stride = stride if before is None else join(before, stride)
                 if stride != before:
                     self._strides[instruction.index] = stride
-                    pending += reversed(users.get(instruction.index, ()))
+                    pending += ((u, stride) for u in reversed(users.get(instruction.index, ())))
 
     def _known(self, operand: Operand) -> Stride | None:
         if operand.kind == "instruction":
@@ -131,7 +136,7 @@ class Strides:
             return total(strides[0], *map(_times, strides[1:], _steps(instruction)))
         if opcode == "mul":
             return _product(operands, strides)
-        if callee and callee.kind == "builtin" and callee.name in ("mul24", "mad24"):
+        if callee and callee.kind == "builtin" and _PRODUCTS.get(callee.name) == len(operands):
             return total(_product(operands, strides), *strides[2:])
         if opcode == "shl" and strides[1] == 0:
             constant = operands[1].kind == "integer" and 0 <= operands[1].value < 64
