@@ -112,3 +112,11 @@ def test_joined_parameters_learn_as_separate_ones_do():
         return layer.state_dict()
 
     torch.testing.assert_close(train(True), train(False))
+
+
+def test_autocast_does_not_hand_the_pass_half_as_many_bytes_as_it_reads(model):
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = embed(model)
+    torch.testing.assert_close(rounded, embed(model), atol=0.02, rtol=0)
+    rounded.sum().backward()
+    assert model.encoder.tokens.weight.grad.isfinite().all()

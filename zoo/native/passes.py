@@ -68,7 +68,7 @@ class _Function(torch.autograd.Function):
             _Layer(weight.data_ptr(), bias.data_ptr(), None, None, weight.shape[1], len(weight))
             for weight, bias in zip(parameters[::2], parameters[1::2], strict=True)
         ]
-        output = torch.zeros(shape)
+        output = source.new_zeros(shape)
         call = _Call(
             (_Layer * len(layers))(*layers),
             len(layers),
@@ -123,5 +123,7 @@ class Pass:
         """The output, of `shape`. The values in `lists` are trusted to be in range."""
         assert all(each.dtype == torch.int32 and each.is_contiguous() for each in lists)
         parameters = (tensor for pair in self.layers for tensor in pair)
+        # Under autocast the source has 16 bits, and the pass would run over its end.
+        source = source.float()
         output: Tensor = _Function.apply(self.code, lists, shape, source, *parameters)  # type: ignore[no-untyped-call]
         return output
