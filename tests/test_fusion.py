@@ -4,6 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import zoo
 from zoo.errors import UserError
 from zoo.models import fusion
 from zoo.models.base import Batch, Shape
@@ -84,7 +85,62 @@ def test_rows_that_teach_nothing_give_finite_answers(costs):
     assert model(batch([[5, 0]], [1e9])).logits.isfinite().all()
 
 
-@pytest.mark.parametrize("setting", [{"slopes": []}, {"cautions": [-1]}, {"ratios": "work"}])
+@pytest.mark.parametrize(
+    "setting", [{"slopes": []}, {"cautions": [-1]}, {"ratios": "work"}, {"ratios": [["work"]]}]
+)
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(UserError, match=f"model.{next(iter(setting))}"):
         Fusion(SHAPE, **setting)
+
+
+def test_a_device_that_never_wins_is_not_the_safe_one_where_none_has_a_majority():
+    logs = torch.tensor([[0.0, 1, 1, 5], [1, 0, 1, 5], [1, 1, 0, 5], [1, 0, 1, 5], [0, 1, 1, 5]])
+    labels, nothing = logs.argmin(1), logs[:, :0]
+    model = Fusion(Shape(choices=4, features=("work",)), cautions=[0.5])
+    model.fit(
+        Batch(torch.arange(5.0)[:, None], nothing, labels, torch.eye(4)[labels], nothing, logs)
+    )
+    assert model(Batch(torch.tensor([[1e9]]), *[nothing[:1]] * 4)).logits.argmax() == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("inputs", torch.zeros(9, 1)),
+        ("inputs", torch.zeros(0, 5)),
+        ("targets", torch.zeros(9, 1)),
+        ("means", torch.zeros(9, 1, 1)),
+        ("caution", torch.tensor(torch.nan)),
+        ("scale.offset", torch.zeros(1000, 1)),
+        ("scale.spread", torch.ones(1000, 1)),
+    ],
+)
+def test_stored_numbers_that_do_not_fit_are_refused(name, values):
+    model = Fusion(SHAPE)
+    model.fit(offloading(9, 0))
+    with pytest.raises(ValueError, match="must"):
+        Fusion(SHAPE).restore(model.state_dict() | {name: values})
+
+
+def test_no_more_rows_are_kept_than_can_be_loaded(monkeypatch):
+    large, model, test = Fusion(SHAPE), Fusion(SHAPE), offloading(3, 1)
+    large.fit(offloading(30, 0))
+    monkeypatch.setattr(fusion, "EXPERT_ROWS", 10)
+    monkeypatch.setattr(fusion, "MOST_ROWS", 20)
+    with pytest.raises(ValueError, match="from 1 to 20 rows, not 30"):
+        Fusion(SHAPE).restore(large.state_dict())
+    model.fit(offloading(30, 0))
+    large.restore(model.state_dict())
+    torch.testing.assert_close(large(test).logits, model(test).logits)
+
+
+def test_an_unusual_kernel_gets_warnings_short_enough_to_read(tmp_path):
+    nest, body = "for (long j = 0; j < 1L << 40; j++)" * 6, "barrier(1); y[j] ^= y[0] / j;" * 40
+    path = tmp_path / "k.cl"
+    path.write_text(f"kernel void k(global int* y) {{ {nest} {{ {body} }} }}")
+    (found,) = zoo.predict(path, transfer=[2**n for n in range(40, 50)], wgsize=10**6)
+    transfer, wgsize, code = found.warnings
+    assert transfer.endswith(", and 6 more.")
+    assert "wgsize 1,000,000" in wgsize
+    assert "work 1e+18" in code
+    assert len(code) < 200

@@ -15,10 +15,12 @@ from zoo.representations.base import Features, Tokens, Value
 
 UNKNOWN_SHARE = 0.2
 """Of a kernel's labels or tokens, the share outside the vocabulary that earns a warning."""
+_MOST_NAMED = 4
+"""Of the inputs outside the training range. An unusual kernel has dozens."""
 
 
 def _number(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e12 else f"{number:.4g}"
 
 
 def _outside(encoding: Encoding, numbers: Mapping[str, float]) -> Iterator[str]:
@@ -30,8 +32,9 @@ def _outside(encoding: Encoding, numbers: Mapping[str, float]) -> Iterator[str]:
 
 
 def _range(outside: Sequence[str]) -> Iterator[str]:
-    if outside:
-        yield f"Outside the training range: {', '.join(dict.fromkeys(outside))}."
+    if texts := list(dict.fromkeys(outside)):
+        more = f", and {len(texts) - _MOST_NAMED} more" if len(texts) > _MOST_NAMED else ""
+        yield f"Outside the training range: {', '.join(texts[:_MOST_NAMED])}{more}."
 
 
 def about_call(
@@ -39,7 +42,9 @@ def about_call(
 ) -> Iterator[str]:
     """Those that hold for every kernel of a call."""
     encoding, representation = checkpoint.predictor.encoding, checkpoint.representation
-    yield from _range([text for row in rows for text in _outside(encoding, row)])
+    # Each input has a warning of its own, so that many sizes of one cannot crowd out the other.
+    for name in rows[0]:
+        yield from _range([text for row in rows for text in _outside(encoding, {name: row[name]})])
     if "wgsize" in rows[0] and question.wgsize is None:
         yield f"No --wgsize was given, so {rows[0]['wgsize']} was assumed."
     for name, given in {"transfer": question.transfers, "wgsize": question.wgsize}.items():

@@ -1,7 +1,7 @@
 """The zoo's own model: a Gaussian process that fuses code with launch sizes, on the costs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import torch
@@ -15,12 +15,22 @@ from zoo.models.scaling import Scaler, signed_log
 
 EXPERT_ROWS = 1000
 """More rows than this are dealt out among several processes, which keeps the cost linear."""
+MOST_ROWS = 50_000
+"""Of more rows, this many are kept at random. Each costs 8 kB, whatever a checkpoint's size."""
 _PROBIT = 1.7
 """The logistic function of this times x is close to the normal distribution function."""
 
 
 def _squash(gains: Tensor, slope: float) -> Tensor:
     return (slope * gains).tanh() if slope else gains
+
+
+def _safe(merit: Tensor) -> int:
+    """The choice whose worth, less one standard deviation, is greatest."""
+    mean = merit.mean(dim=0)
+    # Where merit only marks wins, that would put a choice that never wins above all minorities.
+    only_wins = ((merit == 0) | (merit == 1)).all()
+    return int((mean if only_wins else mean - merit.std(dim=0, correction=0)).argmax())
 
 
 def _scores(mean: Tensor, variance: Tensor, known: Tensor, caution: float) -> Tensor:
@@ -55,10 +65,10 @@ class Fusion(Estimator):
         self.shape = shape
         self.slopes = settings.candidates("model.slopes", slopes)
         self.cautions = settings.candidates("model.cautions", cautions)
-        if not isinstance(ratios, list | tuple):
+        if not isinstance(ratios, list | tuple) or not all(isinstance(r, str) for r in ratios):
             raise UserError(f"model.ratios must be a list of features' names, not {ratios!r}.")
-        usable = shape.features if "transfer" in shape.aux else ()
-        self.ratios = [at for at, name in enumerate(usable) if name in ratios]
+        wanted = set(ratios if "transfer" in shape.aux else ())
+        self.ratios = [at for at, name in enumerate(shape.features) if name in wanted]
         code, crossed = len(shape.features), 2 * len(self.ratios)
         self.shares = [
             *(1 / code for _ in range(code)),
@@ -77,16 +87,25 @@ class Fusion(Estimator):
         transfer, amounts = aux[:, [self.shape.aux.index("transfer")]], code[:, self.ratios]
         return torch.cat([code, aux, transfer - amounts, transfer + amounts], dim=1)
 
-    def _points(self, inputs: Tensor) -> Points:
+    @cached_property
+    def _weights(self) -> Tensor:
         """An input that never varied in training counts for nothing."""
-        shares = torch.tensor(self.shares) * (self.inputs != self.inputs[0]).any(dim=0)
-        return Points(*(inputs * shares).double().tensor_split([len(self.shape.features)], dim=1))
+        return torch.tensor(self.shares) * (self.inputs != self.inputs[0]).any(dim=0)
+
+    def _points(self, inputs: Tensor) -> Points:
+        weighted = (inputs * self._weights).double()
+        return Points(*weighted.tensor_split([len(self.shape.features)], dim=1))
 
     @cached_property
     def _experts(self) -> list[tuple[slice, Process]]:
         count = math.ceil(len(self.inputs) / EXPERT_ROWS)
         deals = (slice(first, None, count) for first in range(count))
         return [(rows, Process(self._points(self.inputs[rows]))) for rows in deals]
+
+    def _forget(self) -> None:
+        """Drop what was derived from earlier rows."""
+        for name in ("_weights", "_experts"):
+            vars(self).pop(name, None)
 
     def _choose(self, gains: Tensor, merit: Tensor) -> tuple[float, float]:
         """The slope and the caution whose choices are worth the most to the task."""
@@ -105,10 +124,10 @@ class Fusion(Estimator):
         raw = self._raw(batch)
         self.scale.fit(raw)
         order = torch.randperm(len(raw)) if len(raw) > EXPERT_ROWS else torch.arange(len(raw))
+        order = order[:MOST_ROWS]
         self.inputs, merit = self.scale(raw)[order], batch.merit[order]
-        vars(self).pop("_experts", None)
-        safe = int((merit.mean(dim=0) - merit.std(dim=0, correction=0)).argmax())
-        gains = (batch.log_costs[:, [safe]] - batch.log_costs)[order]
+        self._forget()
+        gains = (batch.log_costs[:, [_safe(merit)]] - batch.log_costs)[order]
         slope, caution = self._choose(gains, merit)
         self.caution = torch.tensor(caution)
         self.means = batch.targets.mean(dim=0)
@@ -123,6 +142,26 @@ class Fusion(Estimator):
         scores = _scores(gains, variance, targets[:, : self.shape.choices], float(self.caution))
         estimates = (costs + self.means).float() if self.shape.estimates else None
         return Output((_PROBIT * scores).float(), estimates)
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        """Refuses other shapes, which would broadcast into wrong answers or huge tensors."""
+        super().restore(state)
+        self._forget()
+        rows, width, choices = len(self.inputs), len(self.shares), self.shape.choices
+        if not 0 < rows <= MOST_ROWS:
+            raise ValueError(f"it must hold from 1 to {MOST_ROWS:,} rows, not {rows:,}")
+        estimates = choices if self.shape.estimates else 0
+        shapes = {
+            "inputs": (rows, width),
+            "targets": (rows, choices + estimates),
+            "means": (estimates,),
+            "caution": (),
+            "scale.offset": (width,),
+            "scale.spread": (width,),
+        }
+        for name, values in self.named_buffers():
+            if values.shape != shapes[name] or not values.isfinite().all():
+                raise ValueError(f"its {name} must be finite numbers of shape {shapes[name]}")
 
     def size(self) -> int:
         """The numbers that it keeps of its training rows."""
