@@ -306,3 +306,15 @@ def test_a_cards_text_cannot_steer_the_export_or_the_terminal(cli, tmp_path):
     run = cli("predict", SAXPY, "--checkpoint", tmp_path / "saved", "--transfer", 1)
     assert run.returncode == 0
     assert "\x1b" not in run.stdout + run.stderr
+
+
+@pytest.mark.parametrize("name", ["lvq", "rbf", "mlp", "ggnn_cdfg"])
+def test_a_stored_buffer_cannot_gain_a_dimension(name):
+    model = zoo.load(name).predictor.model
+    state = model.state_dict()
+    scales = [key for key in state if key.endswith(("offset", "edges", "prototypes", "centres"))]
+    assert scales
+    for key in scales:
+        with pytest.raises(ValueError, match=f"its {key} must be shaped like"):
+            model.restore(state | {key: state[key][None]})
+    model.restore(state)

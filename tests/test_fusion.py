@@ -122,16 +122,14 @@ def test_stored_numbers_that_do_not_fit_are_refused(name, values):
         Fusion(SHAPE).restore(model.state_dict() | {name: values})
 
 
-def test_no_more_rows_are_kept_than_can_be_loaded(monkeypatch):
-    large, model, test = Fusion(SHAPE), Fusion(SHAPE), offloading(3, 1)
+def test_too_many_rows_are_refused_in_fitting_and_in_loading(monkeypatch):
+    large = Fusion(SHAPE)
     large.fit(offloading(30, 0))
-    monkeypatch.setattr(fusion, "EXPERT_ROWS", 10)
     monkeypatch.setattr(fusion, "MOST_ROWS", 20)
     with pytest.raises(ValueError, match="from 1 to 20 rows, not 30"):
         Fusion(SHAPE).restore(large.state_dict())
-    model.fit(offloading(30, 0))
-    large.restore(model.state_dict())
-    torch.testing.assert_close(large(test).logits, model(test).logits)
+    with pytest.raises(UserError, match="at most 20 rows, not 30"):
+        Fusion(SHAPE).fit(offloading(30, 0))
 
 
 def test_an_unusual_kernel_gets_warnings_short_enough_to_read(tmp_path):

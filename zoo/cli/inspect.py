@@ -29,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
         "--representation",
         default="cdfg_call_mem",
         metavar="NAME",
-        help="such as ast_df, tokens, inst2vec or opcount; default: cdfg_call_mem",
+        help="such as ast_df, tokens, traits or opcount; default: cdfg_call_mem",
     )
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print all of it, not a summary")

@@ -107,7 +107,8 @@ def _summarise(book: Logbook, failures: int) -> None:
         wins = Counter(labels(book.path).values())
         print("Fastest: " + ", ".join(f"{c} on {wins[c.upper()]}" for c in book.devices) + ".")
         path = shlex.quote(f"datamodule.path={book.path}")
-        print(f"Train on it with: zoo task=devmap datamodule=csv {path}", file=sys.stderr)
+        command = f"zoo task=devmap model=fusion datamodule=csv {path}"
+        print(f"Train on it with: {command}", file=sys.stderr)
 
 
 def main(arguments: list[str]) -> int:

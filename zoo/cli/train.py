@@ -35,7 +35,7 @@ options:
 
 examples:
   zoo task=devmap model=ggnn_cdfg,aux_only -m seed=0-9 out=runs/first
-  zoo task=devmap datamodule=csv datamodule.path=times.csv model=forest"""
+  zoo task=devmap datamodule=csv datamodule.path=times.csv model=fusion"""
 
 _MEANINGS = {
     "platform": "all, or one platform of the data set",

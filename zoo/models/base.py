@@ -104,11 +104,19 @@ class Model(nn.Module, ABC):
         return sum(parameter.numel() for parameter in self.parameters() if parameter.requires_grad)
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        """Load a `state_dict`, whose buffers may have taken their size from the training rows."""
-        for name, _ in list(self.named_buffers()):
+        """Load a `state_dict`, whose buffers may have taken their length from the training rows.
+
+        Their other sizes must be as built, unless that is `torch.empty(0)`: another shape could
+        broadcast into a wrong answer or a huge tensor.
+        """
+        for name, built in list(self.named_buffers()):
             if name in state:
+                stored = state[name]
+                alike = (stored.ndim, stored.shape[1:]) == (built.ndim, built.shape[1:])
+                if not alike and built.shape != (0,):
+                    raise ValueError(f"its {name} must be shaped like {tuple(built.shape)}")
                 owner, _, leaf = name.rpartition(".")
-                setattr(self.get_submodule(owner), leaf, torch.empty_like(state[name]))
+                setattr(self.get_submodule(owner), leaf, torch.empty_like(stored))
         self.load_state_dict(state)
 
 

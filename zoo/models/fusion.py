@@ -16,7 +16,7 @@ from zoo.models.scaling import Scaler, signed_log
 EXPERT_ROWS = 1000
 """More rows than this are dealt out among several processes, which keeps the cost linear."""
 MOST_ROWS = 50_000
-"""Of more rows, this many are kept at random. Each costs 8 kB, whatever a checkpoint's size."""
+"""Each row costs 8 kB, whatever a checkpoint's size."""
 _PROBIT = 1.7
 """The logistic function of this times x is close to the normal distribution function."""
 
@@ -122,9 +122,13 @@ class Fusion(Estimator):
 
     def fit(self, batch: Batch) -> None:
         raw = self._raw(batch)
+        if len(raw) > MOST_ROWS:
+            raise UserError(
+                f"model=fusion learns from at most {MOST_ROWS:,} rows, not {len(raw):,}. "
+                "Use model=forest representation=traits."
+            )
         self.scale.fit(raw)
         order = torch.randperm(len(raw)) if len(raw) > EXPERT_ROWS else torch.arange(len(raw))
-        order = order[:MOST_ROWS]
         self.inputs, merit = self.scale(raw)[order], batch.merit[order]
         self._forget()
         gains = (batch.log_costs[:, [_safe(merit)]] - batch.log_costs)[order]

@@ -73,7 +73,7 @@ class Plan:
 @cache
 def _hashes(bits: int) -> NDArray[np.uint64]:
     """2^bits random numbers. Their sums stand for multisets, of which two all but never collide."""
-    return np.random.default_rng(0).integers(2**64, size=2**bits, dtype=np.uint64)
+    return np.asarray(np.random.default_rng(0).integers(2**64, size=2**bits, dtype=np.uint64))
 
 
 def _order(keys: Indices) -> Indices:

@@ -159,10 +159,11 @@ class _Tally:
         outer_depth = max(depths)
         for block in nest.search.preorder:
             inner = nest.innermost.get(block)
+            innermost = inner.header if inner else None
             depth = outer_depth + (inner.depth if inner else 0)
             self._at_least("depth", depth)
             for instruction in function.blocks[block].instructions:
-                self._instruction(instruction, strides, runs[inner and inner.header], depth)
+                self._instruction(instruction, strides, runs[innermost], depth)
 
     def _instruction(
         self, instruction: Instruction, strides: Strides, runs: float, depth: int

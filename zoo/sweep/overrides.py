@@ -111,7 +111,7 @@ def as_typed(key: str, word: str) -> str:
 def overlay(line: Choice, user: Choice) -> Choice:
     """An experiment's overrides under the user's.
 
-    The line's `model.prototypes` belongs to the line's `model`, so it goes when that is replaced.
+    The line's `model.neurons` belongs to the line's `model`, so it goes when that is replaced.
     """
     replaced = tuple(f"{key}." for key in line if user.get(key, line[key]) != line[key])
     kept = {key: word for key, word in line.items() if not key.startswith(replaced)}
