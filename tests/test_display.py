@@ -52,6 +52,14 @@ def test_a_sweep_is_not_said_to_end_before_its_slowest_running_job():
         assert screen.after(0, sweep, 1.1) == "Sweep: 55%, 9 min left\n"
 
 
+def test_a_jobs_slow_first_step_does_not_set_the_sweeps_estimate():
+    screen = Screen(terminal=False)
+    with screen.display.track("Sweep", 2) as sweep, screen.display.track("Job", 400) as job:
+        screen.now = 10
+        job(1)
+        assert screen.after(0, sweep) == "Sweep: 50%, 10 s left\n"
+
+
 def test_quick_work_shows_nothing():
     screen = Screen(terminal=True)
     with screen.display.track("Quick", 2) as advance:

@@ -22,6 +22,8 @@ _SHOWN_AFTER = 1.0
 _FIRST_LINE_AFTER = 5.0
 _BETWEEN_LINES = 30.0
 _MOST_BARS = 9
+_TELLING_SHARE = 0.02
+"""Less of a job is mostly its start-up, and says little of its pace."""
 
 
 def _duration(seconds: float) -> str:
@@ -59,7 +61,8 @@ def _remaining(work: _Work, parts: Sequence[_Work], now: float) -> str:
     """A whole takes at least as long as each of its running parts."""
     if work.seconds_left(now) is None or work.share == 1:
         return ""
-    return f"{_duration(max(each.seconds_left(now) or 0 for each in (work, *parts)))} left"
+    telling = [part for part in parts if part.done - part.skipped > _TELLING_SHARE * part.total]
+    return f"{_duration(max(each.seconds_left(now) or 0 for each in (work, *telling)))} left"
 
 
 class Display:
