@@ -1,7 +1,7 @@
 """Time and memory of `zoo predict` with a cold cache: on the CLgen kernels, and on one long kernel.
 
 The baseline is clang alone, called once for each file in turn with the flags that `zoo` gives it.
-Growth leaves out the start-up, which is the time for one small kernel.
+Growth leaves out the start-up, which is the shortest of three times for one small kernel.
 """
 
 import argparse
@@ -81,8 +81,9 @@ def main() -> None:
         baseline = bare_clang(files)
         print(f"clang alone on {len(files):,} files: {baseline:.1f} s")
         for name in dict.fromkeys(names):
-            runs = [predict(name, each) for each in ([tiny], files[::10], files, [short], [long])]
-            start, few, many, small, large = runs
+            start = min((predict(name, [tiny]) for _ in range(3)), key=lambda run: run.seconds)
+            runs = [predict(name, each) for each in (files[::10], files, [short], [long])]
+            few, many, small, large = runs
             answered = len(json.loads(many.output))
             print(f"{name}: start-up {start.seconds:.1f} s")
             print(

@@ -18,7 +18,7 @@ MODELS = (
 )
 REFERENCES = {"The static choice": "static_", "The oracle": "oracle_"}
 NARROW = {"accuracy": 0.01, "speedup": 0.02, "rmse": 0.01}
-"""A claim that is decided by less than this is marked."""
+"""A claim that is decided by less than this, or than a spread over seeds, is marked."""
 Rows = Iterator[Sequence[str]]
 
 
@@ -157,7 +157,8 @@ def claims(recorded: Recorded, paper: str) -> Rows:
             continue
         higher, lower = ([own.mean(claim.score) or 0 for own in side] for side in sides)
         margin = min(higher) - claim.factor * max(lower)
-        close = ", narrowly" if abs(margin) < NARROW.get(claim.score, 0) else ""
+        spreads = [own.spread(claim.score) for own in sides[0] + sides[1]]
+        close = ", narrowly" if abs(margin) < max(NARROW.get(claim.score, 0), *spreads) else ""
         evidence = (
             ", ".join(f"`{own.lines[0]['model']}` {own.text(claim.score)}" for own in side)
             for side in sides

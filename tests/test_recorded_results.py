@@ -29,8 +29,9 @@ def test_the_tables_in_the_docs_are_those_recorded(script):
 @pytest.mark.parametrize(
     ("seeds", "verdict"),
     [
-        (("0.70", "0.90"), "Yes"),
-        (("0.50", "0.90"), "No"),
+        (("0.79", "0.81"), "Yes"),
+        (("0.69", "0.71"), "No"),
+        (("0.70", "0.90"), "Yes, narrowly"),
         (("0.75", "0.76"), "Yes, narrowly"),
         (("0.75", "0.75"), "No, narrowly"),
     ],
