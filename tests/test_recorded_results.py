@@ -37,8 +37,11 @@ def test_the_tables_in_the_docs_are_those_recorded(script):
     ],
 )
 def test_a_claim_is_judged_by_the_mean_over_seeds(script, seeds, verdict):
-    where = {"datamodule": "devmap", "split": "random", "settings": ""}
-    lines = [where | {"model": "deeptune", "accuracy": accuracy} for accuracy in seeds]
+    where = {"datamodule": "devmap", "split": "random", "settings": "", "seed": "0"}
+    lines = [
+        where | {"model": "deeptune", "accuracy": accuracy, "seed": str(seed)}
+        for seed, accuracy in enumerate(seeds)
+    ]
     lines.append(where | {"model": "ggnn_ast", "accuracy": "0.75", "inference_seconds": "1"})
     lines.append(where | {"model": "ggnn_ast", "accuracy": "1", "settings": "model.rounds=2"})
     rows = script("result_tables").claims(script("recorded").Recorded(lines), "cc20")
