@@ -1,14 +1,14 @@
 """The docs' tables of results. Each follows a line `<!-- table NAME ARGUMENTS -->` in a page."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from importlib import resources
 from pathlib import Path
 from statistics import fmean
 
 from papers import CLAIMS, COSTS, GRAPHS, SETUPS
 from recorded import Recorded, printed
+
+from zoo.results.published import experiments
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")
@@ -32,13 +32,11 @@ def _seeds(own: Recorded) -> str:
 
 def _published(datamodule: str, split: str) -> dict[str, dict[str, dict[str, float]]]:
     """By system, then by platform or `All`."""
-    stored = json.loads(resources.files("zoo.results").joinpath("published.json").read_bytes())
     systems: dict[str, dict[str, dict[str, float]]] = {}
-    for each in stored["experiments"]:
-        if (each["datamodule"], each["split"]) == (datamodule, split):
-            column = "All" if len(each["platforms"]) > 1 else each["platforms"][0]
-            for figure in each["figures"]:
-                systems.setdefault(figure["name"], {})[column] = figure
+    for each in experiments(datamodule, split):
+        column = "All" if len(each["platforms"]) > 1 else each["platforms"][0]
+        for figure in each["figures"]:
+            systems.setdefault(figure["name"], {})[column] = figure
     return systems
 
 

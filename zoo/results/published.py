@@ -21,7 +21,7 @@ class Published:
 
 
 @cache
-def _experiments(datamodule: str, split: str) -> list[dict[str, Any]]:
+def experiments(datamodule: str, split: str) -> list[dict[str, Any]]:
     stored = json.loads(resources.files("zoo.results").joinpath("published.json").read_bytes())
     wanted = (datamodule, split)
     return [each for each in stored["experiments"] if (each["datamodule"], each["split"]) == wanted]
@@ -29,7 +29,7 @@ def _experiments(datamodule: str, split: str) -> list[dict[str, Any]]:
 
 def pooled_platforms(datamodule: str, split: str) -> list[list[str]]:
     """The sets of platforms for which a paper gives one figure."""
-    platforms = (each["platforms"] for each in _experiments(datamodule, split))
+    platforms = (each["platforms"] for each in experiments(datamodule, split))
     return [names for names in platforms if len(names) > 1]
 
 
@@ -43,7 +43,7 @@ def figures_beside(datamodule: str, split: str, run: Run) -> tuple[Published, ..
             figure["source"],
             {key: value for key, value in figure.items() if not isinstance(value, str)},
         )
-        for each in _experiments(datamodule, split)
+        for each in experiments(datamodule, split)
         if set(each["platforms"]) == {fold.platform for fold in run.folds}
         and all(each.get(key, count) == count for key, count in size.items())
         for figure in each["figures"]
