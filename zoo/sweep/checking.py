@@ -1,6 +1,5 @@
 """Check a sweep's jobs before any trains. Importing this does not load torch."""
 
-import importlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from zoo.errors import UserError
 from zoo.sweep.configs import JobRequest
 from zoo.sweep.mailbox import EventWriter
 from zoo.sweep.origin import Origin
+from zoo.system.processes import import_for_good
 
 if TYPE_CHECKING:
     from zoo.jobs.job import Job
@@ -87,4 +87,4 @@ class CheckJobs:
         for module in ("zoo.jobs.runner", *(target.rpartition(".")[0] for target in targets)):
             # The checking worker reports what is wrong with a target.
             with suppress(Exception):
-                importlib.import_module(module)
+                import_for_good(module)

@@ -63,9 +63,9 @@ class TrainJob:
         return None
 
     def _run(self, request: JobRequest, folder: Path) -> None:
+        job = self.origin.job(request)
         from zoo.jobs.runner import run_job
 
-        job = self.origin.job(request)
         # The job's bar is for training. Its data is in the cache since the check.
         with progress.listen(progress.ignore):
             name = folder_name(job)

@@ -16,7 +16,7 @@ from hydra.core.utils import env_override
 from zoo.sweep.configs import JobRequest
 from zoo.sweep.mailbox import EventWriter, Mailbox
 from zoo.system import progress
-from zoo.system.processes import find_modules_here
+from zoo.system.processes import find_modules_here, import_for_good
 
 if TYPE_CHECKING:
     from zoo.jobs.job import Job
@@ -48,6 +48,7 @@ class Origin:
         return self.process == _this_process()
 
     def job(self, request: JobRequest) -> "Job":
+        import_for_good("zoo.jobs.runner")
         from zoo.jobs.job import Job
 
         _start_afresh(self.mailbox)

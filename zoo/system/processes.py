@@ -1,5 +1,7 @@
 """A command's process and its workers: what they share, and how they end."""
 
+import gc
+import importlib
 import os
 import signal
 import sys
@@ -22,6 +24,23 @@ def find_modules_here() -> None:
     """Let imports find the current folder's modules, but never in place of an installed one."""
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
+
+
+def import_for_good(module: str) -> None:
+    """Import `module`, and spare the collector its objects, which last as long as the process.
+
+    Walking those of torch and Lightning again and again takes a third of a job's start-up.
+    """
+    if module in sys.modules:
+        return
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        importlib.import_module(module)
+        gc.freeze()
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @contextmanager
