@@ -162,9 +162,12 @@ class DataModule(LightningDataModule, ABC):
         chosen = self.selection.platform
         if chosen is None and len(self.platforms) > 1:
             raise UserError(f"Give a platform. This data set has: {', '.join(self.platforms)}.")
-        if chosen is not None and chosen not in self.platforms:
-            raise unknown("platform", chosen, self.platforms)
-        return self.platforms[0] if chosen is None else chosen
+        return self.platforms[0] if chosen is None else self._check_platform(chosen)
+
+    def _check_platform(self, platform: str) -> str:
+        if platform not in self.platforms:
+            raise unknown("platform", platform, self.platforms)
+        return platform
 
     @cached_property
     def partition(self) -> Partition:

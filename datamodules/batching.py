@@ -24,8 +24,6 @@ class Subset:
     rows: Sequence[Row]
     values: Sequence[Value | None]
     """Rows that run the same code share one object. None where there is no representation."""
-    positions: Indices
-    """In the table."""
     labels: Indices
     counted: Indices
     """[rows, choices]: what each choice is scored as, which is itself if it was measured."""
@@ -40,7 +38,7 @@ class Subset:
         counted = np.array([[row.counted(choice) for choice in choices] for row in rows])
         costs = np.take_along_axis(np.array([row.costs for row in rows], float), counted, axis=1)
         labels, groups = [row.label for row in rows], np.array(applications(rows), object)
-        return cls(rows, values, np.arange(len(rows)), np.array(labels), counted, costs, groups)
+        return cls(rows, values, np.array(labels), counted, costs, groups)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -52,7 +50,7 @@ class Subset:
     def take(self, at: Indices) -> Self:
         """The rows at these positions among this subset's own."""
         rows, values = ([each[i] for i in at.tolist()] for each in (self.rows, self.values))
-        arrays = self.positions, self.labels, self.counted, self.costs, self.applications
+        arrays = self.labels, self.counted, self.costs, self.applications
         return type(self)(rows, values, *(array[at] for array in arrays))  # type: ignore[arg-type]
 
     def to(self, *_: Any, **__: Any) -> Self:

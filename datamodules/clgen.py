@@ -12,7 +12,6 @@ from zoo.datamodules.base import DataModule
 from zoo.devices.catalogue import find_profile
 from zoo.devices.defaults import unmeasured
 from zoo.devices.profile import Profile
-from zoo.errors import unknown
 from zoo.kernel import Kernel, Launch, Source
 from zoo.system.download import RemoteFile, fetch
 from zoo.system.text import decode
@@ -84,8 +83,7 @@ class Clgen(DataModule):
         return {source.path: source for source in clgen_sources()}
 
     def table(self, platform: str) -> Table:
-        if platform not in TIMINGS:
-            raise unknown("platform", platform, self.platforms)
+        self._check_platform(platform)
         integers = {
             path: _INTEGER.findall(_SIGNATURE.findall(source.text)[0])
             for path, source in self._sources.items()

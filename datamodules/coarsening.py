@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 
 from zoo.datamodules.cummins import Cells, CumminsDataModule, code_of, published, read_lines
-from zoo.errors import unknown
 from zoo.representations.columns import COMPONENTS, FACTORS, MagniColumns
 from zoo.table import Row, Table
 
@@ -30,8 +29,7 @@ class Coarsening(CumminsDataModule):
     files = (ORACLES, RUNTIMES)
 
     def table(self, platform: str) -> Table:
-        if platform not in self.platforms:
-            raise unknown("platform", platform, self.platforms)
+        self._check_platform(platform)
         # The two files order the kernels differently, so they are joined by name.
         by_kernel: dict[str, dict[int, Cells]] = {
             line["kernel"]: {} for line in read_lines(ORACLES)

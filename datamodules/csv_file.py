@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from zoo.datamodules.base import DataModule
-from zoo.datamodules.faults import Fault, listed, report
+from zoo.datamodules.faults import Fault, report
 from zoo.datamodules.header import read_column
 from zoo.datamodules.measurements import Measurements, noisy, read_measurements
 from zoo.datamodules.sources import Reference, find_kernels, relative
@@ -19,7 +19,8 @@ from zoo.kernel import Kernel
 from zoo.representations.base import Representation, Value
 from zoo.representations.work import Work
 from zoo.system.files import from_home
-from zoo.table import Row, Table
+from zoo.system.words import abridged, counted
+from zoo.table import Row, Table, are_factors
 
 Devices = Mapping[str, str] | Sequence[str] | str
 
@@ -42,7 +43,7 @@ def _unfit_for_work(measured: Measurements) -> str:
     coarsenings = {
         (e.cells.get("dimension") or "0", e.cells.get("stride") or "1") for e in measured.lines
     }
-    if all(map(str.isdigit, measured.choices)) and coarsenings != {("0", "1")}:
+    if are_factors(measured.choices) and coarsenings != {("0", "1")}:
         return "it counts factors along dimension 0 with stride 1. Measure so, or use fusion."
     return ""
 
@@ -57,14 +58,14 @@ def _pair(choices: Sequence[str], devices: Devices) -> dict[str, Profile]:
     else:
         words = devices if isinstance(devices, list | tuple) else str(devices).split(",")
         profiles = [find_profile(str(word)) for word in words]
-        if len(profiles) == 1 and all(map(str.isdigit, choices)):  # Factors share one device.
+        if len(profiles) == 1 and are_factors(choices):  # Factors share one device.
             return {profiles[0].name: profiles[0]}
         named = [(read_column(f"runtime_{p.name}").choice, p) for p in profiles]
         pairs = [(name if name in choices else p.device_class.upper(), p) for name, p in named]
     if sorted(name for name, _ in pairs) != sorted(choices):
         example = ",".join(f"{choice.lower()}:DEVICE" for choice in choices[:3])
         raise UserError(
-            f"datamodule.devices needs one device for each of the choices {listed(choices)}. "
+            f"datamodule.devices needs one device for each of the choices {abridged(choices)}. "
             f"Write it like 'datamodule.devices={{{example}}}'."
         )
     return {choice: dict(pairs)[choice] for choice in choices}
@@ -145,8 +146,7 @@ class CsvFile(DataModule):
         return tuple(replace(profile, name=name) for name, profile in paired.items())
 
     def table(self, platform: str) -> Table:
-        if platform not in self.platforms:
-            raise unknown("platform", platform, self.platforms)
+        self._check_platform(platform)
         self.devices(platform)  # A model that asks for none must not hide a faulty setting.
         return self._loaded.table
 
@@ -172,16 +172,16 @@ class CsvFile(DataModule):
     def notes(self, table: Table) -> list[str]:
         name, loaded = self.path.name, self._loaded
         notes = [
-            f"Read {len(table.rows):,} row{'s' * (len(table.rows) > 1)} of {name}, with the "
-            f"choices {listed(table.choices)}, in {table.unit or 'no stated unit'}."
+            f"Read {counted(len(table.rows), 'row')} of {name}, with the "
+            f"choices {abridged(table.choices)}, in {table.unit or 'no stated unit'}."
         ]
         if loaded.comments:
-            notes.append(f"These lines of {name} are comments: {listed(loaded.comments)}.")
+            notes.append(f"These lines of {name} are comments: {abridged(loaded.comments)}.")
         if loaded.noisy:
             notes.append(
                 f"In {len(loaded.noisy):,} of the rows of {name}, the spread is larger than the "
                 f"gap between the two best choices, so the label could be chance (lines "
-                f"{listed(loaded.noisy)}). Measure them on an idle machine, with more --repeats."
+                f"{abridged(loaded.noisy)}). Measure them on an idle machine, with more --repeats."
             )
         if len(winners := {table.choices[row.label] for row in table.rows}) == 1:
             notes.append(f"{winners.pop()} wins every row of {name}, so there is nothing to learn.")

@@ -60,8 +60,7 @@ class Devmap(CumminsDataModule):
         self.transfer = transfer
 
     def table(self, platform: str) -> Table:
-        if platform not in FILES:
-            raise unknown("platform", platform, self.platforms)
+        self._check_platform(platform)
         lines = read_lines(FILES[platform])
         sizes = TRANSFERS[self.transfer](lines)
         rows = tuple(_row(i, line, sizes[i]) for i, line in enumerate(lines))

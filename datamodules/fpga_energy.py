@@ -17,7 +17,6 @@ from zoo.datamodules.base import DataModule
 from zoo.datamodules.fpga_launches import LAUNCHES, HostRun, read_runs
 from zoo.devices.catalogue import SHIPPED, read_profile
 from zoo.devices.profile import Profile
-from zoo.errors import unknown
 from zoo.frontend.source import read_source
 from zoo.kernel import Kernel
 from zoo.representations.base import Features, Representation, Value
@@ -124,8 +123,7 @@ class FpgaEnergy(DataModule):
         return read_runs()
 
     def _pair(self, platform: str) -> list[str]:
-        if platform not in self.platforms:
-            raise unknown("platform", platform, self.platforms)
+        self._check_platform(platform)
         return platform.split("_")
 
     def devices(self, platform: str) -> tuple[Profile, ...]:

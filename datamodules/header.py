@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from zoo.system.words import natural
+
 COSTS = ("runtime", "energy")
 AUX = ("transfer", "wgsize")
 LAUNCH = ("global", "local", "args")
@@ -89,10 +91,6 @@ def likeness(cells: Iterable[str]) -> int:
     return any(c.name == "source" for c in columns) + min(2, sum(bool(c.cost) for c in columns))
 
 
-def _natural(name: str) -> list[object]:
-    return [(len(p), p) if i % 2 else p for i, p in enumerate(re.split("([0-9]+)", name))]
-
-
 def find_choices(columns: Sequence[Column], cost: str | None, faults: list[str]) -> list[Column]:
     """A column for each choice, sorted so that the order of columns changes no result."""
     names = Counter(column.name for column in columns)
@@ -117,7 +115,7 @@ def find_choices(columns: Sequence[Column], cost: str | None, faults: list[str])
             f"two or more {cost}_<choice> columns are needed, as in '{EXAMPLE}', and a statistic "
             f"such as min or std is no choice. The columns are: {', '.join(filter(None, names))}."
         )
-    return [found[choice] for choice in sorted(found, key=_natural)]
+    return [found[choice] for choice in sorted(found, key=natural)]
 
 
 def find_unit(choices: Sequence[Column], cells: Iterable[str], faults: list[str]) -> str:

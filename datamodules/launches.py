@@ -10,7 +10,6 @@ from zoo.datamodules.fpga_energy import FpgaEnergy
 from zoo.datamodules.pyschedcl import PySchedCl
 from zoo.datamodules.starter.datamodule import Starter, StarterCalibrated
 from zoo.devices.profile import Profile
-from zoo.errors import unknown
 from zoo.kernel import Kernel
 from zoo.representations.base import Features, Representation, Value
 from zoo.table import SYSTEM, Row, Table
@@ -69,8 +68,7 @@ class Launches(DataModule):
         }
 
     def _systems(self, platform: str) -> list[tuple[str, str]]:
-        if platform not in self.platforms:
-            raise unknown("platform", platform, self.platforms)
+        self._check_platform(platform)
         systems = [(name, own) for name, data in self._sets.items() for own in data.platforms]
         return sorted(systems, key=lambda system: system[1] != platform)
 

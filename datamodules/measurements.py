@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo.datamodules import header
-from zoo.datamodules.faults import Fault, brief, listed
+from zoo.datamodules.faults import Fault, brief
 from zoo.datamodules.header import AUX, COSTS, EXAMPLE, LAUNCH, MOST_CHOICES, MOST_COLUMNS
 from zoo.datamodules.sheet import (
     DELIMITERS,
@@ -30,6 +30,8 @@ from zoo.kernel import Launch
 from zoo.system.formats import check_version
 from zoo.system.sizes import LARGEST, parse_args, parse_shape, read_size
 from zoo.system.text import MIB, read_text, undefuse
+from zoo.system.words import abridged
+from zoo.table import are_factors
 
 log = logging.getLogger(__name__)
 
@@ -221,7 +223,7 @@ def read_measurements(
     for version in {row.get("format_version", "") for row in rows.values()}:
         check_version(path, max(readings(version).values(), default=0), FORMAT_VERSION)
     if unused := header.ignored(names, choices):
-        log.warning("These columns of %s are ignored: %s.", path, listed([*map(brief, unused)]))
+        log.warning("These columns of %s are ignored: %s.", path, abridged([*map(brief, unused)]))
     stated = (row.get("unit", "") for row in rows.values() if row.get("source") != "source")
     unit = header.find_unit(choices, stated, general)
     for written in (unit for c in columns if c.name == "transfer" for unit in c.units):
@@ -239,8 +241,9 @@ def read_measurements(
     mark = MARKS[decimal] if decimal else decimal_mark(numbers, delimiter)
     last = max((index for index, name in enumerate(names) if name in numeric), default=0)
     usual = min(record.width for record in (head, *rows))
+    labels = tuple(column.choice for column in choices)
     # A factor that was not tried is scored as the one below it. A device has no such stand-in.
-    optional = set(costs[1:] if all(column.choice.isdigit() for column in choices) else ())
+    optional = set(costs[1:] if are_factors(labels) else ())
     lines = []
     for record, row in rows.items():
         fault = _misshapen(record, head, delimiter, last, usual)
@@ -269,7 +272,6 @@ def read_measurements(
                 found.append(str(error))
         faults += [Fault(record.line, message) for message in found]
         lines.append(Line(record.line, row, times, widths, inputs, launch))
-    labels = tuple(column.choice for column in choices)
     return Measurements(
         head.line,
         tuple(names),

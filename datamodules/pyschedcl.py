@@ -10,7 +10,6 @@ from typing import Any
 from zoo.datamodules.base import DataModule
 from zoo.devices.defaults import unmeasured
 from zoo.devices.profile import Profile
-from zoo.errors import unknown
 from zoo.frontend.source import read_source
 from zoo.kernel import Kernel, Launch
 from zoo.system.download import RemoteFile, fetch
@@ -83,8 +82,7 @@ class PySchedCl(DataModule):
         )
 
     def table(self, platform: str) -> Table:
-        if platform not in self.platforms:
-            raise unknown("platform", platform, self.platforms)
+        self._check_platform(platform)
         lines = enumerate(
             csv.DictReader(fetch(self._file(_TIMINGS)).read_text("utf-8").splitlines())
         )

@@ -2,13 +2,22 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from zoo.kernel import Launch
 
 SYSTEM = "system"
 """The auxiliary input that numbers a row's set of devices, where a data set has several."""
+SECONDS = {"ms": 1e-3, "s": 1.0, "us": 1e-6, "ns": 1e-9}
+JOULES = {"MJ": 1e6, "kJ": 1e3, "J": 1.0, "mJ": 1e-3, "uJ": 1e-6, "µJ": 1e-6, "nJ": 1e-9}
+JOULES |= {"kWh": 3.6e6, "Wh": 3.6e3, "mWh": 3.6}
+"""The size of each unit that costs may have."""
+
+
+def are_factors(choices: Iterable[str]) -> bool:
+    """Whether these choices are coarsening factors, and not devices."""
+    return all(choice.isdecimal() for choice in choices)
 
 
 @dataclass(frozen=True)

@@ -114,14 +114,14 @@ def test_a_large_stream_costs_its_bytes_and_an_empty_kernel_a_launch(device):
     assert 1 <= stream.seconds[0] / (8 * 2**28 / device.memory_gbps / 1e9) <= 2
     empty = shipped().estimate(work(kernel(EMPTY), line(64)), device)
     assert 0.5 <= empty.seconds[0] / (device.launch_us / 1e6) <= 1.5
-    assert (stream.limits, empty.limits) == (["memory"], ["launch"])
+    assert min(stream.shares["memory"], empty.shares["launch"]) > 0.5
 
 
 def test_a_large_arithmetic_loop_costs_its_operations():
     counts = work(kernel(ARITHMETIC), line(2**22, 10_000, 256))
     found = shipped().estimate(counts, V100)
     assert 1 <= found.seconds[0] / (counts["flops"][0] / V100.gflops / 1e9) <= 3
-    assert found.limits == ["compute"]
+    assert found.shares["compute"] > 0.5
     # One chain in scalar code is what clpeak's scalar rate measures.
     assert 1 <= seconds(counts, RYZEN)[0] / (counts["flops"][0] / RYZEN.scalar_gflops / 1e9) <= 3
 

@@ -250,6 +250,15 @@ def test_draws_give_table_iii_with_an_optimistic_and_a_nested_choice(cli, tmp_pa
     assert line_of(scores, "net/tokens width=1").endswith(f"46.2 {0.016 / 12:.3g} 10 6.0 s")
 
 
+@pytest.mark.parametrize(("unit", "joules"), [("Wh", 3600), ("MJ", 1e6), ("nJ", 1e-9)])
+def test_any_unit_of_energy_gives_the_energy_saved_and_an_error_in_joules(
+    cli, tmp_path, unit, joules
+):
+    write_setup(tmp_path, 1, "GCCC", [0.1, 0.1, 0.9], [0.1, 0.2, 0.6], unit=unit)
+    scores = cli("report", tmp_path).stdout.partition("over the draws")[0]
+    assert line_of(scores, "net/tokens").endswith(f"46.2 {16 * joules / 12:.3g} 10 6.0 s")
+
+
 def test_a_hundred_setups_give_a_short_table_and_a_complete_csv(cli, tmp_path):
     random = np.random.default_rng(0)
     for width in range(100):

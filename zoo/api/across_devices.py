@@ -7,7 +7,7 @@ from zoo.api.answerer import Answerer, Counted, Verdict
 from zoo.api.costs import Outcome, cheapest, lines_of, outcomes_of
 from zoo.devices.profile import Profile
 from zoo.errors import UserError
-from zoo.models.roofline.fitted import Fitted
+from zoo.models.roofline.fitted import Fitted, counts_of
 from zoo.pretrained import Checkpoint
 
 TIME, ENERGY = "ms", "J"
@@ -66,9 +66,9 @@ class AcrossDevices(Answerer):
     def judge(self, counted: Sequence[Counted]) -> Iterator[Verdict | UserError]:
         if not counted:
             return
-        accounts = [account for each in counted for account in each.accounts]
+        work = counts_of([account.features for each in counted for account in each.accounts])
         outcomes = {
-            name: iter(outcomes_of(self._fitted, accounts, device, self._per_second[name]))
+            name: iter(outcomes_of(self._fitted.estimate(work, device), self._per_second[name]))
             for name, device in self._devices.items()
         }
         for each in counted:

@@ -58,7 +58,7 @@ class AcrossFactors(Answerer):
         found = fitted.gains([counts_of([each.features]) for each in able.values()], self._device)
         gains, width = dict(zip(factors, found.gains[0].tolist(), strict=True)), found.widths[0]
         # Most of a time's error is common to all factors, so only that of a gain sways the choice.
-        outcomes = outcomes_of(fitted, list(able.values()), self._device, 1e3)
+        outcomes = [outcomes_of(each, 1e3)[0] for each in found.estimates]
         by_factor = {f: replace(o, width=width) for f, o in zip(factors, outcomes, strict=True)}
         answer = cheapest(fitted, original.launch.transfer, self.choices, by_factor)
         best, source, reach = max(gains, key=gains.__getitem__), kernel.source, math.exp(width)

@@ -9,10 +9,6 @@ MEASURE = (
 )
 
 
-def are_factors(choices: Iterable[str]) -> bool:
-    return all(choice.isdecimal() for choice in choices)
-
-
 def coarsen_command(file: str, kernel: str, flags: Iterable[str], factor: str, axis: int) -> str:
     """For a shell."""
     path = "-" if file == "<stdin>" else f"./{file}" if file.startswith("-") else file

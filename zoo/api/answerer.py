@@ -7,7 +7,7 @@ from itertools import islice
 from math import prod
 
 from zoo.api import warnings
-from zoo.api.prediction import LaunchAnswer, LaunchPrediction, SourceLine, flips
+from zoo.api.prediction import LaunchAnswer, LaunchPrediction, SourceLine, flips, provenance
 from zoo.api.queries import Query
 from zoo.errors import UserError
 from zoo.pretrained import Checkpoint
@@ -66,11 +66,7 @@ class Answerer(ABC):
             by_transfer=tuple(verdict.answers),
             flips=tuple(flips(verdict.answers)),
             warnings=tuple(dict.fromkeys([*caveats, *warnings.about_version(self.checkpoint)])),
-            checkpoint=self.checkpoint.name,
-            task=card.task,
-            platform=card.platform,
-            score=card.score,
-            beats_static=not card.score.shortfalls() if card.score else None,
+            **provenance(card),
             launch=account.launch,
             devices=verdict.devices,
             notes=tuple(verdict.notes),

@@ -7,7 +7,7 @@ import torch
 
 from zoo import pretrained
 from zoo.api import warnings
-from zoo.api.prediction import Answer, Prediction, flips
+from zoo.api.prediction import Answer, Prediction, flips, provenance
 from zoo.api.request import Request
 from zoo.errors import UserError
 from zoo.kernel import Kernel
@@ -104,11 +104,7 @@ def answer(
             by_transfer=answers,
             flips=tuple(flips(answers)),
             warnings=tuple(dict.fromkeys([*shared, *own, *estimates])),
-            checkpoint=checkpoint.name,
-            task=card.task,
-            platform=card.platform,
-            score=card.score,
-            beats_static=not card.score.shortfalls() if card.score else None,
+            **provenance(card),
         )
 
     results = []

@@ -7,12 +7,12 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Self
 
-from zoo.api.hardware import listed
 from zoo.api.prediction import LaunchPrediction
 from zoo.devices.profile import slug
 from zoo.errors import UserError
 from zoo.measure.comparison import recorded_times
 from zoo.measure.plan import Case
+from zoo.system.words import listed
 
 Times = Mapping[str, float]
 

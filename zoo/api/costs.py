@@ -12,7 +12,7 @@ from zoo.api.prediction import LaunchAnswer, SourceLine
 from zoo.devices.profile import Profile
 from zoo.frontend.includes import find_headers, home
 from zoo.kernel import Source
-from zoo.models.roofline.fitted import Fitted, counts_of
+from zoo.models.roofline.fitted import Estimate, Fitted
 from zoo.representations.work.account import Account
 
 
@@ -32,11 +32,8 @@ class Outcome:
         return common > math.log(high / low * end / start) / 4
 
 
-def outcomes_of(
-    fitted: Fitted, accounts: Sequence[Account], device: Profile, per_second: float
-) -> list[Outcome]:
-    """For each account, in a unit of which a second has `per_second`."""
-    found = fitted.estimate(counts_of([each.features for each in accounts]), device)
+def outcomes_of(found: Estimate, per_second: float) -> list[Outcome]:
+    """For each launch, in a unit of which a second has `per_second`."""
     ends = (found.intervals * per_second).tolist()
     return [
         Outcome(

@@ -6,7 +6,6 @@ from zoo import pretrained
 from zoo.api import hardware
 from zoo.api.across_devices import ENERGY, TIME, AcrossDevices
 from zoo.api.across_factors import AcrossFactors
-from zoo.api.advice import are_factors
 from zoo.api.answerer import Answerer
 from zoo.api.selection import Reference, reads_profiles
 from zoo.errors import UserError
@@ -14,6 +13,8 @@ from zoo.models.roofline.fitted import Fitted
 from zoo.pretrained import Checkpoint
 from zoo.pretrained.container import refusing
 from zoo.pretrained.index import Index
+from zoo.system.words import listed
+from zoo.table import JOULES, are_factors
 
 _CALIBRATED_FIRST = (
     "This machine's calibrated devices come before those of the checkpoint's platform. Name others "
@@ -51,7 +52,7 @@ def answerer(
             option = "--explain" if devices is None else "--devices"
             raise UserError(
                 f"{checkpoint.name} cannot use {option}: it knows only the choices "
-                f"{hardware.listed(checkpoint.encoding.choices)}, and not what a time consists of. "
+                f"{listed(checkpoint.encoding.choices)}, and not what a time consists of. "
                 f"Leave out {option}, or --checkpoint."
             )
         from zoo.api.through_torch import ThroughTorch
@@ -69,7 +70,7 @@ def answerer(
         device = next((each for each in offered if each.device_class == "gpu"), offered[0])
         return AcrossFactors(checkpoint, explain, fitted.backed_by(general), device, timed)
     own = {choice: fitted.devices[at].profile for at, choice in enumerate(choices)}
-    if checkpoint.card.unit.endswith((ENERGY, "Wh")):
+    if checkpoint.card.unit in JOULES:
         return AcrossDevices(
             checkpoint, ENERGY, explain, fitted.backed_by(_general()), named or own
         )

@@ -1,7 +1,7 @@
 """The devices that an answer compares: which they are, what they cannot run, and what is known."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from zoo.api.costs import Outcome
 from zoo.api.selection import Reference
@@ -10,6 +10,7 @@ from zoo.devices.profile import Profile
 from zoo.errors import UserError
 from zoo.models.roofline.fitted import Fitted
 from zoo.system.sizes import format_size
+from zoo.system.words import listed
 
 _MATTERS = 0.2
 """The share of a time from which the figures behind it are worth naming."""
@@ -26,11 +27,6 @@ _FIGURES = {
     "latency": {"clock_mhz": "clock", "units": "number of compute units"},
 }
 """The fields of a profile that each part of a time rests on."""
-
-
-def listed(words: Sequence[str], joint: str = "and") -> str:
-    """Such as `a, b and c`."""
-    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def named(devices: Reference | Iterable[Reference]) -> dict[str, Profile]:

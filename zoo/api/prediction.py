@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 from zoo.kernel import Launch
-from zoo.pretrained.card import Score
+from zoo.pretrained.card import Card, Score
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,18 @@ class Prediction(Answer):
     score: Score | None
     """The checkpoint's, on unseen code."""
     beats_static: bool | None
-    """Whether that score is above the static choice's, in both accuracy and speedup."""
+    """Whether that score is clearly above the static choice's, in both accuracy and speedup."""
+
+
+def provenance(card: Card) -> dict[str, Any]:
+    """The fields of a `Prediction` that say what answered."""
+    return {
+        "checkpoint": card.name,
+        "task": card.task,
+        "platform": card.platform,
+        "score": card.score,
+        "beats_static": not card.score.shortfalls() if card.score else None,
+    }
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from zoo.pretrained import Checkpoint
 from zoo.pretrained.checkpoint import compiler_version
 from zoo.representations.base import Features, Tokens, Value
 from zoo.system.sizes import format_size
+from zoo.system.words import abridged
 
 UNKNOWN_SHARE = 0.2
 """Of a kernel's labels or tokens, the share outside the vocabulary that earns a warning."""
@@ -51,8 +52,7 @@ def _outside(encoding: Encoding, numbers: Mapping[str, float]) -> Iterator[str]:
 
 def _range(outside: Sequence[str]) -> Iterator[str]:
     if texts := list(dict.fromkeys(outside)):
-        more = f", and {len(texts) - _MOST_NAMED} more" if len(texts) > _MOST_NAMED else ""
-        yield f"Outside the training range: {', '.join(texts[:_MOST_NAMED])}{more}."
+        yield f"Outside the training range: {abridged(texts, _MOST_NAMED)}."
 
 
 def about_call(

@@ -5,12 +5,13 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from zoo.api.advice import MEASURE, are_factors, coarsen_command
+from zoo.api.advice import MEASURE, coarsen_command
 from zoo.api.prediction import Answer, Prediction
 from zoo.cli import figures
 from zoo.cli.columns import print_columns, print_lines
 from zoo.system.sizes import format_size
 from zoo.system.text import plain
+from zoo.table import are_factors
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ def weakness(each: Prediction) -> Iterator[str]:
             f"On unseen code, {each.checkpoint} does not beat the static choice (the same answer "
             f"for every kernel) in {' or '.join(shortfalls)}. Measure before you rely on it."
         )
-    # Each fold's static choice can be worse than the fixed one that speedups are measured against.
+    # On a card of release 1, the static choice can be worse than the baseline of speedups.
     elif each.score.speedup < 1:
         yield (
             f"On unseen code, the choices of {each.checkpoint} cost more than the task's fixed "

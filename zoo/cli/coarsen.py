@@ -9,12 +9,10 @@ from zoo.coarsening import coarsen
 from zoo.coarsening.geometry import Merge
 from zoo.coarsening.transform import MARK
 from zoo.errors import UserError
-from zoo.frontend import limits
 from zoo.frontend.includes import find_headers
 from zoo.frontend.kernels import kernels_of
-from zoo.frontend.source import parse_source, read_source
-from zoo.kernel import Kernel, Source
-from zoo.system.files import add_force, from_home, guard_output, output_file, write_output
+from zoo.kernel import Kernel
+from zoo.system.files import add_force, guard_output, output_file, write_output
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -42,14 +40,6 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _read(name: str, flags: tuple[str, ...]) -> Source:
-    if name == "-":
-        return parse_source(
-            sys.stdin.buffer.read(limits.IR_BYTES + 1), inputs.STANDARD_INPUT, flags
-        )
-    return read_source(from_home(name), flags)
-
-
 def _is_coarsened(head: bytes) -> bool:
     return head.startswith(MARK.encode())
 
@@ -58,7 +48,7 @@ def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
     how = Merge(options.factor, options.dimension, options.stride)
     output = None if options.output is None else output_file(options.output, "-o")
-    source = _read(options.file, inputs.build_flags(options))
+    source = inputs.read_one(options.file, inputs.build_flags(options))
     if output:
         read = [Path(source.path), *find_headers(source).contents]
         guard_output(output, "a coarsened kernel", _is_coarsened, read, options.force)

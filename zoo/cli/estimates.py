@@ -7,13 +7,13 @@ from pathlib import Path
 
 from zoo.api.across_devices import ENERGY
 from zoo.api.advice import MEASURE
-from zoo.api.hardware import listed
 from zoo.api.prediction import Gain, LaunchAnswer, LaunchPrediction
 from zoo.cli import answers, figures
 from zoo.cli.columns import print_columns, print_lines
 from zoo.devices.profile import slug
 from zoo.kernel import Launch
 from zoo.system.sizes import format_args, format_shape, format_size
+from zoo.system.words import listed
 
 _MOST_LINES = 12
 _SOURCE_WIDTH = 72

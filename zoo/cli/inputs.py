@@ -14,6 +14,7 @@ from zoo.frontend.options import INCLUDE, NUMBERED, STANDARDS, SWITCHES, parse_f
 from zoo.frontend.source import SUFFIXES, parse_source, read_source
 from zoo.frontend.toolchain import clang_command
 from zoo.kernel import Kernel, Source
+from zoo.system.files import from_home
 
 STANDARD_INPUT = "<stdin>"
 
@@ -106,14 +107,18 @@ def _files_in(folder: Path) -> list[Path]:
     return found
 
 
+def read_one(name: str, flags: Sequence[str]) -> Source:
+    """A file, or with `-` standard input."""
+    if name == "-":
+        return parse_source(sys.stdin.buffer.read(limits.IR_BYTES + 1), STANDARD_INPUT, flags)
+    return read_source(from_home(name), flags)
+
+
 def _read(name: str, flags: Sequence[str]) -> list[Source | UserError]:
     try:
-        if name == "-":
-            data = sys.stdin.buffer.read(limits.IR_BYTES + 1)
-            return [parse_source(data, STANDARD_INPUT, flags)]
-        if os.path.isdir(name):  # noqa: PTH112 (never raises)
+        if name != "-" and os.path.isdir(name):  # noqa: PTH112 (never raises)
             return [source for path in _files_in(Path(name)) for source in _read(str(path), flags)]
-        return [read_source(Path(name), flags)]
+        return [read_one(name, flags)]
     except UserError as error:
         return [error]
 

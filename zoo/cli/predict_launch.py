@@ -8,7 +8,6 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from zoo.api.across_devices import TIME
-from zoo.api.advice import are_factors
 from zoo.api.answerer import Answerer
 from zoo.api.estimating import answerer
 from zoo.api.prediction import LaunchPrediction
@@ -20,6 +19,7 @@ from zoo.cli.estimates import Shown, print_estimates
 from zoo.cli.messages import say
 from zoo.errors import UserError
 from zoo.system.files import from_home
+from zoo.table import are_factors
 
 if TYPE_CHECKING:
     from zoo.api.checking import Times

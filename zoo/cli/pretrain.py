@@ -16,8 +16,8 @@ from zoo.representations.base import Graph, SourceRepresentation, Tokens, Value
 from zoo.representations.extraction import extract_all
 from zoo.representations.inst2vec import SHIPPED, Inst2Vec, count_unknown, write_vectors
 from zoo.representations.statements import ContextualFlow
-from zoo.results.tables import counted
 from zoo.system.files import add_force, guard_output, output_file, shipped_configs
+from zoo.system.words import counted
 
 log = logging.getLogger(__name__)
 

@@ -51,6 +51,7 @@ _MEANINGS = {
     "out": "the folder for all output; null is a new one under outputs/",
     "threads": "per process; changes the last digits of a network's answers",
     "workers": "processes for one job's folds; null takes the spare cores",
+    "validation": "the share of the training rows that is held out, in whole groups",
     "inner_folds": "also cross-validate within each fold's training rows, for a nested choice",
     "save": "also fit on all rows, and save a checkpoint for each platform",
     "pretrained": "start from the encoder of this checkpoint",

@@ -16,6 +16,7 @@ from zoo.representations.base import Features, Graph
 from zoo.results.records import GROUPS, JobInfo
 from zoo.results.settings import essential
 from zoo.system import targets
+from zoo.system.settings import flattened
 from zoo.system.user_code import source_digest
 
 if TYPE_CHECKING:
@@ -35,14 +36,6 @@ def label(job: "Job") -> str:
     return re.sub(r"[^\w.-]", "_", "-".join(word for word in words if word != "none"))
 
 
-def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
 def _named(config: object) -> Iterator[object]:
     """What each `_target_` within `config` names."""
     if isinstance(config, Mapping):
@@ -55,7 +48,7 @@ def _named(config: object) -> Iterator[object]:
 
 
 def _settings(job: "Job", config: Mapping[str, Any]) -> dict[str, Any]:
-    settings = dict(_flattened({key: config[key] for key in _DECIDING}))
+    settings = dict(flattened({key: config[key] for key in _DECIDING}))
     # The checksums say which data it is, however its path was typed.
     settings.pop("datamodule.path", None)
     if start := job.pretrained:

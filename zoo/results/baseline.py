@@ -9,7 +9,7 @@ from zoo.results.collect import questions
 from zoo.results.comparison import Report, Section, grouped
 from zoo.results.entries import Entry, described
 from zoo.results.settings import completed
-from zoo.results.tables import plain
+from zoo.system.text import plain
 
 
 def _words(entry: Entry) -> set[str]:

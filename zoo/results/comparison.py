@@ -1,6 +1,5 @@
 """Sort runs into sections, inside which every model was asked the same questions."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,12 +16,13 @@ from zoo.results.predictions import Predictions
 from zoo.results.published import Published, figures_beside, pooled_platforms
 from zoo.results.selection import with_choices
 from zoo.results.settings import completed, superseded
+from zoo.system.words import natural
+from zoo.table import JOULES
 
 ALL = "all"
 SPLITS = ("random", "kernel", "application", "suite")
 """From the one that leaves a model the most to remember to the one that leaves it the least."""
 _DATA_KEYS = ("datamodule.", "split.")
-_JOULES = {"kJ": 1e3, "J": 1.0, "mJ": 1e-3, "uJ": 1e-6, "µJ": 1e-6}
 
 Members = Mapping[Setup, Mapping[int, Run]]
 """The runs of one section, by setup and seed."""
@@ -101,7 +101,7 @@ class Section:
     @property
     def joules(self) -> float | None:
         """The unit in joules, where costs are energies."""
-        return _JOULES.get(self.unit)
+        return JOULES.get(self.unit)
 
     @property
     def holds_out_suites(self) -> bool:
@@ -138,12 +138,6 @@ def spans(numbers: Iterable[int]) -> str:
     stretches = groupby(enumerate(sorted(set(numbers))), key=lambda pair: pair[1] - pair[0])
     runs = ([number for _, number in stretch] for _, stretch in stretches)
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-
-
-def _natural(text: str) -> list[tuple[int, str]]:
-    """A sorting key that puts `neurons=4` before `neurons=16`."""
-    parts = re.split(r"([0-9]{1,18})", text)
-    return [(int(part), "") if i % 2 else (0, part) for i, part in enumerate(parts)]
 
 
 def _has_draws(run: Run) -> bool:
@@ -186,7 +180,7 @@ def _entries(
             )
             for setup in setups
         ]
-        yield from sorted(entries, key=lambda entry: _natural(entry.detail))
+        yield from sorted(entries, key=lambda entry: natural(entry.detail))
 
 
 def _models(everything: Iterable[Entry]) -> Iterator[Entry]:
@@ -225,7 +219,7 @@ def _section(platform: str, variant: str, members: Members, models: Iterable[Ent
     # Only a model that estimates costs records the static estimate's error.
     sample = next((run for run in runs if "rmse_static" in run.folds[0].measures), runs[0])
     static = sample.static()
-    gain = "saved" if setup.unit in _JOULES else "speedup"
+    gain = "saved" if setup.unit in JOULES else "speedup"
     names = dict.fromkeys([static.name("accuracy"), static.name(gain)])
     return Section(
         task=setup.task,
@@ -266,7 +260,7 @@ def _sections(found: Collection) -> Iterator[Section]:
 def _order(section: Section) -> tuple[Any, ...]:
     split = SPLITS.index(section.split) if section.split in SPLITS else len(SPLITS)
     place = (section.platform == ALL, section.platform)
-    return (section.subject, split, section.split, *place, _natural(section.variant))
+    return (section.subject, split, section.split, *place, natural(section.variant))
 
 
 def _notes(found: Collection) -> Iterator[str]:
@@ -287,6 +281,6 @@ def compare(folders: Sequence[Path], missing: Sequence[str] = ()) -> Report:
         notes=tuple(_notes(found)),
         missing=(*missing, *found.unfinished),
         left_out=tuple(found.left_out),
-        commands=tuple(sorted(found.commands, key=_natural)),
+        commands=tuple(sorted(found.commands, key=natural)),
         versions={library: sorted(each) for library, each in found.versions.items()},
     )

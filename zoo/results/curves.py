@@ -12,7 +12,7 @@ from zoo.results.comparison import Section, grouped
 from zoo.results.drawing import GREY, PALETTE, Colours
 from zoo.results.entries import Entry
 from zoo.results.settings import completed
-from zoo.results.tables import plain
+from zoo.system.text import plain
 
 _SHARE = "split.train_share"
 

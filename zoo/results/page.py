@@ -7,7 +7,9 @@ from importlib import resources
 
 from zoo.results.comparison import Report, Section, grouped
 from zoo.results.plots import Plot, plots
-from zoo.results.tables import TextTable, cautions, counted, legend, plain, tables
+from zoo.results.tables import TextTable, cautions, legend, tables
+from zoo.system.text import plain
+from zoo.system.words import counted
 
 _FEW_COMMANDS = 20
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -17,7 +17,8 @@ from zoo.results.breakdown import by_suite
 from zoo.results.comparison import ALL, SPLITS, Report, Section, grouped
 from zoo.results.drawing import GREY, INK, PALETTE, Bar, Colours
 from zoo.results.entries import Entry
-from zoo.results.tables import labels, plain
+from zoo.results.tables import labels
+from zoo.system.text import plain
 
 _WHISKERS = f"Whiskers are {LEVEL:.0%} intervals over applications."
 _HELD_OUT = {

@@ -11,7 +11,8 @@ from zoo.results.breakdown import by_suite, costliest
 from zoo.results.comparison import Report, Section, grouped
 from zoo.results.entries import FEW, SIGNS, Entry, described
 from zoo.results.published import unmet
-from zoo.system.text import plain as plain
+from zoo.system.text import plain
+from zoo.system.words import counted
 
 _COSTLIEST = 3
 _RIVALS = ("model", "nested", "static")
@@ -72,10 +73,6 @@ def labels(texts: Iterable[str]) -> Iterator[str]:
         name = "-".join(["-".join(words[:-1])[:100], words[-1]]).strip("-").lower()
         uses[name] += 1
         yield name if uses[name] == 1 else f"{name}-{uses[name]}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _percent(value: float) -> str:

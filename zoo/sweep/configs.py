@@ -28,6 +28,7 @@ from zoo.sweep.overrides import (
     overlay,
     parse,
 )
+from zoo.system.settings import flattened
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +92,7 @@ class Configs(Composer):
             settings = _plain(config.hydra.sweeper)
         if not isinstance(settings, dict) or not isinstance(settings.get("params") or {}, dict):
             raise UserError("hydra.sweeper.params must map keys to values, as in `seed: 0-4`.")
-        params = hydra_settings.flattened(settings.pop("params", None) or {})
+        params = flattened(settings.pop("params", None) or {})
         return settings, parse([f"{key}={value}" for key, value in params], self.loader) | typed
 
     def plan(self, words: Sequence[str]) -> SweepPlan:

@@ -9,6 +9,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from zoo.errors import UserError
+from zoo.system.settings import flattened
 
 _OBEYED = re.compile(
     r"hydra\.(launcher|sweeper|searchpath|mode|(run|sweep)\.dir|job\.(name|env_\w+|config))\b"
@@ -16,15 +17,6 @@ _OBEYED = re.compile(
 _FILLED_IN = re.compile(r"hydra\.(runtime|overrides|job\.(id|num|override_dirname|config_name))\b")
 _AS_IT_IS = {"hydra.job.chdir": False, "hydra.output_subdir": None}
 _UNSET_FOLDER = "${hydra.runtime.output_dir}"
-
-
-def flattened(node: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The values under dotted keys."""
-    for key, value in node.items():
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def written(config: DictConfig) -> dict[str, Any]:

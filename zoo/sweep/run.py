@@ -26,6 +26,7 @@ from zoo.sweep.origin import Origin
 from zoo.system.processes import SHARED_FOLDER
 from zoo.system.progress import ignore, track
 from zoo.system.targets import build
+from zoo.system.words import counted
 from zoo.tracking.base import Tracker
 
 
@@ -97,7 +98,7 @@ class Sweep:
         task = TrainJob(self._origin, self.out.absolute(), self._group)
         # A lone job has a bar of its own, but none while it waits in a cluster's queue.
         overall = track if count > 1 or placement.cores is None else ignore
-        with overall(f"Training {count} job{'s' * (count > 1)}", count) as advance:
+        with overall(f"Training {counted(count, 'job')}", count) as advance:
             monitor = Monitor(self._origin.mailbox, labels, advance)
             try:
                 with monitor.following():

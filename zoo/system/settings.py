@@ -1,9 +1,19 @@
 """Checks of the plain settings that classes take from a config. `key` is as the user types it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from zoo.errors import UserError
+
+
+def flattened(node: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values under dotted keys."""
+    for key, value in node.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def count(key: str, value: object, least: int = 1, most: float = math.inf) -> int:

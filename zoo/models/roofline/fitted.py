@@ -58,16 +58,13 @@ class Estimate:
         low = np.maximum(self.seconds / np.exp(self.widths), self.least)
         return np.stack([np.minimum(low, self.seconds), self.seconds * np.exp(self.widths)], axis=1)
 
-    @property
-    def limits(self) -> list[Limit]:
-        """The largest share of each launch."""
-        return [LIMITS[at] for at in np.argmax([self.shares[each] for each in LIMITS], axis=0)]
-
 
 @dataclass(frozen=True)
 class Gains:
     """Of coarsening some launches on one device."""
 
+    estimates: Sequence[Estimate]
+    """Under each factor. Where that does not divide a launch, it is the estimate under factor 1."""
     gains: Numbers
     """[launches, factors]: the time under factor 1 over each factor's."""
     widths: Numbers
@@ -173,7 +170,7 @@ class Fitted:
         logs = np.log(found[0].seconds / np.array([each.seconds for each in found])).T
         best = logs.argmax(axis=1)
         is_clear = logs.max(axis=1) > widths * (_CLEAR if is_known else 1)
-        return Gains(np.exp(logs), widths, np.where(is_clear, best, 0))
+        return Gains(found, np.exp(logs), widths, np.where(is_clear, best, 0))
 
     def probabilities(self, costs: Numbers, widths: Numbers) -> Numbers:
         """[launches, devices], as both arguments are: the chance that each is the cheapest."""

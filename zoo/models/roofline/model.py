@@ -21,11 +21,8 @@ from zoo.models.roofline.learning import learn
 from zoo.representations.base import Kind
 from zoo.representations.work.features import FEATURES
 from zoo.system import settings
-from zoo.table import SYSTEM
+from zoo.table import JOULES, SECONDS, SYSTEM, are_factors
 
-_SECONDS = {"ms": 1e-3, "s": 1.0, "us": 1e-6, "ns": 1e-9}
-_JOULES = {"MJ": 1e6, "kJ": 1e3, "J": 1.0, "mJ": 1e-3, "uJ": 1e-6, "nJ": 1e-9}
-_JOULES |= {"kWh": 3.6e6, "Wh": 3.6e3, "mWh": 3.6}
 _NAME_DEVICES = "Name a profile with datamodule.devices"
 
 
@@ -40,18 +37,18 @@ def _guessed(choice: str) -> Profile:
 def _scale(unit: str, timings: Timings) -> float:
     """The cost of a second. A unit that is not stated is the one that suits the profile best."""
     device = timings.device
-    if unit in _JOULES:
+    if unit in JOULES:
         if device.watts is None:
             raise UserError(
                 f"Energy needs the watts of {device.name}. {_NAME_DEVICES} that has them."
             )
-        return device.watts / _JOULES[unit]
-    if unit and unit not in _SECONDS:
+        return device.watts / JOULES[unit]
+    if unit and unit not in SECONDS:
         raise UserError(f"roofline estimates times and energies, not {unit}. Give one of those.")
     if unit:
-        return 1 / _SECONDS[unit]
+        return 1 / SECONDS[unit]
     ratio = np.median(timings.log_seconds - np.log(Fitted().estimate(timings.work, device).seconds))
-    return 1 / min(_SECONDS.values(), key=lambda seconds: abs(ratio + np.log(seconds)))
+    return 1 / min(SECONDS.values(), key=lambda seconds: abs(ratio + np.log(seconds)))
 
 
 class Roofline(Estimator):
@@ -78,7 +75,7 @@ class Roofline(Estimator):
 
     @property
     def _coarsens(self) -> bool:
-        return all(choice.isdecimal() for choice in self.shape.choice_names)
+        return are_factors(self.shape.choice_names)
 
     def _work(self, batch: Batch) -> Counts:
         """[rows, choices] of each feature."""
