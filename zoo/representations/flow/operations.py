@@ -52,8 +52,6 @@ class Operations:
     """Whether it is a fast approximation: `native_*`, `half_*` or `fast_*`."""
     fused: int = 0
     """How many pairs among `counts` hardware does as one: multiply-adds, and `rsqrt`."""
-    implied: bool = False
-    """Whether `counts` are a built-in's formula, and no instructions that a simulator would see."""
 
     @property
     def flops(self) -> int:
@@ -204,12 +202,12 @@ def operations(instruction: Instruction) -> Operations:
     """What `instruction` computes."""
     callee = instruction.callee
     types = [instruction.type, *(operand.type for operand in instruction.operands)]
-    native = implied = False
+    native = False
     if callee is None:
         terms = _OPCODES.get(instruction.opcode, [])
     elif callee.kind == "builtin":
         name = _PACKED.sub(r"_\1", callee.name.removeprefix("llvm."))
-        native, implied = bool(_FAST.match(name)), name not in ("fma", "mad", "fmuladd")
+        native = bool(_FAST.match(name))
         terms = _builtin_terms(name.partition("_")[2] if native else name, types)
     else:
         terms = [("other_call", 0, int(callee.kind == "external"))]
@@ -219,4 +217,4 @@ def operations(instruction: Instruction) -> Operations:
         if count := each * lanes + constant:
             counts[kind] = counts.get(kind, 0) + count
     fused = counts.pop("fused", 0)
-    return Operations(counts, lanes, max(map(_precision, types)), native, fused, implied)
+    return Operations(counts, lanes, max(map(_precision, types)), native, fused)

@@ -31,6 +31,3 @@ class Ledger:
             if place not in self.lines:
                 self.lines[place] = np.zeros_like(self.totals)
             self.lines[place][_ROWS[name]] += amounts
-
-    def __getitem__(self, name: str) -> Numbers:
-        return np.asarray(self.totals[_ROWS[name]])

@@ -145,11 +145,6 @@ class PointSet:
             low, high = interval(condition.operands[0], bit, self)
             first = np.maximum(low, 0)
             return np.where(first >= high, np.inf, first)
-        if condition.op == "not" and is_linear(condition.operands[0], bit):
-            # `i != n` fails at one value, which a search would step over.
-            low, high = interval(condition.operands[0], bit, self)
-            low = np.maximum(low, 0)
-            return np.where(low >= high, np.inf, low)
         inner = (each for each in atoms([condition], "first") if each.uses & bit)
         if any(not is_linear(each.operands[0], each.value) for each in inner):
             return np.full(len(self), np.nan)  # Searches within searches take exponential time.
