@@ -296,20 +296,13 @@ class Arithmetic:
     def _count_recurrence(
         self, cycle: Cycle, instructions: Numbers | float, counter: Counter, ledger: Ledger
     ) -> None:
-        runs, cycles = iterations(cycle, counter), self.recurrences[cycle]
+        runs, cycles = counter.iterations(cycle), self.recurrences[cycle]
         slowest = max(self._bodies[cycle], key=_latency)
         ledger.add("chain_cycles", slowest, cycles * runs[3])
         if not cycle.has_barrier:  # Or else a CPU goes on with the next work-item.
             length = instructions / np.maximum(counter.of(cycle.entry).total, 1)
             waiting = np.maximum(cycles * runs[0] - instructions / _ISSUED, 0)
             ledger.add("stall_cycles", slowest, waiting * length / (length + _WINDOW))
-
-
-def iterations(cycle: Cycle, counter: Counter) -> Numbers:
-    """[4, launches]: how often the loop's body runs, as the fields of `Runs`."""
-    return np.array(counter.of(cycle.repeat)) + cycle.tested_last * np.array(
-        counter.of(cycle.entry)
-    )
 
 
 def _arrival(user: Instruction, ready: Mapping[int, float]) -> float:

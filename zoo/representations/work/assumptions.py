@@ -6,7 +6,6 @@ import numpy as np
 
 from zoo.kernel import Launch
 from zoo.representations.work import terms
-from zoo.representations.work.arithmetic import iterations
 from zoo.representations.work.counting import Counter, without_data
 from zoo.representations.work.launches import scalars
 from zoo.representations.work.points import PointSet
@@ -75,7 +74,7 @@ class Assumptions:
         for cycle, is_open in self.open.items():
             entries = self._counter.of(cycle.entry).total[position]
             if is_open[position] and entries:
-                trips = iterations(cycle, self._counter)[0, position] / entries
+                trips = self._counter.iterations(cycle)[0, position] / entries
                 by_data = terms.atoms([cycle.trips], "undecided")
                 remedy = f" Correct it with --trips {cycle.handle}=N." if cycle.handle else ""
                 yield (

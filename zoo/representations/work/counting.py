@@ -14,6 +14,7 @@ import numpy as np
 from zoo.representations.work import terms
 from zoo.representations.work.points import PointSet, Positions, interval, is_linear
 from zoo.representations.work.scopes import Scope
+from zoo.representations.work.skeleton import Cycle
 from zoo.representations.work.terms import DATA, GLOBAL, GROUP, LOCAL, Numbers, Term, variable
 from zoo.representations.work.values import WARP
 
@@ -87,6 +88,15 @@ class Counter:
         }
         group = sizes[terms.GROUP_SIZE]
         self._warp_fill = np.ceil(group / WARP) * WARP / group
+
+    def iterations(self, cycle: Cycle) -> Numbers:
+        """[4, launches]: how often the loop's body runs, as the fields of `Runs`."""
+        return np.array(self.of(cycle.repeat)) + cycle.tested_last * np.array(self.of(cycle.entry))
+
+    def mean_trips(self, cycle: Cycle) -> Numbers:
+        """How often the body runs each time that the loop is entered, and at least 1."""
+        entries = np.maximum(self.of(cycle.entry).total, 1e-9)
+        return np.asarray(np.maximum(self.iterations(cycle)[0] / entries, 1))
 
     def _of(self, scope: Scope) -> Runs:
         path = list(scope.path())[::-1]

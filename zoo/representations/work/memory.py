@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.representations.work import terms
-from zoo.representations.work.arithmetic import iterations
 from zoo.representations.work.counting import Counter
 from zoo.representations.work.features import CAPACITIES
 from zoo.representations.work.ledger import Ledger
@@ -148,8 +147,7 @@ class Memory:
         sizes = [self._sizes[size] for size in (*terms.LOCAL_SIZE, *terms.GROUPS)]
         extents: dict[Level, Numbers] = dict(zip((*LOCAL, *GROUP), sizes, strict=True))
         for cycle in cycles:
-            entries = np.maximum(self._counter.of(cycle.entry).total, 1e-9)
-            extents[cycle] = np.maximum(iterations(cycle, self._counter)[0] / entries, 1)
+            extents[cycle] = self._counter.mean_trips(cycle)
         return _Probes(self._sizes, extents)
 
     def count(self) -> None:

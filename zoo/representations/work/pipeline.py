@@ -7,7 +7,6 @@ import numpy as np
 
 from zoo.frontend.program import Program
 from zoo.representations.work import terms
-from zoo.representations.work.arithmetic import iterations
 from zoo.representations.work.counting import Counter
 from zoo.representations.work.ledger import Ledger
 from zoo.representations.work.points import PointSet
@@ -43,8 +42,7 @@ def count(
     }
     copies: dict[Cycle | None, terms.Numbers] = {None: np.ones(len(sizes))}
     for cycle in sorted(skeleton.cycles.values(), key=lambda each: len(each.outer)):
-        runs = iterations(cycle, counter)
-        trips = np.maximum(runs[0] / np.maximum(counter.of(cycle.entry).total, 1e-9), 1)
+        runs, trips = counter.iterations(cycle), counter.mean_trips(cycle)
         hint = cycle.place.unroll
         whole = (hint == -1 and cycle.is_fixed) | (trips <= hint)
         copies[cycle] = copies[cycle.parent] * np.where(whole, trips, max(hint, 1))
