@@ -259,7 +259,6 @@ def load_ir(
     for name in reached:
         if name not in functions:
             functions[name] = module.function(name)
-            calls = (instruction.callee for instruction in functions[name].instructions)
-            reached += [callee.name for callee in calls if callee and callee.kind == "helper"]
+            reached += functions[name].helpers
     variables = module.variables(functions.values())
     return Program(functions, module.structs, module.attributes(chosen), variables)

@@ -1,7 +1,7 @@
 """LLVM IR as plain values. Within a function, instructions and blocks are known by position."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -136,6 +136,12 @@ class Function:
     """How many arguments are `restrict`."""
     parameters: tuple[Parameter, ...] = ()
 
+    @property
+    def helpers(self) -> list[str]:
+        """The helper of each call to one, in order."""
+        callees = (instruction.callee for instruction in self.instructions)
+        return [callee.name for callee in callees if callee and callee.kind == "helper"]
+
 
 @dataclass(frozen=True)
 class Program:
@@ -168,3 +174,13 @@ class Program:
     @property
     def entry(self) -> Function:
         return next(iter(self.functions.values()))
+
+
+def users_among(instructions: Iterable[Instruction]) -> dict[int, list[Instruction]]:
+    """By an instruction's index, those of `instructions` that use its result, once for each use."""
+    users: dict[int, list[Instruction]] = {}
+    for user in instructions:
+        for operand in user.operands:
+            if operand.kind == "instruction":
+                users.setdefault(operand.value, []).append(user)
+    return users

@@ -1,1 +1,1 @@
-"""Analyses of one function: dominators, loops, integers, trip counts and strides."""
+"""Analyses of IR that representations share: control flow, integers, operations and accesses."""

@@ -6,7 +6,7 @@ than SPIR numbers its address spaces differently or has none.
 
 from collections.abc import Sequence
 
-from zoo.frontend.program import Function, Instruction, Operand, Program, Space
+from zoo.frontend.program import Function, Instruction, Operand, Program, Space, users_among
 
 # A pointer that may be in several memories counts for the slowest.
 _SLOWEST_LAST: tuple[Space, ...] = ("private", "local", "constant", "global")
@@ -32,11 +32,7 @@ class Spaces:
         self._arguments = [*(arguments or ()), *declared[len(arguments or ()) :]]
         self._spaces: dict[int, Space] = {}
         pending = [each for each in reversed(function.instructions) if each.type.pointer]
-        users: dict[int, list[Instruction]] = {}
-        for instruction in pending:
-            for operand in instruction.operands:
-                if operand.kind == "instruction":
-                    users.setdefault(operand.value, []).append(instruction)
+        users = users_among(pending)
         # A pointer only moves to a slower memory, so each is met a few times.
         for instruction in pending:
             self._spaces[instruction.index] = "private"

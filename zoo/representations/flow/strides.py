@@ -8,7 +8,7 @@ followed, and integers are taken not to overflow.
 from collections.abc import Collection, Sequence
 from enum import Enum
 
-from zoo.frontend.program import Callee, Function, Instruction, Operand
+from zoo.frontend.program import Callee, Function, Instruction, Operand, users_among
 from zoo.representations.flow.lanes import constants, copied_lanes
 
 
@@ -101,11 +101,7 @@ class Strides:
     ) -> None:
         self._arguments, self._varying = arguments, varying
         self._strides: dict[int, _Lanes] = {}
-        users: dict[int, list[Instruction]] = {}
-        for instruction in function.instructions:
-            for operand in instruction.operands:
-                if operand.kind == "instruction":
-                    users.setdefault(operand.value, []).append(instruction)
+        users = users_among(function.instructions)
         # A value only rises, from a number to WIDE to IRREGULAR, so each is met a few times.
         pending: list[tuple[Instruction, _Lanes | None]]
         pending = [(instruction, None) for instruction in reversed(function.instructions)]

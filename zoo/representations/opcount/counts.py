@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from zoo.frontend.program import Function, Instruction, Program
-from zoo.representations.flow.dominators import DepthFirst
+from zoo.representations.flow.calls import callees_first
 from zoo.representations.flow.loops import LoopNest
 from zoo.representations.flow.trips import TripCounts
 from zoo.representations.opcount.paths import Paths, Weight
@@ -36,17 +36,10 @@ _NO_CALL = Counts()
 
 def count(program: Program, default_trips: int) -> Counts:
     """The counts of the kernel. A call that closes a recursion counts as one without a body."""
-    functions = list(program.functions.values())
-    position = {name: i for i, name in enumerate(program.functions)}
-    calls = [
-        [position[i.callee.name] for i in f.instructions if i.callee and i.callee.kind == "helper"]
-        for f in functions
-    ]
-    names = list(position)
     counted: dict[str, Counts] = {}
-    for i in DepthFirst(calls).postorder:
-        counted[names[i]] = _count_function(functions[i], counted, default_trips)
-    return counted[names[0]]
+    for function in callees_first(program):
+        counted[function.name] = _count_function(function, counted, default_trips)
+    return counted[program.entry.name]
 
 
 def _takes_floats(instruction: Instruction) -> bool:

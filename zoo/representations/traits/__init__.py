@@ -7,7 +7,7 @@ from zoo.frontend.ir import load_ir
 from zoo.frontend.program import Function, Instruction, Program, Space
 from zoo.kernel import Kernel
 from zoo.representations.base import Features, SourceRepresentation
-from zoo.representations.flow.dominators import DepthFirst
+from zoo.representations.flow.calls import callees_first
 from zoo.representations.flow.loops import LoopNest
 from zoo.representations.flow.numbering import Numbering
 from zoo.representations.flow.spaces import Spaces, slowest
@@ -42,22 +42,16 @@ class _Tally:
         self.written: dict[str, float] = defaultdict(float, instructions=1)
         self.executed: dict[str, float] = defaultdict(float, instructions=1)
         self.sizes: dict[str, float] = dict.fromkeys(_SIZES, 0) | {"widest_vector": 1}
-        names, functions = list(program.functions), list(program.functions.values())
-        position = {name: at for at, name in enumerate(names)}
-        helpers = [
-            [i.callee.name for i in f.instructions if i.callee and i.callee.kind == "helper"]
-            for f in functions
-        ]
-        order = DepthFirst([[position[name] for name in own] for own in helpers]).postorder
+        order = callees_first(program)
         self.varying: set[str] = set()
-        for at in order:
-            if any(map(reads_id, functions[at].instructions)) or self.varying & set(helpers[at]):
-                self.varying.add(names[at])
+        for function in order:
+            if any(map(reads_id, function.instructions)) or self.varying & set(function.helpers):
+                self.varying.add(function.name)
         self.calls: dict[str, list[_CallSite]] = defaultdict(list)
-        self.calls[names[0]].append(_CallSite(1, 0, [], []))
-        for at in reversed(order):
-            if self.calls[names[at]]:
-                self._function(functions[at], self.calls[names[at]])
+        self.calls[program.entry.name].append(_CallSite(1, 0, [], []))
+        for function in reversed(order):
+            if self.calls[function.name]:
+                self._function(function, self.calls[function.name])
 
     def _at_least(self, name: str, size: float) -> None:
         self.sizes[name] = max(self.sizes[name], min(size, _MOST))

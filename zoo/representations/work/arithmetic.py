@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from zoo.frontend.program import Function, Instruction
+from zoo.frontend.program import Function, Instruction, users_among
 from zoo.representations.flow.operations import Operations, operations
 from zoo.representations.work import terms
 from zoo.representations.work.counting import Counter
@@ -185,11 +185,7 @@ class Arithmetic:
     def _recurrence(self, cycle: Cycle) -> float:
         """The longest path from a value to its next iteration, in a register or in memory."""
         body = self._bodies[cycle]
-        users: dict[int, list[Instruction]] = {}
-        for user in body:
-            for operand in user.operands:
-                if operand.kind == "instruction":
-                    users.setdefault(operand.value, []).append(user)
+        users = users_among(body)
         rank = {each.index: position for position, each in enumerate(body)}
         ends = {
             each.index: each
