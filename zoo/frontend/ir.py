@@ -18,6 +18,8 @@ from zoo.frontend.layout import Layout
 from zoo.frontend.metadata import Metadata
 from zoo.frontend.passes import Passes, prepare
 from zoo.frontend.program import (
+    GLOBAL_NAME,
+    NAME,
     Block,
     Callee,
     Function,
@@ -29,14 +31,12 @@ from zoo.frontend.program import (
 )
 from zoo.kernel import Kernel, Source
 
-_NAME = r'(?:"[^"\n]*"|[-\w$.]+)'
-_STRUCT = re.compile(rf"^(%{_NAME}) = type (.*)$", re.M)
-_GLOBAL = re.compile(rf"@({_NAME})")
+_STRUCT = re.compile(rf"^(%{NAME}) = type (.*)$", re.M)
 _CONTINUATION = re.compile(r"\n(?: {3,}|  (?=\]))")
 _METADATA = re.compile(r"(?:, ![\w.]+ !\d+)+$")
 _ATTACHMENT = re.compile(r"!(dbg|llvm\.loop) (!\d+)")
 _CASE = re.compile(r"i\d+ (-?\d+|true|false), label")
-_OPCODE = re.compile(rf"(?:%{_NAME} = )?(?:(?:must|no)?tail )?(\w+)")
+_OPCODE = re.compile(rf"(?:%{NAME} = )?(?:(?:must|no)?tail )?(\w+)")
 _PREDICATE = re.compile(r"cmp .*?\b(eq|ne|[sou](?:eq|ne|[gl][te])|ord|uno|true|false) ")
 _FLOATING = re.compile(r"(<\d+ x )?(half|bfloat|float|double|fp128|x86_fp80)>?")
 _INTEGER = re.compile(r"-?\d+|true|false")
@@ -91,7 +91,7 @@ class _Module:
             # llvmlite's `value_kind` raises on kinds that OpenCL uses, so the text decides.
             type_, name = self._type(value), value.name
             text = "" if name else str(value).removeprefix(type_.text).strip()
-            if not name and type_.pointer and (inside := _GLOBAL.search(text)):
+            if not name and type_.pointer and (inside := GLOBAL_NAME.search(text)):
                 name = unquote(inside[1])
             if name:
                 operand = Operand("global", type_, text=name)

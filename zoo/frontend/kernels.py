@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from zoo.errors import UserError, unknown
 from zoo.frontend.clang import emit_ir
+from zoo.frontend.program import NAME
 from zoo.frontend.workers import parallelism
 from zoo.kernel import Kernel, Source
 from zoo.system.progress import track
@@ -13,7 +14,7 @@ from zoo.system.progress import track
 BODY_PREFIX = "__clang_ocl_kern_imp_"
 """From clang 21 on, a kernel is a stub around the function of this name."""
 
-DEFINITION = re.compile(r'^[ \t]*define\b([^@\n]*)@("[^"\n]*"|[-\w$.]+)[ \t]*\((.*)$', re.M)
+DEFINITION = re.compile(rf"^[ \t]*define\b([^@\n]*)@({NAME})[ \t]*\((.*)$", re.M)
 _KERNEL_MARK = re.compile(r"\b(?:spir|amdgpu|ptx)_kernel\b|!kernel_arg_addr_space")
 _GENERATED = re.compile(rf"^{BODY_PREFIX}|_block_invoke(_\d+)?_kernel$")
 _OPTIMISER_TRACE = re.compile(r"^define [^\n]*\) local_unnamed_addr|, !tbaa !", re.M)

@@ -10,10 +10,9 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from zoo.frontend.program import Operand
+from zoo.frontend.program import STRUCT_NAME, Operand
 
 _ELEMENT = re.compile(r"= (?:alloca|getelementptr)(?: (?:inbounds|nuw|nusw|inalloca))* (.*)")
-_STRUCT = re.compile(r'%(?:"[^"]*"|[-\w$.]+)')
 _MOST_MEMBERS = 256
 
 
@@ -44,11 +43,11 @@ class Layout:
     def _parse(self, text: str) -> Any:
         if text not in self._types:
             needed: dict[str, str] = {}
-            pending = _STRUCT.findall(text)
+            pending = STRUCT_NAME.findall(text)
             while pending:
                 if (name := pending.pop()) not in needed:
                     needed[name] = self._structs[name]
-                    pending += _STRUCT.findall(needed[name])
+                    pending += STRUCT_NAME.findall(needed[name])
             lines = [f"{name} = type {members}" for name, members in needed.items()]
             lines.append(f"declare void @f({text})")
             module = llvm.parse_assembly("\n".join(lines), llvm.create_context())
@@ -91,7 +90,7 @@ class Layout:
         """
         if not (names := self._by_size.get(size)):
             return []
-        named = set(_STRUCT.findall(context))
+        named = set(STRUCT_NAME.findall(context))
         pending = [(self._parse(max(names, key=named.__contains__)), 1)]
         found: list[tuple[Any, int]] = []
         while pending and len(found) + len(pending) <= _MOST_MEMBERS:

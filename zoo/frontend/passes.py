@@ -9,6 +9,7 @@ import llvmlite.binding as llvm
 
 from zoo.frontend import limits, slots, tuning
 from zoo.frontend.kernels import BODY_PREFIX, DEFINITION
+from zoo.frontend.program import NAME
 
 _OPTNONE = re.compile(r"^(attributes #.*?)\boptnone\b", re.M)
 _NOINLINE = re.compile(r"^(attributes #.*?)\bnoinline\b", re.M)
@@ -16,7 +17,7 @@ _DEBUG_RECORD = re.compile(r"^[ \t]*(?:#dbg_|(?:tail )?call [^@\n]*@llvm\.dbg\.)
 _DEBUG_USE = re.compile(r",? !dbg !\d+|^!llvm\.dbg\.cu .*", re.M)
 _DEBUG_NODE = re.compile(r"^(!\d+ = )(?:distinct )?!DI.*", re.M)
 _LOOP_HINT = re.compile(r", !llvm\.loop !\d+")
-_CALLED = re.compile(r'@("[^"\n]*"|[-\w$.]+)\(')
+_CALLED = re.compile(rf"@({NAME})\(")
 
 
 @dataclass(frozen=True)

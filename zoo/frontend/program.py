@@ -1,6 +1,7 @@
 """LLVM IR as plain values. Within a function, instructions and blocks are known by position."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,6 +9,11 @@ from typing import Literal
 Space = Literal["private", "global", "constant", "local", "generic"]
 SPACES: Mapping[int, Space] = {0: "private", 1: "global", 2: "constant", 3: "local", 4: "generic"}
 """By SPIR's numbers, which a kernel's metadata uses on every target."""
+
+NAME = r'(?:"[^"\n]*"|[-\w$.]+)'
+"""The pattern of what follows `@` or `%`."""
+GLOBAL_NAME = re.compile(rf"@({NAME})")
+STRUCT_NAME = re.compile(rf"%{NAME}")
 
 
 @dataclass(frozen=True, slots=True)

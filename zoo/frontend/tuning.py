@@ -6,6 +6,8 @@ beside the function, and the instructions stay as they were.
 
 import re
 
+from zoo.frontend.program import GLOBAL_NAME
+
 NAMES = ("num_simd_work_items", "num_compute_units", "max_global_work_dim", "max_work_group_size")
 """Those with arguments. Intel's own IR attaches metadata of these names to a kernel."""
 MACROS = {
@@ -23,7 +25,6 @@ LIST = re.compile(r"^@llvm\.global\.annotations = .*", re.M)
 
 _CONSTANT = re.compile(r'^@([\w.]+) = .*? constant (.*), section "llvm\.metadata"', re.M)
 _ENTRY = re.compile(r"\} \{ ([^{}]*) \}")
-_GLOBAL = re.compile(r'@("[^"\n]*"|[-\w$.]+)')
 _STRING = re.compile(r'c"(\w+)\\00"')
 _NUMBER = re.compile(r"i\d+ (-?\d+)")
 
@@ -36,7 +37,7 @@ def annotations(ir: str) -> dict[str, dict[str, tuple[int, ...]]]:
     found: dict[str, dict[str, tuple[int, ...]]] = {}
     for entry in _ENTRY.findall(listed[0]):
         # The function, the attribute's name, the file's name, and perhaps the arguments.
-        function, name, _, arguments, *_ = [*_GLOBAL.findall(entry), "", "", "", ""]
+        function, name, _, arguments, *_ = [*GLOBAL_NAME.findall(entry), "", "", "", ""]
         if (text := _STRING.search(constants.get(name, ""))) and text[1] in (*NAMES, "task"):
             value = constants.get(arguments, "")
             zeros = [0] * len(re.findall(r"\bi\d+", value)) if "zeroinitializer" in value else []

@@ -1,12 +1,11 @@
 """ProGraML's graph: Cummins et al., ICML 2021, section 3."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import pairwise
 
 from zoo.frontend.ir import load_ir
-from zoo.frontend.program import Function, Operand, Type
+from zoo.frontend.program import STRUCT_NAME, Function, Operand, Type
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, SourceRepresentation
 from zoo.representations.edges import Edge, typed_graph
@@ -14,7 +13,6 @@ from zoo.system import settings
 
 CALLER, UNDEFINED = "<external>", "<undefined>"
 """The instructions that stand for the host, and for the body of a function that has none."""
-_STRUCT = re.compile(r'%(?:"[^"]*"|[-\w$.]+)')
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class _Builder:
 
     def _value(self, kind: str, key: Hashable, type_: Type) -> int:
         # The user's names must not matter.
-        return self.node((kind, key), f"{kind}:{_STRUCT.sub('struct', type_.text)}")
+        return self.node((kind, key), f"{kind}:{STRUCT_NAME.sub('struct', type_.text)}")
 
     def _operand(self, function: Function, operand: Operand) -> int:
         if operand.kind in ("instruction", "argument"):

@@ -13,7 +13,7 @@ import numpy as np
 
 from zoo.frontend.ir import load_ir
 from zoo.frontend.layout import element_type
-from zoo.frontend.program import Function, Instruction, Operand, Program
+from zoo.frontend.program import NAME, Function, Instruction, Operand, Program
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, SourceRepresentation
 
@@ -22,7 +22,7 @@ VERSION = 1
 
 DATA, CONTROL = range(2)
 
-_STRUCT = re.compile(r'%(?!ID>)(?:"[^"]*"|[-\w$.]+)')
+_STRUCT = re.compile(rf"%(?!ID>){NAME}")
 _ARRAY = re.compile(r"\[\d+ x (.*)\]")
 _ARRAY_LENGTH = re.compile(r"\[\d+ x ")
 _STRUCT_DEPTH = 3
