@@ -7,7 +7,8 @@ from zoo.coarsening.geometry import Merge
 from zoo.coarsening.program import Coarsener
 from zoo.errors import UserError
 from zoo.frontend.clang import diagnose
-from zoo.frontend.rewriting.document import name_of, read_document, required_size
+from zoo.frontend.kernels import name_of
+from zoo.frontend.rewriting.document import read_document, required_size
 from zoo.frontend.rewriting.expansion import flag_macros
 from zoo.kernel import Kernel, Source
 

@@ -1,4 +1,4 @@
-"""What libclang's Python binding lacks: fast traversal, operators, and types without user names.
+"""Parsing with libclang, and what its binding lacks: fast traversal, operators, values and types.
 
 Kinds are handled as numbers, because the binding raises on those that it does not list.
 """
@@ -9,6 +9,9 @@ import re
 from typing import Any
 
 from clang import cindex
+
+from zoo.errors import UserError
+from zoo.frontend.dialect import language_flags
 
 Cursor = Any
 
@@ -28,7 +31,7 @@ _POINTER, _BLOCK_POINTER, _RECORD, _ENUM = 101, 102, 105, 106
 _FUNCTIONS, _ARRAYS, _VECTORS = (110, 111), (112, 114, 115), (113, 176)
 _PIPE, _ATOMIC = 120, 177
 
-_SPACES = {1: "__global ", 2: "__local ", 3: "__constant "}
+_SPACES = {1: "global", 2: "local", 3: "constant"}
 _QUALIFIER = re.compile(
     r"\b(const|volatile|restrict|__(private|generic|global|local|constant))\b ?"
 )
@@ -56,6 +59,10 @@ def _library() -> Any:
         ("getBinaryOperatorKindSpelling", text, number),
         ("getUnaryOperatorKindSpelling", text, number),
         ("getCursorKindSpelling", text, number),
+        ("Cursor_Evaluate", ctypes.c_void_p, cursor),
+        ("EvalResult_getKind", number, ctypes.c_void_p),
+        ("EvalResult_getAsLongLong", ctypes.c_longlong, ctypes.c_void_p),
+        ("EvalResult_dispose", None, ctypes.c_void_p),
     ):
         function = getattr(library, f"clang_{name}")
         function.restype, function.argtypes = result, arguments
@@ -71,6 +78,19 @@ def _collect(child: Cursor, _parent: Cursor, found: list[Cursor]) -> int:
 
 
 _COLLECT = _VISITOR(_collect)
+
+
+def parse(text: bytes, standard: str, path: str) -> Any:
+    """The translation unit of preprocessed OpenCL C. `path` is for the message."""
+    flags = language_flags(standard)
+    try:
+        return cindex.Index.create().parse("kernel.cl", flags, [("kernel.cl", text)])
+    except cindex.TranslationUnitLoadError as error:
+        raise UserError(f"The parser crashed on {path}. Simplify it.") from error
+
+
+def errors(unit: Any) -> list[Any]:
+    return [each for each in unit.diagnostics if each.severity >= cindex.Diagnostic.Error]
 
 
 def children(cursor: Cursor) -> list[Cursor]:
@@ -97,6 +117,17 @@ def enumerator_value(enumerator: Cursor) -> int:
     return int(_library().clang_getEnumConstantDeclValue(enumerator))
 
 
+def integer_value(expression: Cursor) -> int | None:
+    """None unless it is a constant integer."""
+    library = _library()
+    if not (result := library.clang_Cursor_Evaluate(expression)):
+        return None
+    is_integer = library.clang_EvalResult_getKind(result) == 1  # CXEval_Int
+    value = int(library.clang_EvalResult_getAsLongLong(result)) if is_integer else None
+    library.clang_EvalResult_dispose(result)
+    return value
+
+
 @functools.cache
 def _spelling(of: str, number: int) -> str:
     text = getattr(_library(), f"clang_get{of}KindSpelling")(number)
@@ -116,6 +147,11 @@ def operator(cursor: Cursor) -> str:
     return ("x" if number in _POSTFIX else "") + _spelling("UnaryOperator", number)
 
 
+def space_of(type_: Any) -> str:
+    """`global`, `local` or `constant` for a canonical type that lies there, and else empty."""
+    return _SPACES.get(type_.get_address_space(), "")
+
+
 def type_of(cursor: Cursor) -> str:
     """Such as `__global float4*`, `int[]` or `struct`; for a function, what it returns.
 
@@ -130,7 +166,7 @@ def _describe(type_: Any) -> str:
     kind = type_._kind_id
     if kind in _FUNCTIONS:
         return _describe(library.clang_getResultType(type_))
-    space = _SPACES.get(type_.get_address_space(), "")
+    space = f"__{memory} " if (memory := space_of(type_)) else ""
     if kind == _POINTER:
         inner = _describe(library.clang_getPointeeType(type_))
         return f"{inner}* {space}".strip()

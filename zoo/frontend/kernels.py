@@ -56,6 +56,11 @@ def choose(kernel: Kernel, names: Sequence[str]) -> str:
     return kernel.name
 
 
+def name_of(kernel: Kernel) -> str:
+    """Its name, checked against the kernels that its source defines."""
+    return choose(kernel, kernel_names(emit_ir(kernel.source), kernel.source.path))
+
+
 def kernels_of(source: Source) -> list[Kernel]:
     """The kernels of a source. To have none is a `UserError`."""
     return [Kernel(source, name) for name in kernel_names(emit_ir(source), source.path)]

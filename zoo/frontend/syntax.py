@@ -9,14 +9,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from clang import cindex
-
 from zoo.errors import UserError
 from zoo.frontend import cursors as c
 from zoo.frontend.clang import preprocess
 from zoo.frontend.cursors import Cursor, kind_of
-from zoo.frontend.dialect import Dialect, language_flags, without_advice
-from zoo.frontend.kernels import choose, kernels_of
+from zoo.frontend.dialect import Dialect, without_advice
+from zoo.frontend.kernels import name_of
 from zoo.kernel import Kernel, Source
 
 
@@ -59,17 +57,8 @@ class _Unit:
     def __init__(self, source: Source, text: str, standard: str) -> None:
         self.text = text.encode()
         self.start = self.text.index(b"__end_of_prelude") + 1
-        try:
-            self._unit = cindex.Index.create().parse(
-                "kernel.cl", language_flags(standard), [("kernel.cl", self.text)]
-            )
-        except cindex.TranslationUnitLoadError as error:
-            raise UserError(f"The parser crashed on {source.path}. Simplify it.") from error
-        self.errors = [
-            diagnostic.spelling
-            for diagnostic in self._unit.diagnostics
-            if diagnostic.severity >= cindex.Diagnostic.Error
-        ]
+        self._unit = c.parse(self.text, standard, source.path)
+        self.errors = [error.spelling for error in c.errors(self._unit)]
         self.declared: set[str] = set()
         """The user's functions. Any other is a built-in."""
         self.functions: dict[str, Cursor] = {}
@@ -231,7 +220,7 @@ def load_syntax(kernel: Kernel) -> Syntax:
             f"{source.path} is LLVM IR, and this representation is built from OpenCL C. Give the "
             ".cl file, or use a representation or checkpoint that reads IR, such as cdfg_call_mem."
         )
-    name = choose(kernel, [str(each.name) for each in kernels_of(source)])
+    name = name_of(kernel)
     text, dialect = preprocess(source)
     unit = _parse(source, text, dialect)
     if (extended := dialect.declaring(unit.errors)) != dialect:

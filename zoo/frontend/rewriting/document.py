@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from zoo.errors import UserError
 from zoo.frontend import cache
 from zoo.frontend.clang import dialect_of, emit_ir
-from zoo.frontend.kernels import DEFINITION, choose, kernel_names, unquote
+from zoo.frontend.kernels import DEFINITION, name_of, unquote
+from zoo.frontend.metadata import Metadata
 from zoo.frontend.rewriting.expansion import Expansion, Token, expanded_words, join
 from zoo.frontend.rewriting.reader import Reader
 from zoo.frontend.rewriting.tree import Definition
@@ -97,10 +98,6 @@ def _leading_comment(text: str) -> str:
     return "".join(reversed(list(itertools.takewhile(lambda x: x.startswith("//"), lines))))
 
 
-def name_of(kernel: Kernel) -> str:
-    return choose(kernel, kernel_names(emit_ir(kernel.source), kernel.source.path))
-
-
 def read_document(kernel: Kernel) -> Document:
     """A `UserError` gives the place and the reason where the kernel cannot be rewritten."""
     # What a header holds may change while the source does not.
@@ -120,8 +117,5 @@ def _document(kernel: Kernel, _fingerprint: object) -> Document:
 def required_size(kernel: Kernel) -> tuple[int, ...] | None:
     """The kernel's `reqd_work_group_size`."""
     ir, name = emit_ir(kernel.source), name_of(kernel)
-    for _, symbol, rest in DEFINITION.findall(ir):
-        if unquote(symbol) == name and (node := re.search(r"!reqd_work_group_size (!\d+)", rest)):
-            sizes = ir.partition(f"\n{node[1]} = ")[2].partition("\n")[0]
-            return tuple(map(int, re.findall(r"i\d+ (\d+)", sizes)))
-    return None
+    (signature,) = (rest for _, symbol, rest in DEFINITION.findall(ir) if unquote(symbol) == name)
+    return Metadata(ir).numbers(signature, "reqd_work_group_size") or None

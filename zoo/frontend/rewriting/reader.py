@@ -1,17 +1,11 @@
 """From libclang's cursors and the tokens beneath them to the values of `tree`."""
 
-import ctypes
-import functools
 import re
 from collections.abc import Iterator
-from typing import Any
-
-from clang import cindex
 
 from zoo.errors import UserError
 from zoo.frontend import cursors as c
 from zoo.frontend.cursors import Cursor, kind_of
-from zoo.frontend.dialect import language_flags
 from zoo.frontend.rewriting import tree
 from zoo.frontend.rewriting.expansion import COMMENT, WORD, Expansion, join
 from zoo.frontend.rewriting.tree import Expr, Statement
@@ -29,33 +23,8 @@ _KINDS: dict[str, tree.Kind] = {
 }
 _PLAIN = ("CStyleCastExpr", "CompoundLiteralExpr", "InitListExpr", "UnexposedExpr")
 _NUMERIC = re.compile(r"(u?(char|short|int|long)|float|double)\d*")
-_SPACES = {1: "global", 2: "local", 3: "constant"}
 _WITH_ARGUMENTS = ("__attribute__", "__attribute", "typeof", "__typeof", "__typeof__")
 _OF_FUNCTIONS = ("__kernel", "kernel", "static", "extern", "inline", "__inline", "__inline__")
-
-
-@functools.cache
-def _evaluator() -> Any:
-    library = ctypes.CDLL(cindex.conf.get_filename())
-    for name, result, argument in (
-        ("Cursor_Evaluate", ctypes.c_void_p, cindex.Cursor),
-        ("EvalResult_getKind", ctypes.c_int, ctypes.c_void_p),
-        ("EvalResult_getAsLongLong", ctypes.c_longlong, ctypes.c_void_p),
-        ("EvalResult_dispose", None, ctypes.c_void_p),
-    ):
-        function = getattr(library, f"clang_{name}")
-        function.restype, function.argtypes = result, [argument]
-    return library
-
-
-def _integer(cursor: Cursor) -> int | None:
-    library = _evaluator()
-    if not (result := library.clang_Cursor_Evaluate(cursor)):
-        return None
-    is_integer = library.clang_EvalResult_getKind(result) == 1  # CXEval_Int
-    value = int(library.clang_EvalResult_getAsLongLong(result)) if is_integer else None
-    library.clang_EvalResult_dispose(result)
-    return value
 
 
 def _split_commas(expr: Expr) -> list[Expr]:
@@ -69,21 +38,10 @@ class Reader:
 
     def __init__(self, expansion: Expansion) -> None:
         self._expansion, self._tokens = expansion, expansion.tokens
-        path = expansion.source.path
-        try:
-            self._unit = cindex.Index.create().parse(
-                "kernel.cl",
-                language_flags(expansion.dialect.standard),
-                [("kernel.cl", expansion.text)],
-            )
-        except cindex.TranslationUnitLoadError as error:
-            raise UserError(f"{path}: the parser crashed. Simplify the kernel.") from error
-        for diagnostic in self._unit.diagnostics:
-            if diagnostic.severity >= cindex.Diagnostic.Error:
-                index = min(expansion.index(diagnostic.location.offset), len(self._tokens) - 1)
-                raise UserError(
-                    f"{expansion.place(index)}: libclang cannot parse this: {diagnostic.spelling}."
-                )
+        self._unit = c.parse(expansion.text, expansion.dialect.standard, expansion.source.path)
+        if errors := c.errors(self._unit):
+            index = min(expansion.index(errors[0].location.offset), len(self._tokens) - 1)
+            raise self._refuse(index, f"libclang cannot parse this: {errors[0].spelling}.")
         functions = [
             cursor
             for cursor in self._children(self._unit.cursor)
@@ -176,7 +134,7 @@ class Reader:
             type_ = declaration.type.get_canonical()
             is_parameter = kind_of(declaration) == c.PARAMETER
             automatic = kind_of(declaration.semantic_parent) == c.FUNCTION
-            private = is_parameter or (automatic and type_.get_address_space() not in _SPACES)
+            private = is_parameter or (automatic and not c.space_of(type_))
             constant = type_.is_const_qualified() and not is_parameter
             self._variables[key] = tree.Symbol(declaration.spelling, private, constant)
         return self._variables[key]
@@ -362,7 +320,7 @@ class Reader:
                 raise self._refuse(start, "this expression is not understood.")
             operand = self._expression(child)
             if expr.kind == "call" and not expr.helper and expr.operator.startswith("get_"):
-                operand.value = _integer(child)
+                operand.value = c.integer_value(child)
             expr.parts += [self._between(start, position, first, end), operand]
             position = after
         expr.parts.append(self._between(start, position, end, end))
@@ -379,7 +337,7 @@ class Reader:
     def _typed(self, cursor: Cursor, start: int) -> Expr:
         canonical, described = cursor.type.get_canonical(), c.type_of(cursor)
         expr = Expr("other", [], place=self._expansion.place(start))
-        expr.space = _SPACES.get(canonical.get_address_space(), "")
+        expr.space = c.space_of(canonical)
         expr.volatile = canonical.is_volatile_qualified()
         if described.endswith("[]"):
             expr.shape = "array"
