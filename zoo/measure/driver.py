@@ -4,7 +4,7 @@ import functools
 import importlib
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from zoo.errors import UserError
@@ -42,13 +42,6 @@ class Driver(Worker):
         devices: list[Device] = self.ask("opencl.list_devices", (), START_SECONDS)
         return devices
 
-    def time(
-        self, case: Case, devices: Mapping[str, Device], protocol: Protocol
-    ) -> dict[str, Timing]:
-        request = ("opencl.time_case", (case, devices, protocol), protocol.timeout)
-        timings: dict[str, Timing] = self.ask(*request)
-        return timings
-
     def time_variants(
         self, variants: Mapping[str, tuple[Device, Case]], protocol: Protocol
     ) -> dict[str, Timing]:
@@ -56,27 +49,19 @@ class Driver(Worker):
         timings: dict[str, Timing] = self.ask(*request)
         return timings
 
-    def ask(
-        self,
-        function: str,
-        arguments: tuple[object, ...],
-        limit: float,
-        on_stage: Callable[[str], object] = lambda stage: None,
-    ) -> Any:
+    def ask(self, function: str, arguments: tuple[object, ...], limit: float) -> Any:
         """Call `function` of this package, with a function to announce stages before `arguments`.
 
         Each stage has `limit` seconds. After any failure, the next call gets a new process.
         """
         used = self.running
         try:
-            return self.call(
-                _run, function, arguments, limit, seconds=START_SECONDS, on_stage=on_stage
-            )
+            return self.call(_run, function, arguments, limit, seconds=START_SECONDS)
         except (UserError, WorkerFailure) as failure:
             self.stop()
             if used and isinstance(failure, WorkerCrash):
                 # An earlier kernel may have damaged the process. Blame only one that crashes alone.
-                return self.ask(function, arguments, limit, on_stage)
+                return self.ask(function, arguments, limit)
             message = str(failure) if isinstance(failure, UserError) else f"it {failure}."
             if isinstance(failure, WorkerTimeout):
                 message += " If it is slow and not hung, raise --timeout."

@@ -259,10 +259,3 @@ def time_variants(
         raise UserError("its buffers do not fit in memory.") from error
     quartiles = {choice: np.percentile(runs, [25, 50, 75]) for choice, runs in times.items()}
     return {choice: Timing(float(q[1]), float(q[2] - q[0])) for choice, q in quartiles.items()}
-
-
-def time_case(
-    announce: Announce, case: Case, devices: Mapping[str, Device], protocol: Protocol
-) -> dict[str, Timing]:
-    """Time one case on each of `devices`."""
-    return time_variants(announce, {c: (device, case) for c, device in devices.items()}, protocol)

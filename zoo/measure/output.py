@@ -82,7 +82,8 @@ class MeasurementFile:
 
     def time(self, driver: Driver, case: Case) -> dict[str, Timing]:
         """By choice. A `KernelFailure` says why there are no times."""
-        return driver.time(case, self.devices, self.protocol)
+        variants = {choice: (device, case) for choice, device in self.devices.items()}
+        return driver.time_variants(variants, self.protocol)
 
     def _fingerprint(self, case: Case) -> str:
         """Of all that a time depends on. Moving files or renaming an application keeps it."""
