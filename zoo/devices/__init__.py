@@ -1,1 +1,1 @@
-"""What devices can do: profiles, clpeak's logs and calibration. Free of torch."""
+"""What devices can do: profiles, their defaults and clpeak's logs. Free of torch."""

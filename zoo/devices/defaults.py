@@ -12,8 +12,9 @@ from typing import Any
 
 from zoo.devices.clpeak import Reading
 from zoo.devices.profile import DeviceClass, Profile, rounded
+from zoo.system.text import MIB
 
-KIB, MIB = 2**10, 2**20
+KIB = 2**10
 
 # A log does not give the device's type.
 _CPU = re.compile(
@@ -34,6 +35,18 @@ def typical_clock(cpu: bool) -> float:
 
 def typical_double(cpu: bool, gflops: float) -> float:
     return gflops / (2 if cpu else 32)
+
+
+def typical_integer(cpu: bool, gflops: float) -> float:
+    return gflops / (2 if cpu else 4)
+
+
+def typical_group(cpu: bool) -> int:
+    return 4096 if cpu else 1024
+
+
+def typical_local(cpu: bool) -> int:
+    return (256 if cpu else 48) * KIB
 
 
 def typical_cache(cpu: bool, units: int, gflops: float) -> int:
@@ -131,13 +144,13 @@ def complete(reading: Reading, name: str, source: str, known: Mapping[str, float
         gflops=gflops,
         scalar_gflops=min(scalar, gflops),
         double_gflops=take("double_gflops", double, typical_double(cpu, gflops), cpu * gflops / 5),
-        integer_gops=take("integer_gops", integer, gflops / (2 if cpu else 4)),
+        integer_gops=take("integer_gops", integer, typical_integer(cpu, gflops)),
         memory_gbps=memory,
         copy_gbps=_copy(reading, figures, shared, gflops, memory),
         launch_us=_launch(reading, figures, cpu, shared),
         cache_bytes=figures.limit("cache_bytes", typical_cache(cpu, units, gflops)),
-        max_group=figures.limit("max_group", 4096 if cpu else 1024),
-        local_bytes=figures.limit("local_bytes", (256 if cpu else 48) * KIB),
+        max_group=figures.limit("max_group", typical_group(cpu)),
+        local_bytes=figures.limit("local_bytes", typical_local(cpu)),
         watts=known.get("watts"),
         defaults=figures.reasons,
         description=reading.device,
@@ -156,14 +169,14 @@ def unmeasured(name: str, device_class: DeviceClass, known: Mapping[str, float])
         "memory_gbps": 25 if cpu else 160,
         "copy_gbps": 10,
         "launch_us": 30 if cpu else 15,
-        "max_group": 4096 if cpu else 1024,
-        "local_bytes": (256 if cpu else 48) * KIB,
+        "max_group": typical_group(cpu),
+        "local_bytes": typical_local(cpu),
     }
     gflops = typical["gflops"]
     typical |= {
         "scalar_gflops": known.get("units", 8) * typical["clock_mhz"] / 1e3 if cpu else gflops,
         "double_gflops": typical_double(cpu, gflops),
-        "integer_gops": gflops / (2 if cpu else 4),
+        "integer_gops": typical_integer(cpu, gflops),
         "cache_bytes": typical_cache(cpu, typical["units"], gflops),
     }
     reasons = {field: "not known" for field in typical if field not in known}

@@ -18,6 +18,7 @@ from zoo.frontend.options import STANDARDS, clang_flags, included_first
 from zoo.frontend.source import source_text
 from zoo.frontend.toolchain import PRELUDE, ClangResult, run_clang
 from zoo.kernel import Source
+from zoo.system.text import MIB
 
 # Lines and arguments' names cost little, and with them one run of clang serves every analysis.
 _EMIT = (
@@ -41,7 +42,7 @@ class _Compiled:
 def _check_size(size: int, what: str) -> None:
     if size > limits.SOURCE_BYTES:
         raise UserError(
-            f"{what} is too large: the limit is {limits.SOURCE_BYTES // limits.MIB} MiB of "
+            f"{what} is too large: the limit is {limits.SOURCE_BYTES // MIB} MiB of "
             "OpenCL C. Give the kernel a file of its own."
         )
 

@@ -1,6 +1,6 @@
 """What the front end refuses. docs/limits.md states the same numbers."""
 
-MIB = 2**20
+from zoo.system.text import MIB
 
 SOURCE_BYTES = 2 * MIB
 """Of one OpenCL C file, and for a syntax tree also after macros and includes are expanded."""

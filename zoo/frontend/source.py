@@ -10,7 +10,7 @@ from zoo.frontend import limits
 from zoo.frontend.options import INCLUDE, included_first, parse_flags
 from zoo.frontend.workers import run_all
 from zoo.kernel import Source
-from zoo.system.text import decode, read_bytes
+from zoo.system.text import MIB, decode, read_bytes
 
 SUFFIXES = (".cl", ".opencl", ".ll", ".bc")
 
@@ -51,8 +51,8 @@ def parse_source(data: bytes, name: str, flags: Sequence[str] = ()) -> Source:
     suffix, flags = Path(name).suffix.lower(), parse_flags(flags)
     if len(data) > limits.IR_BYTES:
         raise UserError(
-            f"{name} is too large: the limit is {limits.SOURCE_BYTES // limits.MIB} MiB of OpenCL "
-            f"C or {limits.IR_BYTES // limits.MIB} MiB of IR. Give the kernel a file of its own."
+            f"{name} is too large: the limit is {limits.SOURCE_BYTES // MIB} MiB of OpenCL "
+            f"C or {limits.IR_BYTES // MIB} MiB of IR. Give the kernel a file of its own."
         )
     if data.startswith(_BITCODE):
         # Damaged bitcode can abort LLVM's reader.

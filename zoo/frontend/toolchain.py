@@ -15,6 +15,7 @@ from pathlib import Path
 
 from zoo.errors import UserError
 from zoo.frontend import limits
+from zoo.system.text import MIB
 
 PRELUDE = Path(__file__).absolute().with_name("prelude.h")
 
@@ -127,11 +128,11 @@ def run_clang(arguments: Sequence[str], text: str, folder: Path, name: str) -> C
 
 def _problem(status: int, size: int, messages: str) -> str | None:
     if size >= limits.IR_BYTES:
-        return f"clang's output passed the limit of {limits.IR_BYTES // limits.MIB} MiB"
+        return f"clang's output passed the limit of {limits.IR_BYTES // MIB} MiB"
     if status in (0, 1):
         return None
     if sys.platform == "linux" and status == -signal.SIGKILL:
         return f"compiling passed the time limit of {limits.COMPILE_SECONDS} s"
     if "out of memory" in messages or "bad_alloc" in messages:
-        return f"compiling passed the memory limit of {limits.COMPILE_BYTES // limits.MIB} MiB"
+        return f"compiling passed the memory limit of {limits.COMPILE_BYTES // MIB} MiB"
     return "clang crashed"
