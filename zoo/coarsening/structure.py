@@ -30,7 +30,7 @@ from zoo.frontend.rewriting.tree import (
 )
 
 _OPPOSITES = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
-_INTEGERS = ("int", "uint", "long", "ulong", "size_t")
+INTEGERS = ("int", "uint", "long", "ulong", "size_t")
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ def negated(condition: Expr) -> Expr:
     if (inner.kind, inner.operator) == ("unary", "!"):
         return operands[0]
     if inner.kind == "binary" and inner.operator in _OPPOSITES:
-        if all(operand.type in _INTEGERS for operand in operands):
+        if all(operand.type in INTEGERS for operand in operands):
             opposite = _OPPOSITES[inner.operator]
             return replace(
                 inner, parts=[operands[0], f" {opposite} ", operands[1]], operator=opposite
@@ -62,6 +62,10 @@ def _assign(target: Expr, value: Expr, place: str) -> Statement:
     if value.operator == "," and value.kind == "binary":
         value = Expr("group", ["(", value, ")"])
     return Evaluate(Expr("assign", [target, " = ", value], "="), place=place)
+
+
+def _all_lists(body: list[Statement]) -> list[list[Statement]]:
+    return [body, *(inner for each in walk(body) for inner in each.lists)]
 
 
 def _has(keyword: str, statements: list[Statement]) -> bool:
@@ -190,7 +194,7 @@ def _own_counters(body: list[Statement]) -> None:
                 target, value = first.operands
                 if target.variable and _uses(loop.start)[target.variable] == 1:
                     loops.setdefault(target.variable, []).append((loop, value))
-    for statements in [body, *(inner for each in walk(body) for inner in each.lists)]:
+    for statements in _all_lists(body):
         for old in list(statements):
             if not isinstance(old, Declare) or old.variable not in loops:
                 continue
@@ -306,14 +310,14 @@ def structure(function: Definition, fresh: Callable[[str], str]) -> Structured:
         if Effect.BARRIER in effects.of_all(body):
             raise UserError(f"{jump.place}: goto is not supported in a function with a barrier.")
         end = Label(fresh("end"))
-        for statements in [body, *(inner for each in walk(body) for inner in each.lists)]:
+        for statements in _all_lists(body):
             for index, each in enumerate(statements):
                 if isinstance(each, Jump) and each.keyword == "return":
                     statements[index] = Compound(
                         [*returns.store(each), Jump("goto", label=end.name)]
                     )
         return Structured(parameters, [*head, InTurn([Compound([*body, end])])], result)
-    for statements in [body, *(inner for each in walk(body) for inner in each.lists)]:
+    for statements in _all_lists(body):
         statements[:] = [x for x in statements if not isinstance(x, Label) or x.case]
     for loop in walk(body):
         if isinstance(loop, LoopStatement) and loop.keyword != "switch":

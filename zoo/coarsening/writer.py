@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 
 from zoo.coarsening.divergence import Divergence
 from zoo.coarsening.effects import Effect, Effects, container, is_load, ungrouped
-from zoo.coarsening.printer import Names, Printer, braced, chained, indented, loop_lines
-from zoo.coarsening.structure import InTurn, negated
+from zoo.coarsening.printer import Names, Printer, braced, chained, loop_lines
+from zoo.coarsening.structure import INTEGERS, InTurn, negated
 from zoo.errors import UserError
 from zoo.frontend.rewriting.tree import (
     Compound,
@@ -56,7 +56,7 @@ def _is_product(expr: Expr) -> bool:
 
 
 def _is_integer(expr: Expr) -> bool:
-    return expr.type.startswith(("int", "uint", "long", "ulong", "size_t"))
+    return expr.type.startswith(INTEGERS)
 
 
 def _is_worth_a_name(expr: Expr) -> bool:
@@ -416,4 +416,4 @@ class Writer:
         lines.append("// What is left for each copy.")
         for copy in self._copies:
             lines += self._print.alone(replace(loop, start=[]), copy)
-        return ["{", *indented(lines), "}"]
+        return braced("", lines)
