@@ -39,7 +39,8 @@ def test_each_kind_of_failure_is_told_apart_and_the_next_call_works():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the time limit ends them")
 @pytest.mark.parametrize("forks", [False, True])
-def test_workers_end_with_a_killed_caller_even_while_native_code_holds_them(forks):
+def test_workers_end_with_a_killed_caller_even_while_native_code_holds_them(forks, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
     program = f"""
 import ctypes, os, sys
 from zoo.system import worker
@@ -47,17 +48,18 @@ if {forks}:
     worker.allow_forks()
     sys.copied = True
 def hold():
-    worker.announce(str(hasattr(sys, "copied")), 600)
+    with open({str(pipe)!r}, "w") as pipe:
+        pipe.write(str(hasattr(sys, "copied")))
     ctypes.PyDLL(None).sleep(600)
 busy, idle = worker.Worker(), worker.Worker()
 busy.start(), idle.start()
-busy.call(hold, seconds=600, on_stage=lambda stage: print(stage, flush=True))
+busy.call(hold, seconds=600)
 """
-    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as caller:
-        copied = caller.stdout.readline()
+    with subprocess.Popen([sys.executable, "-c", program]) as caller:
+        copied = pipe.read_text()
         workers = psutil.Process(caller.pid).children()
         caller.kill()
-    assert copied.decode().strip() == str(forks) and len(workers) == 2
+    assert copied == str(forks) and len(workers) == 2
     deadline = time.monotonic() + 20
     for process in workers:
         try:

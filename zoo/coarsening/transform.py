@@ -49,10 +49,13 @@ def _rewrite(kernel: Kernel, how: Merge) -> Kernel:
     text = "".join([top, document.before, helpers, document.remark, code, document.after])
     result = Kernel(replace(source, text=text), kernel.name)
     if errors := diagnose(result.source):
-        line = text.split("\n")[errors[0].line - 1].strip() if errors[0].file == source.path else ""
+        # After a `#line`, clang's numbers are not positions in the text.
+        is_placed = errors[0].file == source.path and "#line" not in text
+        line = "".join(text.split("\n")[errors[0].line - 1 : errors[0].line]).strip() * is_placed
+        where = f", in `{line}`" if line else ""
         raise UserError(
             f"{place}: it has a construct that is not supported. The new code would not compile: "
-            f"{errors[0].message}, in `{line}`."
+            f"{errors[0].message}{where}."
         )
     if required_size(result) != required:
         raise UserError(f"{place}: give its reqd_work_group_size on the definition alone.")

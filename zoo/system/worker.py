@@ -205,7 +205,6 @@ class Worker:
         function: Callable[..., Result],
         *arguments: object,
         seconds: float,
-        on_stage: Callable[[str], object] = lambda stage: None,
     ) -> Result:
         """`function(*arguments)`, its `UserError`, or a `WorkerFailure`.
 
@@ -223,7 +222,6 @@ class Worker:
             process.stdin.flush()
             while (message := pickle.load(process.stdout))[0] == "stage":
                 stage, seconds, since = message[1]
-                on_stage(stage)
         except (EOFError, OSError, pickle.UnpicklingError):
             code = self.stop() or 0
             if code == 1 and time.time() - since >= seconds:
