@@ -6,7 +6,6 @@ number with the rows, and each job starts with an empty cache, so it compiles al
 
 import argparse
 import csv
-import dataclasses
 import sys
 import tempfile
 from pathlib import Path
@@ -14,16 +13,11 @@ from pathlib import Path
 from speeds import headline
 from watch import watch
 
-from zoo.datamodules.clgen import ARCHIVE, clgen_sources
+from zoo.datamodules.clgen import TIMINGS, clgen_sources
 from zoo.errors import UserError
 from zoo.frontend import kernels_of_all
 from zoo.system.download import fetch
 
-TIMINGS = dataclasses.replace(
-    ARCHIVE,
-    path="data/amd-clgen.csv",
-    sha256="276a517cd0710519f2c1f0afd23ae46110451fb1378553635a701f516d4c5ea7",
-)
 COLUMNS = ("transfer", "wgsize", "runtime_cpu", "runtime_gpu")
 JOB = ("task=devmap", "model=ggnn_cdfg", "split=kernel", "fold=0", "trainer.max_epochs=2")
 LIMIT_MEGABYTES = 4000
@@ -37,7 +31,7 @@ def usable_rows(folder: Path) -> list[dict[str, str]]:
         if not isinstance(kernels, UserError):
             (folder / source.path).write_text(source.text, encoding="utf-8")
             compiled |= {(source.path, kernel.name) for kernel in kernels}
-    with fetch(TIMINGS).open(newline="") as file:
+    with fetch(TIMINGS["amd"]).open(newline="") as file:
         published = list(csv.DictReader(file))
     rows = []
     for row in published:

@@ -24,6 +24,14 @@ TWINS = "split.by=kernel"
 """Coarsening's two kernels of one source are left out together, as for a checkpoint's card."""
 LOG_SCALE = "task.energy_scale=log"
 """The FPGA checkpoints' setting."""
+TIMED = {
+    "pyschedcl": ("pyschedcl", "pyschedcl", "PySchedCL, CPU or GPU"),
+    "clgen, amd": ("clgen", "amd", "CLgen, CPU or AMD GPU"),
+    "clgen, nvidia": ("clgen", "nvidia", "CLgen, CPU or NVIDIA GPU"),
+    "starter": ("starter", "pocl", "The starter set, one CPU thread or two"),
+    "starter_calibrated": ("starter_calibrated", "pocl", ""),
+}
+"""The data sets with launches: the datamodule, its platform, and its name in the README."""
 NOTES = {"†": f"With `{PUBLISHED}`.", "‡": "Release 1's figure, not run again."}
 Rows = Iterator[Sequence[str]]
 
@@ -124,6 +132,36 @@ def estimates(recorded: Recorded, datamodule: str, split: str, *settings: str) -
             )
     for platform, part in _any(found, " ".join(settings)).by("platform").items():
         yield "Best fixed choice", platform, _cell(part, "accuracy", prefix="static_"), *[""] * 4
+
+
+def _timed(datamodule: str) -> list[str]:
+    """The settings of the jobs that estimate its times."""
+    return [*["split.folds=4"] * (datamodule == "clgen"), "task.estimates=true"]
+
+
+def timings(recorded: Recorded) -> Rows:
+    """The `estimates` of every data set with launches."""
+    for at, (name, (datamodule, platform, _)) in enumerate(TIMED.items()):
+        own = recorded.where(platform=platform)
+        (_, _, *head), *rows = estimates(own, datamodule, "application", *_timed(datamodule))
+        yield from [("Data", "Model", *head)] * (not at)
+        yield from ((name * (not i), row[0], *row[2:]) for i, row in enumerate(rows))
+
+
+def launches(recorded: Recorded) -> Rows:
+    """The error and the accuracy of `roofline` and its controls."""
+    places = [
+        (name, recorded.where(datamodule=datamodule, platform=platform), _timed(datamodule))
+        for datamodule, platform, name in TIMED.values()
+        if name
+    ]
+    places.append(("Energy, FPGA or GPU", recorded.where(**FPGA), [LOG_SCALE]))
+    yield "Launches", "`roofline`", "Trees on the work", "Trees on sizes", "Best fixed choice"
+    for name, found, settings in places:
+        models = "roofline", "forest representation=work", "forest representation=sizes"
+        each = [found.where(split="application").setup(" ".join([m, *settings])) for m in models]
+        cells = (f"{own.text('error_factor')} / {own.text('accuracy')}" for own in each)
+        yield name, *cells, each[0].text("static_accuracy")
 
 
 def splits(recorded: Recorded) -> Rows:
@@ -291,7 +329,7 @@ def speed(recorded: Recorded, *benchmarks: str) -> Rows:
 TABLES: dict[str, Callable[..., Rows]] = {
     table.__name__: table
     for table in (
-        *(scores, estimates, splits, leak, beside, full_length, ablation),
+        *(scores, estimates, timings, launches, splits, leak, beside, full_length, ablation),
         *(energy, setups, claims, headline, hardware, speed),
     )
 }

@@ -21,10 +21,9 @@ _MOST_NAMED = 4
 _WEAKNESSES = {
     "devmap": (
         "Without a launch, a model cannot know how much work a kernel does. On other measurements, "
-        "the best checkpoint of this kind, as first released, did no better than a coin: it was "
-        "right for about 50% of 988 new kernels on its own machines, and for 41% of 800 launches "
-        "on another. "
-        "Ask with a launch, such as --global 4096x4096 --arg n=4096."
+        "the default checkpoints of this kind did no better than a coin: they were right for about "
+        "50% of the launches of 988 new kernels on their own machines, and for 41% of 800 launches "
+        "on another. Ask with a launch, such as --global 4096x4096 --arg n=4096."
     ),
     "coarsening": (
         "This checkpoint learned from 17 kernels, and knows no launch. For the dimension and the "
