@@ -33,7 +33,7 @@ run: setup
 	$(BIN)/zoo report $(OUT) --format html --output $(OUT)/report.html
 
 test: driver
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

@@ -12,6 +12,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 MIRROR = os.environ.get("ZOO_DATA_MIRROR")
+FIRST = ("tests/sweep/", "tests/test_")
+"""These files have few tests, and long ones. Started last, they would leave a worker idle."""
+
+# Two workers that each spin on every core only slow each other down.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 # The services' clients default to a port of our own that refuses all. This is set before any test
 # is collected, because the hub's client reads the environment only when it is imported.
@@ -50,6 +55,7 @@ def published_data(request, tmp_path_factory, monkeypatch):
 
 
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(FIRST))
     if not MIRROR:
         for item in items:
             if item.get_closest_marker("published"):
