@@ -1,5 +1,8 @@
 """These run the microbenchmarks on PoCL, which `make test` installs."""
 
+from statistics import median
+from types import SimpleNamespace
+
 import pytest
 
 from zoo.devices.catalogue import calibrated_dir, find_profile
@@ -21,6 +24,20 @@ def test_a_calibrated_device_is_found_by_its_name(cli):
     profile = find_profile("mine")
     assert (profile.device_class, profile.units) == ("cpu", 1)
     assert tuple(profile.measured) == FURTHER
+
+
+@pytest.mark.parametrize("stalled", [(), (1,), (1, 2), (3, 5)])
+def test_a_stall_of_the_machine_does_not_end_a_microbenchmark_early(stalled):
+    from zoo.measure.microbenchmarks import _Bench
+
+    calls = iter(range(100))
+
+    def run(amount):
+        """A nanosecond for each, and a launch that takes 20 us longer than the empty one did."""
+        return amount * 1e-9 + 7e-5 + 0.01 * (next(calls) in stalled)
+
+    bench = SimpleNamespace(seconds=0.002, runs=3, launch=5e-5)
+    assert median(_Bench._rates(bench, run, 1, 2**24)) == pytest.approx(1, rel=0.02)
 
 
 @pytest.mark.parametrize(("event", "status"), [(KeyboardInterrupt, 130), (KernelFailure, 1)])

@@ -71,12 +71,16 @@ class _Bench:
         return median(times[2:])
 
     def _rates(self, run: Callable[[int], float], least: int, most: int) -> list[float]:
-        """Amounts a second. The amount grows until a run is long enough, so no run is very long."""
-        amount = least
+        """Amounts a second. The amount grows until a run is long enough, so no run is very long.
+
+        Each of the timed runs must be: a stall can make one run of a tiny amount long.
+        """
+        amount, times = least, list[float]()
         run(amount)
-        while amount < most and (taken := run(amount)) < self.seconds:
-            amount = min(most, amount * (8 if taken < self.seconds / 16 else 2))
-        times = [run(amount) for _ in range(self.runs)]
+        while len(times) < self.runs:
+            times.append(taken := run(amount))
+            if amount < most and taken < self.seconds / (2 if times[1:] else 1):
+                amount, times = min(most, amount * (8 if taken < self.seconds / 16 else 2)), []
         return [amount / max(each - self.launch, each / 2) / 1e9 for each in times]
 
     def trips(self, kernel: cl.Kernel, alone: bool = False) -> list[float]:
