@@ -207,7 +207,8 @@ def beside(recorded: Recorded) -> Rows:
             ours = found.exactly(f"{model} {PUBLISHED}" if datamodule == "devmap" else model)
             figures = (f for each in experiments(datamodule, split) for f in each["figures"])
             theirs = costs.get(score) or next(f[score] for f in figures if f["name"] == name)
-            cells.append(f"{ours.text(score)} / {printed(score, theirs)}")
+            mark = _mark(ours) * (score in GAINS)
+            cells.append(f"{ours.text(score)}{mark} / {printed(score, theirs)}")
         yield f"`{model}`", *cells
 
 
