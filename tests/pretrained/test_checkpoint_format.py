@@ -94,6 +94,13 @@ def test_a_checkpoint_of_format_1_still_gives_its_answers():
         assert found.probabilities == pytest.approx(each["probabilities"], abs=1e-5)
 
 
+def test_a_checkpoint_on_the_first_version_of_traits_answers_with_a_warning():
+    (found,) = zoo.predict(EXAMPLES / "saxpy.cl", FIXTURES / "traits-1.zoo")
+    assert found.checkpoint == "fusion-coarsening-cypress"
+    assert sum(found.probabilities.values()) == pytest.approx(1)
+    assert any("trained on version 1 of its representation" in text for text in found.warnings)
+
+
 def test_a_zoo_file_is_json_and_safetensors_and_always_the_same_bytes(tmp_path):
     pack(forest(), tmp_path / "a.zoo")
     pack(load(tmp_path / "a.zoo"), tmp_path / "b.zoo")
