@@ -49,6 +49,7 @@ seeds:
   - task=fpga_energy platform=stratix5_gtx980 model=forest,lvq,mlp,random split=subsample,application seed=1-2
 
 paper:
+  - task=devmap platform=amd fold=0 model=aux_only,deeptune,inst2vec,ggnn_ast,ggnn_cdfg
   - task=devmap platform=amd fold=0 model=deeptune_paper
   - task=devmap platform=amd fold=0 model=inst2vec_paper
   - task=devmap platform=amd fold=0 model=ggnn_ast_paper

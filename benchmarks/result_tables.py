@@ -214,10 +214,13 @@ def beside(recorded: Recorded) -> Rows:
 
 def full_length(recorded: Recorded) -> Rows:
     found = recorded.where(datamodule="devmap", split="random", platform="amd")
-    yield "Config", "Accuracy", "Training, s"
-    for model in (f"{name}_paper" for name in COUNTERPARTS):
-        own = found.exactly(f"{model} fold=0")
-        yield f"`{model}`", own.text("accuracy") or "Not run", own.text("train_seconds")
+    yield "Model", "`_paper`: accuracy", "Training, s", "Default: accuracy", "Training, s"
+    for model in (*COUNTERPARTS, "aux_only"):
+        paper, default = (found.exactly(f"{name} fold=0") for name in (f"{model}_paper", model))
+        absent = "Not run" * (model in COUNTERPARTS)
+        cells = paper.text("accuracy") or absent, paper.text("train_seconds")
+        yield f"`{model}`", *cells, default.text("accuracy"), default.text("train_seconds")
+    yield "Best fixed choice", "", "", _any(found, "fold=0").text("static_accuracy"), ""
 
 
 def ablation(recorded: Recorded) -> Rows:
