@@ -189,6 +189,9 @@ def sequences() -> None:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     torch.set_num_threads(1)
+    # Gradients vanish through 1,024 padded steps, and subnormal numbers would make that baseline
+    # unfairly slow on Intel's processors.
+    torch.set_flush_denormal(True)
     graphs("ggnn_cdfg")
     graphs("ggnn_ast")
     through_lightning("ggnn_cdfg", "cdfg_call_mem")
