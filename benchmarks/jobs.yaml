@@ -55,7 +55,7 @@ paper:
   - task=devmap platform=amd fold=0 model=ggnn_ast_paper
   - task=devmap platform=amd fold=0 model=ggnn_cdfg_paper
 
-# What the verdicts on CC 2020's claims still need.
+# For the verdicts on CC 2020's claims.
 claims:
   - task=coarsening model=ggnn_ast,ggnn_cdfg,deeptune,inst2vec,magni
   - task=coarsening model=ggnn_ast representation=ast
@@ -69,3 +69,9 @@ rest:
   - task=devmap model=ggnn_cdfg representation=programl split=random,suite
   - task=devmap model=ggnn_cdfg representation=cfg,cdfg,cdfg_call split=random,suite
   - task=devmap model=ggnn_ast,ggnn_cdfg split=kernel
+
+# The leak's worth, with the seeds that the runs without it have.
+leak:
+  - task=devmap model=forest,aux_only split=random datamodule.transfer=published seed=1-2
+  - task=devmap model=deeptune,inst2vec split=random datamodule.transfer=published
+  - task=devmap model=ggnn_ast,ggnn_cdfg split=random datamodule.transfer=published seed=0-2
