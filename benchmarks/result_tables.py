@@ -204,11 +204,10 @@ def beside(recorded: Recorded) -> Rows:
         cells = []
         for datamodule, split, score in columns.values():
             found = recorded.where(datamodule=datamodule, split=split)
-            ours = found.exactly(f"{model} {PUBLISHED}" if datamodule == "devmap" else model)
+            ours = found.exactly(f"{model} {PUBLISHED}" if score == "accuracy" else model)
             figures = (f for each in experiments(datamodule, split) for f in each["figures"])
             theirs = costs.get(score) or next(f[score] for f in figures if f["name"] == name)
-            mark = _mark(ours) * (score in GAINS)
-            cells.append(f"{ours.text(score)}{mark} / {printed(score, theirs)}")
+            cells.append(f"{ours.text(score)}{_mark(ours)} / {printed(score, theirs)}")
         yield f"`{model}`", *cells
 
 
@@ -275,12 +274,10 @@ def verdict(recorded: Recorded, claim: Claim) -> str:
     """Yes if each gain that it claims is beyond its interval, and No if the reverse of one is."""
     datamodule, split = claim.where.split()
     found = recorded.where(datamodule=datamodule, split=split)
-    # Times compare only on one machine, and the leak does not change them.
-    timed = claim.score.endswith("seconds")
-    for part in found.by("hardware").values() if timed else [found]:
-        pick = part.setup if timed else part.exactly
-        pairs = list(product(map(pick, claim.higher), map(pick, claim.lower)))
-        if all(a.against(b) if claim.score in GAINS else a and b for a, b in pairs):
+    # Times compare only on one machine. Release 1's lines have no tally, and judge nothing.
+    for part in found.by("hardware").values() if claim.score.endswith("seconds") else [found]:
+        pairs = list(product(map(part.exactly, claim.higher), map(part.exactly, claim.lower)))
+        if all(a.against(b) if claim.score in GAINS else a.tally() and b.tally() for a, b in pairs):
             break
     else:
         return "Not judged"

@@ -61,6 +61,22 @@ def test_a_verdict_needs_a_gain_beyond_its_interval(script, recording, deeptune,
     assert set(verdicts.values()) == {"Holds here", "Not judged"}
 
 
+@pytest.mark.parametrize(
+    ("change", "verdict"),
+    [({}, "Yes"), ({"hardware": "another"}, "Not judged"), ({"test_rows": ""}, "Not judged")],
+)
+def test_times_are_judged_on_current_lines_of_one_machine(script, recording, change, verdict):
+    recorded = recording(deeptune=0, ggnn_ast=0)
+    for line in recorded.lines:
+        line |= {"inference_seconds": "1"}
+        if line["model"] == "deeptune":
+            line |= {"inference_seconds": "10", **change}
+    claim = script("papers").Claim(
+        "", "devmap random", "inference_seconds", ("deeptune",), ("ggnn_ast",), 9
+    )
+    assert script("result_tables").verdict(recorded, claim) == verdict
+
+
 def test_a_line_with_the_leak_is_labelled_until_it_is_run_again(script, recording):
     tables, page = script("result_tables"), "<!-- table splits -->\n"
     leaking = recording("published", deeptune=0, ggnn_ast=12)
