@@ -14,11 +14,12 @@ from dataclasses import replace
 from zoo.coarsening import coarsen, coarsen_launch
 from zoo.datamodules.starter import MANIFEST
 from zoo.errors import UserError
+from zoo.formats.case import Case
+from zoo.formats.manifest import read_manifest
 from zoo.measure.devices import BOTH_POCL_DEVICES, choose, discover
 from zoo.measure.driver import Driver, KernelFailure
 from zoo.measure.factors import coarsened
-from zoo.measure.manifest import read_manifest
-from zoo.measure.plan import Case, Device, Protocol
+from zoo.measure.plan import Device, Protocol
 
 FACTORS = (2, 4, 8)
 STRIDES = (1, 2)

@@ -7,10 +7,10 @@ terms without any fit, and extra trees on the other GPUs' rows and peak rates.
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
+from zoo.costmodel.fitted import Fitted, counts_of
+from zoo.costmodel.fitting import Timings
+from zoo.costmodel.learning import learn
 from zoo.datamodules.launches import Launches
-from zoo.models.roofline.fitted import Fitted, counts_of
-from zoo.models.roofline.fitting import Timings
-from zoo.models.roofline.learning import learn
 from zoo.representations.work import Work
 from zoo.table import SYSTEM
 

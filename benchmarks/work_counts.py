@@ -18,9 +18,9 @@ from speeds import headline
 
 from zoo.datamodules.starter import MANIFEST
 from zoo.errors import UserError
-from zoo.measure.arguments import TYPE
-from zoo.measure.manifest import read_manifest
-from zoo.measure.plan import Case
+from zoo.formats.arguments import TYPE
+from zoo.formats.case import Case
+from zoo.formats.manifest import read_manifest
 from zoo.representations.work import account_all
 
 FEATURES = ("flops", "bytes_read", "bytes_written")

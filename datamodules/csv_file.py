@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 
 from zoo.datamodules.base import DataModule
-from zoo.datamodules.faults import Fault, report
-from zoo.datamodules.header import read_column
-from zoo.datamodules.measurements import Measurements, noisy, read_measurements
-from zoo.datamodules.sources import Reference, find_kernels, relative
 from zoo.devices.catalogue import find_profile
 from zoo.devices.profile import Profile, to_json
 from zoo.errors import UserError, unknown
+from zoo.formats.faults import Fault, report
+from zoo.formats.header import read_column
+from zoo.formats.measurements import Measurements, noisy, read_measurements
+from zoo.formats.sources import Reference, find_kernels, relative
 from zoo.kernel import Kernel
 from zoo.representations.base import Representation, Value
 from zoo.representations.work import Work

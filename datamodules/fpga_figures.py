@@ -14,6 +14,7 @@ from dataclasses import asdict, replace
 from pathlib import PurePosixPath
 from statistics import fmean
 
+from zoo.analysis.work.features import of_choice
 from zoo.datamodules.fpga_energy import (
     FEATURES,
     FIGURES,
@@ -28,7 +29,6 @@ from zoo.errors import UserError
 from zoo.representations.opcount import OpCount
 from zoo.representations.traits import Traits
 from zoo.representations.work import Work, account_all
-from zoo.representations.work.features import of_choice
 from zoo.system.files import write_atomically
 from zoo.system.text import decode
 

@@ -5,8 +5,9 @@ import zoo
 
 PACKAGE = Path(zoo.__file__).parent
 LAYERS = """
-    errors kernel table system results tracking frontend coarsening representations devices native
-    models inference pretrained datamodules measure api tasks training jobs sweep cli
+    errors kernel table system results tracking frontend formats analysis coarsening representations
+    devices costmodel native models inference pretrained measure datamodules prediction tasks
+    training jobs sweep cli
     __init__ __main__
 """.split()  # noqa: SIM905
 OWNERS = {
@@ -17,7 +18,18 @@ OWNERS = {
     "pyopencl": {"measure"},
     "hydra": {"system", "jobs", "sweep"},
     "pytorch_lightning": {"datamodules", "tasks", "training", "jobs"},
-    "torch": set(LAYERS) - {"results", "tracking", "frontend", "measure", "sweep", "cli"},
+    "torch": set(LAYERS)
+    - {
+        "results",
+        "tracking",
+        "frontend",
+        "formats",
+        "analysis",
+        "costmodel",
+        "measure",
+        "sweep",
+        "cli",
+    },
 }
 
 

@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from zoo.api.prediction import LaunchPrediction, Prediction
-    from zoo.api.public import embed, load, predict, represent
     from zoo.errors import UserError
     from zoo.jobs.creation import create_datamodule, create_dataset, create_task
     from zoo.kernel import Source
+    from zoo.prediction.prediction import LaunchPrediction, Prediction
+    from zoo.prediction.public import embed, load, predict, represent
     from zoo.pretrained import Checkpoint
 
 __version__ = "0.1.0"
@@ -34,8 +34,8 @@ __all__ = [
 
 _MODULES = {
     "Checkpoint": "pretrained",
-    "LaunchPrediction": "api.prediction",
-    "Prediction": "api.prediction",
+    "LaunchPrediction": "prediction.prediction",
+    "Prediction": "prediction.prediction",
     "Source": "kernel",
     "UserError": "errors",
     "create_datamodule": "jobs.creation",
@@ -48,7 +48,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'api.public')}"), name)
+        return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'prediction.public')}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -9,7 +9,7 @@ import pytest
 
 from zoo.datamodules.csv_file import CsvFile
 from zoo.errors import UserError
-from zoo.measure.manifest import read_manifest
+from zoo.formats.manifest import read_manifest
 
 FILES = Path(__file__).with_name("files")
 OK = (FILES / "ok.csv").read_text()

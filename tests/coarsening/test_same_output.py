@@ -10,13 +10,14 @@ from random_kernels import CELLS, random_kernel
 
 from zoo.coarsening import coarsen, coarsen_launch
 from zoo.datamodules.starter import MANIFEST
+from zoo.formats.arguments import declare
+from zoo.formats.case import Case
+from zoo.formats.manifest import read_manifest
 from zoo.kernel import Kernel, Source
-from zoo.measure.arguments import declare
 from zoo.measure.devices import BOTH_POCL_DEVICES, choose, discover
 from zoo.measure.driver import Driver, KernelFailure
 from zoo.measure.factors import coarsened
-from zoo.measure.manifest import read_manifest
-from zoo.measure.plan import Case, Protocol
+from zoo.measure.plan import Protocol
 
 SEEDS = range(int(os.environ.get("COARSENING_SEEDS", "4")))
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo.datamodules.csv_file import CsvFile
-from zoo.datamodules.sheet import read_number
 from zoo.datamodules.splits import Grouped
 from zoo.devices.catalogue import find_profile
 from zoo.errors import UserError
+from zoo.formats.sheet import read_number
 from zoo.kernel import Launch
 from zoo.representations.work import Work
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from zoo.analysis.work.features import FEATURES as WORK
 from zoo.datamodules import fpga_energy
 from zoo.datamodules.fpga_energy import FIGURES, Figures, FpgaEnergy
 from zoo.datamodules.fpga_figures import derive, features_text, mean_times, to_text
@@ -15,7 +16,6 @@ from zoo.errors import UserError
 from zoo.representations.opcount import FEATURES, OpCount
 from zoo.representations.traits import Traits
 from zoo.representations.work import Work
-from zoo.representations.work.features import FEATURES as WORK
 
 SHIPPED = Figures.read()
 MIRROR = Path(os.environ.get("ZOO_DATA_MIRROR", ""), SHIPPED.repository, SHIPPED.commit)

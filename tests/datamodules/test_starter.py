@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import pytest
 
 from zoo.coarsening.geometry import Merge
-from zoo.datamodules.measurements import read_measurements
 from zoo.datamodules.splits import possible
 from zoo.datamodules.starter import CALIBRATED, FACTORS, MANIFEST, MEASUREMENTS
 from zoo.datamodules.starter.datamodule import Starter, StarterCalibrated, StarterCoarsening
+from zoo.formats.manifest import read_manifest
+from zoo.formats.measurements import read_measurements
 from zoo.measure.factors import FactorFile
-from zoo.measure.manifest import read_manifest
 from zoo.measure.output import MeasurementFile
 from zoo.measure.plan import Protocol
 

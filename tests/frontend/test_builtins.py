@@ -4,11 +4,11 @@ import re
 
 import pytest
 
+from zoo.analysis.operations import operations
 from zoo.frontend.ir import load_ir
 from zoo.frontend.options import STANDARDS
 from zoo.kernel import Kernel, Source
 from zoo.representations.ast import SyntaxGraph
-from zoo.representations.flow.operations import operations
 
 FAST = "cos exp exp2 exp10 log log2 log10 recip rsqrt sin sqrt tan"
 FOLDS = "add min max"

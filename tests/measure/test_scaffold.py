@@ -1,6 +1,6 @@
 import pytest
 
-from zoo.measure.manifest import read_manifest
+from zoo.formats.manifest import read_manifest
 
 KERNELS = """\
 typedef struct { float x, y; } Point;

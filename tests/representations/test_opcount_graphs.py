@@ -4,8 +4,8 @@ import networkx as nx
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from zoo.representations.flow.dominators import DepthFirst, Dominators
-from zoo.representations.flow.loops import LoopNest
+from zoo.analysis.dominators import DepthFirst, Dominators
+from zoo.analysis.loops import LoopNest
 from zoo.representations.opcount.paths import Paths
 
 many = settings(max_examples=200)

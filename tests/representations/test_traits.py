@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from zoo.analysis.strides import Strides
 from zoo.frontend.ir import load_ir
 from zoo.kernel import Kernel, Source
-from zoo.representations.flow.strides import Strides
 from zoo.representations.traits import Traits
 
 PATTERNS = ("shared", "coalesced", "strided", "wide", "irregular")

@@ -5,10 +5,10 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from zoo.api.advice import MEASURE, coarsen_command
-from zoo.api.prediction import Answer, Prediction
 from zoo.cli import figures
 from zoo.cli.columns import print_columns, print_lines
+from zoo.prediction.advice import MEASURE, coarsen_command
+from zoo.prediction.prediction import Answer, Prediction
 from zoo.system.sizes import format_size
 from zoo.system.text import plain
 from zoo.table import are_factors

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from zoo.api.across_devices import ENERGY
-from zoo.api.queries import Query
 from zoo.cli.estimates import Shown
 from zoo.errors import UserError
+from zoo.prediction.across_devices import ENERGY
+from zoo.prediction.queries import Query
 from zoo.results.crossover import Curve, Panel, draw
 from zoo.results.plots import Plot, is_plot
 from zoo.system.files import guard_output, output_file, write_output

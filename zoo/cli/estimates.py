@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from zoo.api.across_devices import ENERGY
-from zoo.api.advice import MEASURE
-from zoo.api.prediction import Gain, LaunchAnswer, LaunchPrediction
 from zoo.cli import answers, figures
 from zoo.cli.columns import print_columns, print_lines
 from zoo.devices.profile import slug
 from zoo.kernel import Launch
+from zoo.prediction.across_devices import ENERGY
+from zoo.prediction.advice import MEASURE
+from zoo.prediction.prediction import Gain, LaunchAnswer, LaunchPrediction
 from zoo.system.sizes import format_args, format_shape, format_size
 from zoo.system.words import listed
 

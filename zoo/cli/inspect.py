@@ -21,7 +21,7 @@ from zoo.system.files import add_force, guard_output, output_file, write_output
 from zoo.system.text import plain
 
 if TYPE_CHECKING:
-    from zoo.api.queries import LaunchOptions
+    from zoo.prediction.queries import LaunchOptions
 
 
 def _parser() -> argparse.ArgumentParser:

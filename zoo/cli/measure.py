@@ -11,14 +11,14 @@ from pathlib import Path
 
 from zoo.cli.columns import print_columns
 from zoo.cli.inputs import add_build_options, gather
-from zoo.datamodules.measurements import noisy, read_measurements
 from zoo.datamodules.starter import MANIFEST
 from zoo.errors import UserError
+from zoo.formats.manifest import read_manifest
+from zoo.formats.measurements import noisy, read_measurements
 from zoo.measure.comparison import agreement, labels
 from zoo.measure.devices import add_device_option, choose, default_names, discover, require_working
 from zoo.measure.driver import Driver, KernelFailure
 from zoo.measure.factors import FactorFile, add_factor_options, read_factor_options
-from zoo.measure.manifest import read_manifest
 from zoo.measure.output import MeasurementFile, locked
 from zoo.measure.plan import Device, Protocol
 from zoo.measure.scaffold import HEAD, scaffold

@@ -6,9 +6,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from zoo.api.request import Request, is_manifest, refuse_without_launch
 from zoo.cli import inputs, launches
 from zoo.errors import UserError
+from zoo.prediction.request import Request, is_manifest, refuse_without_launch
 from zoo.pretrained.index import USUAL_PLATFORMS
 from zoo.system import targets
 from zoo.system.files import add_force
@@ -73,9 +73,9 @@ def _without_launch(options: argparse.Namespace, classes: Sequence[type]) -> int
     request = Request.of(launches.transfers(options), wgsize)
 
     # Only now, so that --help and a slip do not wait for torch.
-    from zoo.api import answering
-    from zoo.api.selection import select
     from zoo.cli import answers
+    from zoo.prediction import answering
+    from zoo.prediction.selection import select
 
     chosen = select(options.checkpoint, options.task, options.platform, options.sha256, classes)
     request.rows(chosen)  # A missing input is told before anything is compiled.

@@ -7,22 +7,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from zoo.api.across_devices import TIME
-from zoo.api.answerer import Answerer
-from zoo.api.estimating import answerer
-from zoo.api.prediction import LaunchPrediction
-from zoo.api.queries import Query
-from zoo.api.request import is_manifest
-from zoo.api.selection import select
 from zoo.cli import answers, inputs, launches
 from zoo.cli.estimates import Shown, print_estimates
 from zoo.cli.messages import say
 from zoo.errors import UserError
+from zoo.prediction.across_devices import TIME
+from zoo.prediction.answerer import Answerer
+from zoo.prediction.estimating import answerer
+from zoo.prediction.prediction import LaunchPrediction
+from zoo.prediction.queries import Query
+from zoo.prediction.request import is_manifest
+from zoo.prediction.selection import select
 from zoo.system.files import from_home
 from zoo.table import are_factors
 
 if TYPE_CHECKING:
-    from zoo.api.checking import Times
+    from zoo.prediction.checking import Times
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def _refuse_idle(options: argparse.Namespace, who: Answerer) -> None:
 
 
 def _measured(path: str, queries: Sequence[Query], who: Answerer) -> Sequence["Times"]:
-    from zoo.api.checking import measured_times
+    from zoo.prediction.checking import measured_times
 
     cases = [query.case for query in queries if query.case]
     found = measured_times(cases, from_home(path), who.choices)
@@ -53,7 +53,7 @@ def _measured(path: str, queries: Sequence[Query], who: Answerer) -> Sequence["T
 
 
 def _summary(shown: Sequence[Shown]) -> Iterator[str]:
-    from zoo.api.checking import Check
+    from zoo.prediction.checking import Check
 
     check = Check.of([(each.prediction, each.measured or {}) for each in shown])
     if check.times:

@@ -8,8 +8,7 @@ one of the orders that OpenCL allows the work-items.
 from collections.abc import Iterable, Iterator
 
 from zoo.coarsening.effects import Effect, Effects, assigned, escaped
-from zoo.coarsening.structure import InTurn, Structured
-from zoo.frontend.rewriting.tree import (
+from zoo.coarsening.reading.tree import (
     Declare,
     Expr,
     If,
@@ -20,6 +19,7 @@ from zoo.frontend.rewriting.tree import (
     Symbol,
     walk,
 )
+from zoo.coarsening.structure import InTurn, Structured
 
 _DIFFERS = Effect.ID | Effect.STORE | Effect.BARRIER
 

@@ -4,9 +4,7 @@ import enum
 import re
 from collections.abc import Iterator
 
-from zoo.errors import UserError
-from zoo.frontend.builtins import FUNCTIONS
-from zoo.frontend.rewriting.tree import (
+from zoo.coarsening.reading.tree import (
     Definition,
     Expr,
     LoopStatement,
@@ -15,6 +13,8 @@ from zoo.frontend.rewriting.tree import (
     expressions_in,
     walk,
 )
+from zoo.errors import UserError
+from zoo.frontend.builtins import FUNCTIONS
 
 IDS = ("get_global_id", "get_local_id")
 SIZES = ("get_global_size", "get_local_size", "get_enqueued_local_size")

@@ -5,9 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from zoo.coarsening.effects import IDS, LINEAR_IDS, Effect, Effects
 from zoo.coarsening.geometry import Merge
-from zoo.coarsening.structure import InTurn
-from zoo.errors import UserError
-from zoo.frontend.rewriting.tree import (
+from zoo.coarsening.reading.tree import (
     Compound,
     Declare,
     Definition,
@@ -22,6 +20,8 @@ from zoo.frontend.rewriting.tree import (
     Verbatim,
     walk,
 )
+from zoo.coarsening.structure import InTurn
+from zoo.errors import UserError
 
 Copy = int | str
 """A number, or in a helper that serves any copy, the name of the parameter that holds it."""

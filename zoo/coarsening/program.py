@@ -7,10 +7,10 @@ from zoo.coarsening.divergence import Divergence
 from zoo.coarsening.effects import Effects, check_lockstep
 from zoo.coarsening.geometry import Merge
 from zoo.coarsening.printer import Names, Printer, braced, wrapped
+from zoo.coarsening.reading.document import Document
+from zoo.coarsening.reading.tree import Definition
 from zoo.coarsening.structure import structure
 from zoo.coarsening.writer import Joint, Writer
-from zoo.frontend.rewriting.document import Document
-from zoo.frontend.rewriting.tree import Definition
 
 _SIZES = re.compile(r"(reqd_work_group_size|work_group_size_hint)(?:__)? ?\(")
 

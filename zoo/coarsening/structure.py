@@ -11,8 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from zoo.coarsening.effects import Effect, Effects, escaped, ungrouped
-from zoo.errors import UserError
-from zoo.frontend.rewriting.tree import (
+from zoo.coarsening.reading.tree import (
     Compound,
     Declare,
     Definition,
@@ -28,6 +27,7 @@ from zoo.frontend.rewriting.tree import (
     expressions_in,
     walk,
 )
+from zoo.errors import UserError
 
 _OPPOSITES = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 INTEGERS = ("int", "uint", "long", "ulong", "size_t")

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from zoo.coarsening.geometry import Merge
 from zoo.coarsening.program import Coarsener
+from zoo.coarsening.reading.document import read_document, required_size
+from zoo.coarsening.reading.expansion import flag_macros
 from zoo.errors import UserError
 from zoo.frontend.clang import diagnose
 from zoo.frontend.kernels import name_of
-from zoo.frontend.rewriting.document import read_document, required_size
-from zoo.frontend.rewriting.expansion import flag_macros
 from zoo.kernel import Kernel, Source
 
 MARK = "// zoo coarsen:"

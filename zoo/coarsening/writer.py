@@ -12,9 +12,7 @@ from dataclasses import dataclass, replace
 from zoo.coarsening.divergence import Divergence
 from zoo.coarsening.effects import Effect, Effects, container, is_load, ungrouped
 from zoo.coarsening.printer import Names, Printer, braced, chained, loop_lines
-from zoo.coarsening.structure import INTEGERS, InTurn, negated
-from zoo.errors import UserError
-from zoo.frontend.rewriting.tree import (
+from zoo.coarsening.reading.tree import (
     Compound,
     Declare,
     Definition,
@@ -26,6 +24,8 @@ from zoo.frontend.rewriting.tree import (
     Statement,
     walk,
 )
+from zoo.coarsening.structure import INTEGERS, InTurn, negated
+from zoo.errors import UserError
 
 Mask = list[str]
 """For each copy, the variable that tells whether it is active. Empty if all are."""

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from zoo.datamodules.faults import report
-from zoo.datamodules.measurements import Measurements, read_measurements
 from zoo.errors import UserError
-from zoo.measure.plan import Case
+from zoo.formats.case import Case
+from zoo.formats.faults import report
+from zoo.formats.measurements import Measurements, read_measurements
 
 
 def _read(path: Path) -> Measurements:

@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from zoo.datamodules.header import read_choice
 from zoo.errors import UserError
+from zoo.formats.header import read_choice
 from zoo.measure.driver import Driver, KernelFailure
 from zoo.measure.plan import Device
 

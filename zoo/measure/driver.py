@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from zoo.errors import UserError
-from zoo.measure.plan import Case, Device, Protocol, Timing
+from zoo.formats.case import Case
+from zoo.measure.plan import Device, Protocol, Timing
 from zoo.system.worker import Worker, WorkerCrash, WorkerFailure, WorkerTimeout, announce
 
 START_SECONDS = 120.0

@@ -12,10 +12,11 @@ from pathlib import Path
 from zoo.coarsening import coarsen, coarsen_launch
 from zoo.coarsening.geometry import Merge
 from zoo.errors import UserError
+from zoo.formats.case import Case
 from zoo.kernel import Kernel, Launch
 from zoo.measure.driver import Driver, KernelFailure
 from zoo.measure.output import Cells, MeasurementFile
-from zoo.measure.plan import Case, Device, Protocol, Timing
+from zoo.measure.plan import Device, Protocol, Timing
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import math
 import pyopencl as cl
 
 from zoo.errors import UserError
-from zoo.measure.plan import Case
+from zoo.formats.case import Case
 from zoo.system.sizes import format_shape, format_size
 
 

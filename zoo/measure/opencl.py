@@ -14,11 +14,12 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from zoo.errors import UserError
+from zoo.formats.arguments import SCALARS, TYPE, Argument
+from zoo.formats.case import Case
 from zoo.frontend.source import for_driver
 from zoo.kernel import Source
-from zoo.measure.arguments import SCALARS, TYPE, Argument
 from zoo.measure.limits import check_limits
-from zoo.measure.plan import Case, Device, Protocol, Timing
+from zoo.measure.plan import Device, Protocol, Timing
 
 Announce = Callable[[str], None]
 Arrays = Mapping[str, NDArray[Any]]

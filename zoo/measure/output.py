@@ -13,12 +13,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from zoo.datamodules.measurements import FORMAT_VERSION, read_measurements
-from zoo.datamodules.sources import relative
 from zoo.errors import UserError
+from zoo.formats.case import Case
+from zoo.formats.measurements import FORMAT_VERSION, read_measurements
+from zoo.formats.sources import relative
 from zoo.frontend.options import path_in
 from zoo.measure.driver import Driver
-from zoo.measure.plan import Case, Device, Protocol, Timing
+from zoo.measure.plan import Device, Protocol, Timing
 from zoo.system.files import write_atomically, write_output
 from zoo.system.text import defuse
 

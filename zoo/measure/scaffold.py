@@ -6,17 +6,17 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from zoo.datamodules.sources import relative
+from zoo.analysis.work import terms
+from zoo.analysis.work.skeleton import MemoryReference, Skeleton
 from zoo.errors import UserError
+from zoo.formats.arguments import SCALARS, TYPE
+from zoo.formats.manifest import VERSION
+from zoo.formats.sources import relative
 from zoo.frontend.ir import load_ir
 from zoo.frontend.program import Parameter, Program
 from zoo.frontend.workers import run_all
 from zoo.kernel import Kernel
-from zoo.measure.arguments import SCALARS, TYPE
-from zoo.measure.manifest import VERSION
 from zoo.measure.output import relative_flags
-from zoo.representations.work import terms
-from zoo.representations.work.skeleton import MemoryReference, Skeleton
 from zoo.system.sizes import format_shape
 
 HEAD = f"""\

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+from zoo.analysis.dependences import memory_edges
 from zoo.frontend.ir import load_ir
 from zoo.frontend.program import Function
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, SourceRepresentation
 from zoo.representations.edges import Edge, typed_graph
-from zoo.representations.memory import memory_edges
 
 USER_FUNCTION = "<function>"
 """Stands for any callee but a built-in, since the user's names must not matter."""

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from zoo.analysis.dominators import DepthFirst
 from zoo.representations.base import Graph
-from zoo.representations.flow.dominators import DepthFirst
 
 _LETTER, _HEIGHT, _GAP, _MARGIN = 7.3, 22, 18, 24
 _TREE_ROW, _CHAIN_ROW = 64, 40

@@ -1,6 +1,1 @@
-"""A launch's time on a device, from its `work` and the device's profile.
-
-`host`, `cpu`, `gpu` and `fpga` give the terms, and `timing` combines them. `fitting` learns how
-efficient devices are at each term, `spread` how far estimates err, and `fitted` holds both. Only
-`model` needs torch.
-"""
+"""The cost model as a model of the zoo. Stored checkpoints name its class by this path."""

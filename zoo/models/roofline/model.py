@@ -9,17 +9,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from zoo.analysis.work.features import FEATURES
+from zoo.costmodel import spread
+from zoo.costmodel.cost import Counts, Numbers
+from zoo.costmodel.fitted import STATE, Fitted
+from zoo.costmodel.fitting import Timings
+from zoo.costmodel.learning import learn
 from zoo.devices.defaults import unmeasured
 from zoo.devices.profile import DeviceClass, Profile
 from zoo.errors import UserError
 from zoo.models.base import Batch, Estimator, Output, Shape
-from zoo.models.roofline import spread
-from zoo.models.roofline.cost import Counts, Numbers
-from zoo.models.roofline.fitted import STATE, Fitted
-from zoo.models.roofline.fitting import Timings
-from zoo.models.roofline.learning import learn
 from zoo.representations.base import Kind
-from zoo.representations.work.features import FEATURES
 from zoo.system import settings
 from zoo.table import JOULES, SECONDS, SYSTEM, are_factors
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from zoo.analysis.calls import callees_first
+from zoo.analysis.loops import LoopNest
+from zoo.analysis.trips import TripCounts
 from zoo.frontend.program import Function, Instruction, Program
-from zoo.representations.flow.calls import callees_first
-from zoo.representations.flow.loops import LoopNest
-from zoo.representations.flow.trips import TripCounts
 from zoo.representations.opcount.paths import Paths, Weight
 
 _BARRIERS = ("barrier", "work_group_barrier")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from zoo.representations.flow.dominators import DepthFirst
-from zoo.representations.flow.loops import LoopNest
+from zoo.analysis.dominators import DepthFirst
+from zoo.analysis.loops import LoopNest
 
 Weight = tuple[int, int]
 """What a path maximises, and a second count that is summed along it and breaks ties."""

@@ -3,16 +3,16 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from zoo.analysis.calls import callees_first
+from zoo.analysis.loops import LoopNest
+from zoo.analysis.numbering import Numbering
+from zoo.analysis.spaces import Spaces, slowest
+from zoo.analysis.strides import Stride, Strides, join, reads_id
+from zoo.analysis.trips import TripCounts
 from zoo.frontend.ir import load_ir
 from zoo.frontend.program import Function, Instruction, Program, Space
 from zoo.kernel import Kernel
 from zoo.representations.base import Features, SourceRepresentation
-from zoo.representations.flow.calls import callees_first
-from zoo.representations.flow.loops import LoopNest
-from zoo.representations.flow.numbering import Numbering
-from zoo.representations.flow.spaces import Spaces, slowest
-from zoo.representations.flow.strides import Stride, Strides, join, reads_id
-from zoo.representations.flow.trips import TripCounts
 from zoo.representations.traits.kinds import KINDS, Classifier
 from zoo.system import settings
 

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from zoo.analysis.accesses import Access, accesses
+from zoo.analysis.lanes import constants
+from zoo.analysis.operations import Kind, operations
+from zoo.analysis.spaces import Spaces
+from zoo.analysis.strides import Stride, Strides, Unknown, times, total
 from zoo.frontend.program import Function, Instruction, Operand, Program
-from zoo.representations.flow.accesses import Access, accesses
-from zoo.representations.flow.lanes import constants
-from zoo.representations.flow.operations import Kind, operations
-from zoo.representations.flow.spaces import Spaces
-from zoo.representations.flow.strides import Stride, Strides, Unknown, times, total
 
 KINDS = (
     *("integer", "bitwise", "integer_division", "float", "float_division", "conversion"),

@@ -9,14 +9,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
+from zoo.analysis.work.account import Account, accounts
+from zoo.analysis.work.features import FEATURES, of_choice
 from zoo.errors import UserError
 from zoo.frontend import cache
 from zoo.frontend.workers import run_each
 from zoo.kernel import Kernel, Launch
 from zoo.representations.base import Features, LaunchRepresentation
-from zoo.representations.work.account import Account, accounts
 from zoo.representations.work.factors import coarsened
-from zoo.representations.work.features import FEATURES, of_choice
 from zoo.system import settings
 from zoo.system.progress import track
 

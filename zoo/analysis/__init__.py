@@ -1,0 +1,1 @@
+"""A compiler's analyses of IR: control flow, loops, memory accesses and execution counts."""

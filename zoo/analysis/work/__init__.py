@@ -1,0 +1,1 @@
+"""What a launch executes, counted from the kernel's IR without running it."""

@@ -1,0 +1,121 @@
+"""A kernel as a tree, and the text of its file before and after it."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from zoo.coarsening.reading.expansion import Expansion, Token, expanded_words, join
+from zoo.coarsening.reading.reader import Reader
+from zoo.coarsening.reading.tree import Definition
+from zoo.errors import UserError
+from zoo.frontend import cache
+from zoo.frontend.clang import dialect_of, emit_ir
+from zoo.frontend.kernels import DEFINITION, name_of, unquote
+from zoo.frontend.metadata import Metadata
+from zoo.kernel import Kernel
+
+_DIRECTIVE = re.compile(r"^[ \t]*#(?![ \t]*pragma)(?:\\\n|.)*\n", re.M)
+
+
+@dataclass(frozen=True)
+class Document:
+    kernel: Definition
+    before: str
+    remark: str
+    """The comment above the kernel."""
+    after: str
+    words: frozenset[str]
+    """The names that new code must not take."""
+
+
+def _lines(tokens: list[Token]) -> str:
+    """Expanded text, on the lines that it came from."""
+    lines, depth = [], 0
+    for _, group in itertools.groupby(tokens, lambda token: (token.file, token.line)):
+        row = list(group)
+        lines += [pragma for token in row for pragma in token.pragmas]
+        lines.append("    " * (depth - (row[0].text == "}")) + join(row))
+        depth += sum((token.text == "{") - (token.text == "}") for token in row)
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _surroundings(expansion: Expansion, start: int, end: int) -> Iterator[tuple[str, str]]:
+    """Texts that may stand before and after these tokens, the one that keeps the most first."""
+    tokens = expansion.tokens
+    first, last = tokens[start], tokens[end - 1]
+    if not first.file and not last.file:
+        lines = [f"{line}\n" for line in expansion.source.text.removesuffix("\n").split("\n")]
+        left = [t for t in tokens[:start] if (t.file, t.line) == ("", first.line)]
+        right = [t for t in tokens[end:] if (t.file, t.line) == ("", last.line)]
+        directives = _DIRECTIVE.findall("".join(lines[first.line - 1 : last.line]))
+        if not any("define" in line or "undef" in line for line in directives):
+            directives = []
+        yield (
+            "".join([*lines[: first.line - 1], _lines(left), *directives]),
+            "".join([_lines(right), *lines[last.line :]]),
+        )
+    yield _lines(tokens[:start]) + "".join(f"{p}\n" for p in first.pragmas), _lines(tokens[end:])
+
+
+def _read(kernel: Kernel, name: str, keep: bool) -> Document:
+    source = kernel.source
+    dialect = dialect_of(source)
+    expansion = Expansion(source, dialect, keep)
+    reader, tokens = Reader(expansion), expansion.tokens
+    key = next(key for key, cursor in reader.definitions.items() if cursor.mangled_name == name)
+    start, end = reader.function_span(reader.definitions[key])
+    for other in reader.definitions.values():
+        first, after = reader.span(other)
+        for index in range(first, after - 1):
+            called = tokens[index].text == name and tokens[index + 1].text == "("
+            if called and not start <= index < end:
+                raise UserError(
+                    f"{expansion.place(index)}: {other.spelling} calls the kernel, and would "
+                    "change with it. Move the code that they share into a helper."
+                )
+    original = expanded_words(source, dialect)
+    for before, after_text in _surroundings(expansion, start, end):
+        # The proof that the pieces, with the names that were kept, are the same program.
+        whole = replace(source, text=f"{before}{join(tokens[start:end])}\n{after_text}")
+        try:
+            if expanded_words(whole, dialect) != original:
+                continue
+        except UserError:
+            continue
+        cut = len(before) - len(_leading_comment(before))
+        function = reader.function(key)
+        return Document(function, before[:cut], before[cut:], after_text, expansion.words)
+    raise UserError(
+        f"{expansion.place(start)}: its macros expand differently a second time. Rename the macro "
+        "that names itself."
+    )
+
+
+def _leading_comment(text: str) -> str:
+    lines = reversed(text.splitlines(keepends=True))
+    return "".join(reversed(list(itertools.takewhile(lambda x: x.startswith("//"), lines))))
+
+
+def read_document(kernel: Kernel) -> Document:
+    """A `UserError` gives the place and the reason where the kernel cannot be rewritten."""
+    # What a header holds may change while the source does not.
+    return _document(kernel, cache.fingerprint(kernel.source) or object())
+
+
+@functools.lru_cache(maxsize=4)
+def _document(kernel: Kernel, _fingerprint: object) -> Document:
+    name = name_of(kernel)
+    try:
+        return _read(kernel, name, keep=True)
+    except UserError:
+        # A macro that is pasted to another token, for one, has to be expanded.
+        return _read(kernel, name, keep=False)
+
+
+def required_size(kernel: Kernel) -> tuple[int, ...] | None:
+    """The kernel's `reqd_work_group_size`."""
+    ir, name = emit_ir(kernel.source), name_of(kernel)
+    (signature,) = (rest for _, symbol, rest in DEFINITION.findall(ir) if unquote(symbol) == name)
+    return Metadata(ir).numbers(signature, "reqd_work_group_size") or None

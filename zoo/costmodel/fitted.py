@@ -1,0 +1,217 @@
+"""What `roofline` has learned, and the estimates that follow from it for any device."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.analysis.work.features import FEATURES
+from zoo.costmodel import spread
+from zoo.costmodel.cost import Counts, Limit, Numbers
+from zoo.costmodel.spread import USUAL, Spread
+from zoo.costmodel.timing import LIMITS, Terms, kernel_costs
+from zoo.devices.profile import Profile, from_document, to_document
+from zoo.system.formats import check_version
+
+FORMAT_VERSION = 1
+STATE = "state"
+"""The name of the tensor that holds `Fitted.to_bytes`."""
+_CLEAR = 0.5
+"""A gain of this share of its interval's reach is real three times in four, if errors are normal.
+On a device without coarsened rows, the whole interval must lie above 1."""
+_LEAST_KERNEL_WIDTH = 0.4
+"""Rows whose time is mostly the host's cannot show that a kernel's is known better."""
+_LEAST_STRANGE_WIDTH = 0.4
+"""Of a gain on a device without rows. It is a guess, since only one CPU has any."""
+
+
+def counts_of(features: Sequence[Mapping[str, float]]) -> Counts:
+    """Some launches' features, or some lines', as columns."""
+    return {name: np.array([each.get(name, 0.0) for each in features]) for name in FEATURES}
+
+
+def kind_of(device: Profile) -> str:
+    """Devices of one kind are known equally well, so estimates for them err alike."""
+    is_calibrated = device.device_class == "cpu" and "loop_gops" in device.measured
+    return "fpga" if device.device_class == "fpga" else "calibrated" if is_calibrated else "peaks"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Of some launches on one device."""
+
+    seconds: Numbers
+    """Of the copy and all its launches."""
+    widths: Numbers
+    """An 80% interval reaches from `seconds` divided by exp(width) to `seconds` times that."""
+    shares: Mapping[Limit, Numbers]
+    """What the time consists of."""
+    least: Numbers
+    """The seconds that the device's peak rates allow."""
+
+    @property
+    def intervals(self) -> Numbers:
+        """[launches, 2], in seconds."""
+        low = np.maximum(self.seconds / np.exp(self.widths), self.least)
+        return np.stack([np.minimum(low, self.seconds), self.seconds * np.exp(self.widths)], axis=1)
+
+
+@dataclass(frozen=True)
+class Gains:
+    """Of coarsening some launches on one device."""
+
+    estimates: Sequence[Estimate]
+    """Under each factor. Where that does not divide a launch, it is the estimate under factor 1."""
+    gains: Numbers
+    """[launches, factors]: the time under factor 1 over each factor's."""
+    widths: Numbers
+    """[launches]: of an 80% interval around any of a launch's gains, as in `Estimate`."""
+    choices: NDArray[np.intp]
+    """The position of the best factor where its gain is clear, and else 0."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    """One that has rows."""
+
+    profile: Profile
+    """As the data set gives it."""
+    figures: Mapping[str, float]
+    """What was fitted in place of the profile's defaults."""
+    efficiencies: Mapping[str, float]
+    """The logarithm of a factor on each term."""
+    spread: Spread
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """With no arguments, it estimates from profiles alone."""
+
+    devices: tuple[Trained, ...] = ()
+    """Those of the training platform come first, in the order of its choices."""
+    classes: Mapping[str, Mapping[str, float]] | None = None
+    """Efficiencies for a device without rows."""
+    spreads: Mapping[str, Spread] | None = None
+    """For a device without rows, by `kind_of`."""
+    sharpness: float = 1.5
+    scales: Sequence[float] = ()
+    """For each of `devices`, the training cost of a second."""
+    gain_spread: Spread = USUAL
+    """Of the ratio between two factors' times, on a device with rows."""
+
+    def backed_by(self, other: "Fitted") -> Self:
+        """With what `other` knows of the devices and classes that this one had no rows of."""
+        return replace(
+            self,
+            devices=(*self.devices, *other.devices),
+            classes={**(self.classes or {}), **(other.classes or {})},
+            spreads={**(self.spreads or {}), **(other.spreads or {})},
+        )
+
+    def with_rows(self, profile: Profile) -> Trained | None:
+        """What was learned of this very device, if anything."""
+        same = [each for each in self.devices if each.profile.is_same_device(profile)]
+        # Only their names tell apart devices of which nothing was measured.
+        return min(same, key=lambda each: each.profile.name != profile.name, default=None)
+
+    def _known(self, profile: Profile) -> Trained:
+        efficiencies = (self.classes or {}).get(profile.device_class, {})
+        usual = (self.spreads or {}).get(kind_of(profile), USUAL)
+        return self.with_rows(profile) or Trained(profile, {}, efficiencies, usual)
+
+    def _parts(self, work: Counts, profile: Profile) -> tuple[Profile, Terms, Numbers]:
+        known = self._known(profile)
+        figures: dict[str, Any] = dict(known.figures)
+        device = replace(profile, **figures)
+        terms = Terms(work, device)
+        efficiencies = np.array([known.efficiencies.get(name, 0.0) for name in terms.costs])
+        return device, terms, terms.parts(efficiencies)
+
+    def estimate(self, work: Counts, profile: Profile) -> Estimate:
+        _, terms, parts = self._parts(work, profile)
+        own = self._known(profile).spread
+        seconds, limits = parts.sum(axis=0), np.array([c.limit for c in terms.costs.values()])
+        return Estimate(
+            seconds,
+            own._replace(kernel=max(own.kernel, _LEAST_KERNEL_WIDTH)).widths(terms.shares(parts)),
+            {limit: parts[limits == limit].sum(axis=0) / seconds for limit in LIMITS},
+            terms.least,
+        )
+
+    def line_shares(
+        self, features: Mapping[str, float], lines: Sequence[Mapping[str, float]], profile: Profile
+    ) -> Numbers:
+        """Each line's share of the time that one launch's code takes. All are 0 if it has none."""
+        whole = counts_of([features])
+        device, terms, parts = self._parts(whole, profile)
+        seconds = dict(zip(terms.costs, parts[:, 0], strict=True))
+        taken = np.zeros(len(lines))
+        for name, cost in kernel_costs(counts_of(lines), whole, device).items():
+            taken += seconds[name] * cost.seconds / max(cost.seconds.sum(), 1e-300)
+        return taken / max(taken.sum(), 1e-300)
+
+    def gains(self, factors: Sequence[Counts], profile: Profile) -> Gains:
+        """`factors` has some launches' work under each factor from 1 up, or no items."""
+        original = factors[0]
+        found = [
+            self.estimate(
+                {n: np.where(each["items"] > 0, each[n], original[n]) for n in each}, profile
+            )
+            for each in factors
+        ]
+        _, terms, parts = self._parts(original, profile)
+        widths = self.gain_spread.widths(terms.shares(parts))
+        is_known = any(each.profile.is_same_device(profile) for each in self.devices[:1])
+        if not is_known:
+            widths = np.maximum(widths, _LEAST_STRANGE_WIDTH)
+        logs = np.log(found[0].seconds / np.array([each.seconds for each in found])).T
+        best = logs.argmax(axis=1)
+        is_clear = logs.max(axis=1) > widths * (_CLEAR if is_known else 1)
+        return Gains(found, np.exp(logs), widths, np.where(is_clear, best, 0))
+
+    def probabilities(self, costs: Numbers, widths: Numbers) -> Numbers:
+        """[launches, devices], as both arguments are: the chance that each is the cheapest."""
+        odds = np.exp(spread.logits(np.log(costs), widths, self.sharpness))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+    def to_bytes(self) -> bytes:
+        document: dict[str, Any] = asdict(self) | {"format_version": FORMAT_VERSION}
+        for stored, device in zip(document["devices"], self.devices, strict=True):
+            stored["profile"] = to_document(device.profile)
+        return json.dumps(document).encode()
+
+    @classmethod
+    def from_weights(cls, weights: Mapping[str, NDArray[Any]]) -> Self:
+        """Of a checkpoint's model. Any exception but a `UserError` means that they are damaged."""
+        stored = json.loads(weights[STATE].tobytes())
+        check_version("This roofline model", stored["format_version"], FORMAT_VERSION)
+        devices = tuple(
+            Trained(
+                from_document(each["profile"], "A device of this roofline model"),
+                _numbers(each["figures"], 1e-9, 1e15),
+                _numbers(each["efficiencies"], -30, 30),
+                _spread(each["spread"]),
+            )
+            for each in stored["devices"]
+        )
+        return cls(
+            devices,
+            {name: _numbers(own, -30, 30) for name, own in (stored["classes"] or {}).items()},
+            {kind: _spread(own) for kind, own in (stored["spreads"] or {}).items()},
+            _numbers({"": stored["sharpness"]}, 1e-3, 1e3)[""],
+            tuple(_numbers(dict(enumerate(stored["scales"])), 1e-15, 1e18).values()),
+            _spread(stored["gain_spread"]),
+        )
+
+
+def _numbers(stored: Mapping[Any, Any], low: float, high: float) -> dict[Any, float]:
+    if not all(low <= value <= high for value in stored.values()):
+        raise ValueError(f"a number of its model is not between {low:g} and {high:g}")
+    return {name: float(value) for name, value in stored.items()}
+
+
+def _spread(stored: Sequence[Any]) -> Spread:
+    return Spread(**_numbers(dict(zip(Spread._fields, stored, strict=True)), 1e-9, 30))

@@ -1,0 +1,37 @@
+"""What the host pays around a kernel: copying, and launching."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from zoo.costmodel.cost import COPYING, DRIVER, LAUNCHING, Cost, Counts, Prior
+from zoo.devices.profile import Profile
+
+_SIZES = (0, 2**15, 2**18, 2**21, 2**24, np.inf)
+"""Drivers stage small copies, and caches hold them, so each range has a rate of its own."""
+_CACHED = 2**21
+
+
+def costs(whole: Counts, device: Profile) -> dict[str, Cost]:
+    """For the copy and all its launches."""
+    transfer, launch = whole["transfer"], device.launch_us * 1e-6
+    # A card is told of each copy over a bus, and the host waits for it before the next.
+    usual = device.launch_us / (12 if device.shared_memory else 2)
+    each = np.where(transfer > 0, device.measured.get("copy_us", usual) * 1e-6, 0.0)
+    further = np.maximum(whole["read_buffers"] - 1, 0)
+    if device.device_class == "cpu" and "launch_us" in device.defaults:
+        launch /= 2  # The other half of a typical launch wakes threads, which `cpu` counts.
+    found = {
+        "launch": Cost(launch * whole["launches"], "launch", LAUNCHING, Prior(0.08, 0.7)),
+        "first_copy": Cost(each, "transfer", COPYING, DRIVER),
+        "inputs": Cost(each * further / 2, "transfer", COPYING, DRIVER),
+        "buffers": Cost(each * whole["buffers"] / 4, "transfer", COPYING, DRIVER),
+        "results": Cost(each * whole["written_buffers"] / 2, "transfer", COPYING, DRIVER),
+    }
+    cached = device.measured.get("cached_copy_gbps", device.copy_gbps)
+    for at, (low, high) in enumerate(pairwise(_SIZES)):
+        rate = (cached if high <= _CACHED else device.copy_gbps) * 1e9
+        seconds = (np.clip(transfer, low, high) - low) / rate
+        prior = DRIVER if high <= _CACHED else Prior(0.08, 0.6)
+        found[f"copy_{at}"] = Cost(seconds, "transfer", COPYING, prior)
+    return found

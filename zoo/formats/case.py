@@ -1,0 +1,71 @@
+"""One launch of a manifest, with the kernel and the arguments that it runs with."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo.formats.arguments import Argument
+from zoo.kernel import Kernel, Launch
+from zoo.system.sizes import format_args, format_shape
+
+
+@dataclass(frozen=True)
+class Case:
+    """One kernel at one size and one work-group size: a line of the CSV."""
+
+    kernel: Kernel
+    code: str
+    """A digest of the kernel's text, includes, flags and name."""
+    application: str
+    suite: str
+    size: str
+    """As it is shown, such as `n=256`."""
+    names: Mapping[str, float]
+    """What expressions may refer to."""
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...] | None
+    arguments: tuple[Argument, ...]
+    tolerance: float | None
+    """None where the outputs are not compared."""
+
+    @property
+    def transfer(self) -> int:
+        """Bytes copied to the device and back in one run."""
+        return sum(a.bytes * (a.sent + a.fetched) for a in self.arguments)
+
+    @property
+    def wgsize(self) -> int:
+        """0 where the driver chooses."""
+        return math.prod(self.local_size or (0,))
+
+    @property
+    def title(self) -> str:
+        """What messages call it."""
+        where = (Path(self.kernel.source.path).name, self.size, f"wg={self.wgsize}")
+        return f"{self.kernel.name} ({', '.join(filter(None, where))})"
+
+    @property
+    def launch(self) -> Launch:
+        """One run, as a model sees it. A vector that is passed by value is no part of it."""
+        args: dict[str, float] = {}
+        for argument in self.arguments:
+            if argument.role == "local":
+                args[argument.name] = argument.bytes
+            elif argument.role == "value" and argument.length == 1:
+                value = argument.data(self.names)[0]
+                # By way of its text, a float's 0.6 does not become 0.6000000238.
+                args[argument.name] = float(str(value)) if value.dtype.kind == "f" else int(value)
+        return Launch(self.global_size, self.local_size, args, self.transfer)
+
+    @property
+    def cells(self) -> dict[str, str]:
+        """What a line of the CSV says about the launch."""
+        return {
+            "size": self.size,
+            "global": format_shape(self.global_size),
+            "local": format_shape(self.local_size or ()),
+            "args": format_args(self.launch.args),
+            "transfer": str(self.transfer),
+            "wgsize": str(self.wgsize),
+        }

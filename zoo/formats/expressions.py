@@ -1,0 +1,117 @@
+"""The arithmetic of a manifest. Its text is parsed and walked, never run."""
+
+import ast
+import itertools
+import math
+import operator
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from zoo.errors import UserError, unknown
+from zoo.formats.faults import brief
+from zoo.system.sizes import read_size
+
+LARGEST_EXPONENT = 64
+LONGEST = 1000
+"""Characters."""
+
+_PREFIXED = re.compile(r"(?<![\w.])[0-9]+(?:\.[0-9]+)? ?[KMGT]i?B?\b", re.I)
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+# NumPy's own functions would take a third argument as the array to overwrite.
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "min": lambda a, b: np.minimum(a, b),
+    "max": lambda a, b: np.maximum(a, b),
+    "sqrt": lambda a: np.sqrt(a),
+    "log2": lambda a: np.log2(a),
+    "roundup": lambda a, step: -(-a // step) * step,
+}
+
+
+def _spelled_out(match: re.Match[str]) -> str:
+    return str(read_size(match[0])).removesuffix(".0")
+
+
+def _refuse_wrapping(operation: Callable[..., Any], a: Any, b: Any, result: Any) -> None:
+    """NumPy's integers wrap around in silence. Python's show it, at the operands' ends."""
+    if isinstance(result, np.ndarray | np.integer) and result.dtype.kind in "iu":
+        ends = [(int(np.min(side)), int(np.max(side))) for side in (a, b)]
+        bounds = np.iinfo(result.dtype)
+        if not all(bounds.min <= operation(*p) <= bounds.max for p in itertools.product(*ends)):
+            raise OverflowError("a step does not fit in 64 bits")
+
+
+def _walk(node: ast.AST, names: Mapping[str, Any]) -> Any:
+    match node:
+        case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
+            return value
+        case ast.Name(id=name):
+            values = {key: value for key, value in names.items() if not callable(value)}
+            if name not in values:
+                raise unknown("name", name, values)
+            return values[name]
+        case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
+            return _OPERATORS[type(op)](_walk(operand, names))
+        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+            a, b = _walk(left, names), _walk(right, names)
+            if isinstance(op, ast.Pow | ast.LShift) and (
+                np.max(b) > LARGEST_EXPONENT or np.max(np.abs(a)) > 2.0**LARGEST_EXPONENT
+            ):
+                raise OverflowError("the power is too large")
+            result = _OPERATORS[type(op)](a, b)
+            if isinstance(op, ast.Add | ast.Sub | ast.Mult | ast.Pow | ast.LShift):
+                _refuse_wrapping(_OPERATORS[type(op)], a, b, result)
+            return result
+        case ast.Tuple():
+            raise UserError("a comma is no part of a number. Write 16384 or 0.5, or a list in [].")
+        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+            functions = _FUNCTIONS | {key: value for key, value in names.items() if callable(value)}
+            if name not in functions:
+                raise unknown("function", name, functions)
+            return functions[name](*(_walk(argument, names) for argument in arguments))
+    raise UserError(
+        f"'{ast.unparse(node)}' is not arithmetic. Use numbers, names, + - * / // % ** << >> "
+        f"and {', '.join(_FUNCTIONS)}."
+    )
+
+
+def evaluate(text: str, names: Mapping[str, Any]) -> Any:
+    """A number, or an array if `names` has one. Callables among `names` are further functions."""
+    if len(text) > LONGEST:
+        raise UserError(f"'{brief(text)}' is too long: the limit is {LONGEST:,} characters.")
+    try:
+        tree = ast.parse(_PREFIXED.sub(_spelled_out, text.strip()), mode="eval")
+        with np.errstate(all="raise", under="ignore"):
+            value = _walk(tree.body, names)
+        if isinstance(value, int) and value.bit_length() > 4 * LARGEST_EXPONENT:
+            raise OverflowError("it is too large")
+        if np.iscomplexobj(value):
+            raise ValueError("it has no real value")
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise UserError(f"Cannot read the expression '{brief(text)}'.") from error
+    except (ArithmeticError, TypeError, ValueError) as error:
+        reason = str(error).replace("<lambda>()", "a function")
+        raise UserError(f"Cannot work out '{brief(text)}': {reason}.") from error
+    return value
+
+
+def count(text: str, names: Mapping[str, Any]) -> int:
+    """The value of `text`, which must be a whole number from 1 up."""
+    value = evaluate(text, names)
+    if not 1 <= value < 2**63 or value != math.floor(value):
+        raise UserError(f"'{text}' gives {value}, where a whole number from 1 up is needed.")
+    return int(value)

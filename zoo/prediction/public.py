@@ -1,0 +1,186 @@
+"""The functions of the public API. A user's mistake raises `zoo.UserError`.
+
+Each imports torch only when it needs it, because an estimate for a launch does not.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.errors import UserError, unknown
+from zoo.frontend import kernels_of, kernels_of_all
+from zoo.frontend.kernels import choose
+from zoo.frontend.source import parse_source, read_source
+from zoo.kernel import Kernel, Source
+from zoo.prediction.prediction import Prediction
+from zoo.prediction.request import Request, is_manifest, refuse_without_launch
+from zoo.prediction.selection import Reference, select
+from zoo.pretrained import Checkpoint
+from zoo.representations.base import Features, Graph
+from zoo.representations.extraction import extract_all
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+T = TypeVar("T")
+
+Code = str | os.PathLike[str] | Source
+"""The path of a `.cl`, `.ll` or `.bc` file, or text in a `Source`."""
+Shape = int | str | Sequence[int]
+"""One to three sizes: `4096`, `(64, 64)` or `"64x64"`."""
+
+
+def _succeeded(results: Sequence[T | UserError]) -> list[T]:
+    if failures := [str(result) for result in results if isinstance(result, UserError)]:
+        raise UserError("\n".join(dict.fromkeys(failures)))
+    return [result for result in results if not isinstance(result, UserError)]
+
+
+def _source(code: Code, flags: Sequence[str]) -> Source:
+    if isinstance(flags, str):
+        raise UserError(f"Give flags as a list with a word for each: flags={flags.split()}.")
+    if isinstance(code, Source):
+        parsed = parse_source(code.text.encode(errors="replace"), code.path, (*code.flags, *flags))
+        return replace(parsed, language="ll") if code.language == "ll" else parsed
+    if isinstance(code, str) and ("\n" in code or code.rstrip().endswith("}")):
+        raise UserError("A string is taken as a path. Wrap a kernel's text in zoo.Source(text).")
+    return read_source(Path(code), flags)
+
+
+def _one_kernel(code: Code, name: str | None, flags: Sequence[str]) -> Kernel:
+    source = _source(code, flags)
+    names = [str(kernel.name) for kernel in kernels_of(source)]
+    return Kernel(source, choose(Kernel(source, name), names))
+
+
+def _kernels(given: Sequence[Code], name: str | None, flags: Sequence[str]) -> list[Kernel]:
+    found = _succeeded(kernels_of_all([_source(each, flags) for each in given]))
+    everything = [each for kernels in found for each in kernels]
+    kernels = [each for each in everything if name in (None, each.name)]
+    if everything and not kernels:
+        raise unknown("kernel", name, dict.fromkeys(str(each.name) for each in everything))
+    return kernels
+
+
+def load(
+    checkpoint: Reference | None = None,
+    *,
+    task: str | None = None,
+    platform: str | None = None,
+    sha256: str | None = None,
+    classes: Sequence[type] = (),
+) -> Checkpoint:
+    """Load what `--checkpoint` would, or else the default for `task` and `platform`.
+
+    `classes` are models and representations of your own that the checkpoint may use.
+    """
+    return select(checkpoint, task, platform, sha256, classes)
+
+
+def predict(
+    code: Code | Iterable[Code],
+    checkpoint: Checkpoint | Reference | None = None,
+    *,
+    task: str | None = None,
+    platform: str | None = None,
+    transfer: float | Iterable[float] | None = None,
+    wgsize: Shape | None = None,
+    kernel: str | None = None,
+    flags: Sequence[str] = (),
+    classes: Sequence[type] = (),
+    global_size: Shape | None = None,
+    args: Mapping[str, float] | None = None,
+    launches: int | None = None,
+    trips: Mapping[int, float] | None = None,
+    devices: Reference | Iterable[Reference] | None = None,
+    explain: bool = False,
+) -> list[Prediction]:
+    """A prediction for each kernel in `code`, or for those called `kernel`, as `zoo predict` gives.
+
+    `flags` are the compiler's, a word each: `-Iinclude`, `-DN=4`, `-cl-std=CL2.0`. `classes` are
+    as for `load`. With a `global_size`, or a manifest as `code`, each is a `LaunchPrediction`.
+    """
+    given = [code] if isinstance(code, str | os.PathLike | Source) else list(code)
+    if global_size is None and not any(map(is_manifest, given)):
+        explained = explain or None
+        refuse_without_launch(
+            arg=args, launches=launches, trips=trips, devices=devices, explain=explained
+        )
+        request = Request.of(transfer, wgsize)
+        from zoo.prediction import answering
+
+        chosen = select(checkpoint, task, platform, classes=classes)
+        request.rows(chosen)
+        kernels = _kernels(given, kernel, flags)
+        checkpoints = answering.assign(chosen, kernels, by_default=checkpoint is None)
+        return _succeeded(answering.answer_all(checkpoints, kernels, request))
+
+    from zoo.prediction.estimating import answerer
+    from zoo.prediction.queries import LaunchOptions
+
+    options = LaunchOptions.of(global_size, wgsize, args, transfer, launches, trips)
+    chosen = select(checkpoint, task, platform, classes=classes, launch=True)
+    who = answerer(chosen, devices, explain, checkpoint is platform is None)
+    if any(map(is_manifest, given)):
+        queries = options.of_manifest(given, kernel, flags)
+    else:
+        queries = options.of_kernels(_kernels(given, kernel, flags))
+    return [*_succeeded(who.answer(queries))]
+
+
+def represent(
+    code: Code, representation: str, *, kernel: str | None = None, flags: Sequence[str] = ()
+) -> "Data | list[str] | dict[str, float]":
+    """One kernel as `zoo inspect` shows it: a PyG graph, a list of tokens, or named features.
+
+    A graph has `edge_index` and `edge_type`, without the reverse edges; `edge_type_names`; and
+    each node's label in `labels`.
+    """
+    from zoo.representations.catalogue import by_name
+
+    chosen = by_name(representation)
+    (value,) = _succeeded(extract_all(chosen, [_one_kernel(code, kernel, flags)]))
+    if not isinstance(value, Graph):
+        return dict(value.features) if isinstance(value, Features) else list(value.tokens)
+    import torch
+    from torch_geometric.data import Data
+
+    edges = torch.from_numpy(value.edges).long().T.contiguous()
+    return Data(
+        edge_index=edges[:2],
+        edge_type=edges[2],
+        edge_type_names=list(value.edge_types),
+        labels=list(value.nodes),
+        num_nodes=len(value.nodes),
+    )
+
+
+def embed(
+    code: Code,
+    checkpoint: Checkpoint | Reference,
+    *,
+    kernel: str | None = None,
+    flags: Sequence[str] = (),
+) -> NDArray[np.float32]:
+    """The vector that a network's encoder makes of one kernel, and that its head decides on."""
+    import torch
+
+    from zoo.models.network import Network
+    from zoo.prediction import answering
+
+    chosen = select(checkpoint, None, None)
+    model = chosen.predictor.model
+    if not isinstance(model, Network):
+        raise UserError(
+            f"{chosen.name} learns no embedding. Use the checkpoint of a graph or sequence "
+            "network, or zoo.represent for a kernel's features."
+        )
+    (value,) = _succeeded(answering.values_of(chosen, [_one_kernel(code, kernel, flags)]))
+    with torch.no_grad():
+        batch = model.eval().collate([chosen.predictor.encoding.item(value)], np.zeros(1, np.int64))
+        return model.embed(batch)[0].numpy()

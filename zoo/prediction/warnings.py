@@ -1,0 +1,117 @@
+"""The reasons to distrust an answer."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from zoo.frontend import is_optimised
+from zoo.inference.encoding import Encoding
+from zoo.kernel import Source
+from zoo.prediction.prediction import Answer
+from zoo.prediction.request import Request
+from zoo.pretrained import Checkpoint
+from zoo.pretrained.checkpoint import compiler_version
+from zoo.representations.base import Features, Tokens, Value
+from zoo.system.sizes import format_size
+from zoo.system.words import abridged
+
+UNKNOWN_SHARE = 0.2
+"""Of a kernel's labels or tokens, the share outside the vocabulary that earns a warning."""
+_MOST_NAMED = 4
+"""Of the inputs outside the training range. An unusual kernel has dozens."""
+_WEAKNESSES = {
+    "devmap": (
+        "Without a launch, a model cannot know how much work a kernel does. On other measurements, "
+        "the default checkpoints of this kind did no better than a coin: they were right for about "
+        "50% of the launches of 988 new kernels on their own machines, and for 41% of 800 launches "
+        "on another. Ask with a launch, such as --global 4096x4096 --arg n=4096."
+    ),
+    "coarsening": (
+        "This checkpoint learned from 17 kernels, and knows no launch. For the dimension and the "
+        "expected gain, ask with one, such as --global 4096x4096 --arg n=4096."
+    ),
+    "fpga_energy": (
+        "Without a launch, the joules do not follow the work that a kernel does. Ask with one, "
+        "such as --global 4096x4096 --arg n=4096."
+    ),
+}
+"""Of the checkpoints that learned from a published data set, by its name."""
+
+
+def _number(number: float) -> str:
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e12 else f"{number:.4g}"
+
+
+def _outside(encoding: Encoding, numbers: Mapping[str, float]) -> Iterator[str]:
+    for name, number in numbers.items():
+        low, high = encoding.ranges[name]
+        if not low <= number <= high:
+            show = format_size if name == "transfer" else _number
+            yield f"{name} {show(number)} ({show(low)} to {show(high)})"
+
+
+def _range(outside: Sequence[str]) -> Iterator[str]:
+    if texts := list(dict.fromkeys(outside)):
+        yield f"Outside the training range: {abridged(texts, _MOST_NAMED)}."
+
+
+def about_call(
+    checkpoint: Checkpoint, request: Request, rows: Sequence[Mapping[str, int]]
+) -> Iterator[str]:
+    """Those that hold for every kernel of a call."""
+    encoding, representation = checkpoint.encoding, checkpoint.representation
+    if weakness := _WEAKNESSES.get(checkpoint.card.datamodule):
+        yield weakness
+    # Each input has a warning of its own, so that many sizes of one cannot crowd out the other.
+    for name in rows[0]:
+        yield from _range([text for row in rows for text in _outside(encoding, {name: row[name]})])
+    if "wgsize" in rows[0] and request.wgsize is None:
+        yield f"No --wgsize was given, so {rows[0]['wgsize']} was assumed."
+    for name, given in {"transfer": request.transfers, "wgsize": request.wgsize}.items():
+        if given and name not in encoding.aux:
+            yield f"{checkpoint.name} does not use --{name}."
+    if representation is None:
+        yield f"{checkpoint.name} does not read the code, so every kernel gets the same answer."
+        return
+    yield from about_version(checkpoint)
+    trained, here = checkpoint.compiler_version, compiler_version()
+    if trained.partition(".")[0] != here.partition(".")[0]:
+        yield f"{checkpoint.name} was trained with clang {trained}, and this is clang {here}."
+
+
+def about_version(checkpoint: Checkpoint) -> Iterator[str]:
+    representation = checkpoint.representation
+    if representation and checkpoint.extractor_version != representation.version:
+        yield (
+            f"{checkpoint.name} was trained on version {checkpoint.extractor_version} of its "
+            f"representation, and this is version {representation.version}. Train it again."
+        )
+
+
+def about_kernel(checkpoint: Checkpoint, source: Source, value: Value) -> Iterator[str]:
+    encoding, limit = checkpoint.predictor.encoding, checkpoint.predictor.model.max_length
+    if isinstance(value, Tokens) and limit and len(value.tokens) > limit:
+        yield (
+            f"The kernel is cut at the model's limit: it reads the first {limit:,} of "
+            f"{len(value.tokens):,} tokens."
+        )
+        value = Tokens(value.tokens[:limit])
+    if (share := encoding.unknown_share([value])) and share >= UNKNOWN_SHARE:
+        yield f"{share:.0%} of the kernel is outside the model's vocabulary."
+    if isinstance(value, Features):
+        yield from _range(list(_outside(encoding, value.features)))
+    if is_optimised(source):
+        yield "The IR is optimised, and the model was trained on -O0. Compile with -O0."
+
+
+def about_estimates(encoding: Encoding, answers: Sequence[Answer]) -> Iterator[str]:
+    """The choice and the costs come from separate outputs, and costs never leave their range."""
+    scale = encoding.cost_scale
+    for answer in answers:
+        if scale is None or (costs := answer.estimates) is None:
+            return
+        cheapest = min(costs, key=costs.__getitem__)
+        if costs[cheapest] < costs[answer.prediction]:
+            yield f"The estimates favour {cheapest}, and so disagree with the prediction."
+        for choice, *limits in zip(encoding.choices, scale.low, scale.high, strict=True):
+            if any(math.isclose(costs[choice], limit) for limit in limits):
+                yield f"The {choice} estimate is held at a limit of the training data's costs."

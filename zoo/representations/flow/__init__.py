@@ -1,1 +1,0 @@
-"""Analyses of IR that representations share: control flow, integers, operations and accesses."""
