@@ -31,7 +31,7 @@ class Row:
     code: str
     """Equal for rows that run the same code. The datamodule turns it into a `Kernel`."""
     costs: tuple[float, ...]
-    """Positive, one for each choice. NaN where a choice was not measured; the first always was."""
+    """Positive, one for each choice. NaN where a choice was not measured; at least one was."""
     application: str = ""
     suite: str = ""
     aux: Mapping[str, float] = field(default_factory=dict)
@@ -40,6 +40,9 @@ class Row:
     """Features that the data set's authors published with the row."""
     launch: Launch | None = None
     """Where the data set knows it."""
+    space: str = ""
+    """The name of the row's tuning space: its rows are ways to do the same work, so their costs
+    can be ranked. Empty for a row that belongs to none."""
 
     @property
     def label(self) -> int:
@@ -53,8 +56,12 @@ class Row:
         return hashlib.sha256(facts.encode()).hexdigest()[:12]
 
     def counted(self, choice: int) -> int:
-        """What `choice` is scored as: itself, or else the nearest measured choice before it."""
-        return max(i for i in range(choice + 1) if not math.isnan(self.costs[i]))
+        """What `choice` is scored as: itself, or else the nearest measured choice before it.
+
+        Where no earlier choice was measured, it counts as the first that was.
+        """
+        measured = [i for i, cost in enumerate(self.costs) if not math.isnan(cost)]
+        return max((i for i in measured if i <= choice), default=measured[0])
 
 
 @dataclass(frozen=True)
