@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from zoo.analysis.work import terms
-from zoo.analysis.work.skeleton import MemoryReference, Skeleton
+from zoo.analysis.work.symbolic import MemoryReference, SymbolicKernel
 from zoo.errors import UserError
 from zoo.formats.arguments import SCALARS, TYPE
 from zoo.formats.manifest import VERSION
@@ -49,7 +49,7 @@ def _power(references: Sequence[MemoryReference], scalars: set[terms.Term]) -> i
     return 1 + min(2, max((sum(a in scalars for a in m) for m in monomials if m[1:]), default=0))
 
 
-def _declaration(parameter: Parameter, skeleton: Skeleton, dimensions: int) -> str:
+def _declaration(parameter: Parameter, symbolic: SymbolicKernel, dimensions: int) -> str:
     kind = re.sub("^unsigned ", "u", parameter.type.rstrip("*"))
     match = TYPE.fullmatch(kind)
     scalar = SCALARS.get(match["scalar"], "") if match else ""
@@ -59,7 +59,7 @@ def _declaration(parameter: Parameter, skeleton: Skeleton, dimensions: int) -> s
         return f"{kind} = {'n' if scalar.endswith(('int32', 'int64')) else 1}"
     own = [
         each
-        for each in skeleton.references
+        for each in symbolic.references
         if any(atom.value == parameter.name for atom in each.address.operands or [each.address])
     ]
     if parameter.space == "local":
@@ -67,7 +67,7 @@ def _declaration(parameter: Parameter, skeleton: Skeleton, dimensions: int) -> s
     else:
         reads, writes = (any(getattr(r.access, way) for r in own) for way in ("reads", "writes"))
         role = "in" if not writes else "inout" if reads else "out"
-        scalars = {terms.given(each.name) for each in skeleton.function.parameters}
+        scalars = {terms.given(each.name) for each in symbolic.function.parameters}
         sides = ["n"] * max(dimensions, _power(own, scalars))
     length = " * ".join(sides)
     if scalar:
@@ -81,13 +81,13 @@ def _launch(kernel: Kernel) -> list[str]:
     if kernel.source.language != "cl":
         raise UserError(f"{kernel.source.path}: drivers need OpenCL C, and this is LLVM IR.")
     program = load_ir(kernel, promote=True, lines=True, inline=True)
-    skeleton, dimensions = Skeleton(program), _dimensions(program)
+    symbolic, dimensions = SymbolicKernel(program), _dimensions(program)
     try:
-        args = {p.name: _declaration(p, skeleton, dimensions) for p in program.entry.parameters}
+        args = {p.name: _declaration(p, symbolic, dimensions) for p in program.entry.parameters}
     except UserError as error:
         raise UserError(f"{kernel.source.path}: {kernel.name}: {error}") from error
     group = (program.group_shape or _GROUPS[dimensions])[:dimensions]
-    depth = max((loop.depth for loop in skeleton.cycles), default=0)
+    depth = max((loop.depth for loop in symbolic.loops), default=0)
     power = max(dimensions + depth, 1, *(text.count("n *") + 1 for text in args.values()))
 
     # Whole work-groups, without work-items beyond the buffers' ends.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from zoo.analysis.work.launches import check_sizes, scalars
-from zoo.analysis.work.skeleton import Skeleton
+from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.errors import UserError, unknown
 from zoo.frontend.ir import load_ir
 from zoo.frontend.workers import run_all
@@ -53,7 +53,7 @@ def _pairs(option: str, given: Any, example: str) -> Iterable[tuple[Any, float]]
 def _takes(kernel: Kernel) -> set[str | int]:
     """The names of its scalar arguments, and the lines of its loops."""
     program = load_ir(kernel, promote=True, lines=True, inline=True)
-    return {*scalars(program), *(cycle.line for cycle in Skeleton(program).cycles.values())}
+    return {*scalars(program), *(loop.line for loop in SymbolicKernel(program).loops.values())}
 
 
 @dataclass(frozen=True)

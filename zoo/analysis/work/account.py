@@ -9,12 +9,12 @@ from zoo.analysis.work import launches as fitting
 from zoo.analysis.work import pipeline, terms
 from zoo.analysis.work.arithmetic import Arithmetic
 from zoo.analysis.work.assumptions import Assumptions
-from zoo.analysis.work.counting import Counter
+from zoo.analysis.work.counting import ExecutionCounter
 from zoo.analysis.work.features import BY_LINE, FEATURES, SHAPE
 from zoo.analysis.work.ledger import Ledger, Place
 from zoo.analysis.work.memory import Memory
 from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.skeleton import Skeleton
+from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.analysis.work.terms import Numbers, Term
 from zoo.errors import UserError
 from zoo.frontend.ir import load_ir
@@ -38,8 +38,10 @@ class Account:
     """Each line's part of the features that add up, if that was asked for."""
 
 
-def _shape(skeleton: Skeleton, launches: Sequence[Launch], sizes: PointSet) -> dict[str, object]:
-    program = skeleton.program
+def _shape(
+    symbolic: SymbolicKernel, launches: Sequence[Launch], sizes: PointSet
+) -> dict[str, object]:
+    program = symbolic.program
     declared = sum(each.size for each in program.variables.values() if each.space == "local")
     passed = [each.name for each in program.entry.parameters if each.space == "local"]
     buffers = {
@@ -57,8 +59,8 @@ def _shape(skeleton: Skeleton, launches: Sequence[Launch], sizes: PointSet) -> d
         "driver_groups": [each.local_size is None for each in launches],
         "group_memory": [declared + sum(each.args.get(n, 0) for n in passed) for each in launches],
         "buffers": len(buffers),
-        "read_buffers": used(each.address for each in skeleton.references if each.access.reads),
-        "written_buffers": used(each.address for each in skeleton.references if each.access.writes),
+        "read_buffers": used(each.address for each in symbolic.references if each.access.reads),
+        "written_buffers": used(each.address for each in symbolic.references if each.access.writes),
         "transfer": [each.transfer for each in launches],
         "pipelines": pipeline.pipelines(program),
         "launches": [each.launches for each in launches],
@@ -70,20 +72,24 @@ def _named(names: Sequence[str], numbers: Numbers) -> dict[str, float]:
 
 
 def _count(
-    skeleton: Skeleton, arithmetic: Arithmetic, launches: Sequence[Launch], path: str, lines: bool
+    symbolic: SymbolicKernel,
+    arithmetic: Arithmetic,
+    launches: Sequence[Launch],
+    path: str,
+    lines: bool,
 ) -> list[Account]:
-    inputs = fitting.inputs(skeleton.program, launches)
+    inputs = fitting.inputs(symbolic.program, launches)
     trips = [launch.trips for launch in launches]
     sizes, ledger = PointSet.of_launches(inputs, trips), Ledger(len(launches), lines)
-    counter = Counter(sizes)
+    counter = ExecutionCounter(sizes)
     arithmetic.count(counter, ledger)
-    pipeline.count(skeleton, arithmetic.recurrences, counter, sizes, ledger)
+    pipeline.count(symbolic, arithmetic.recurrences, counter, sizes, ledger)
     # In an address, an argument that was left out is most often the length of a row.
     width = inputs[terms.GLOBAL_SIZE[0]]
     guessed = {term: np.where(np.isnan(value), width, value) for term, value in inputs.items()}
-    Memory(skeleton, counter, PointSet.of_launches(guessed, trips), ledger).count()
-    assumed = Assumptions(skeleton, counter, sizes, path)
-    shape = _shape(skeleton, launches, sizes) | {"assumed": assumed.share()}
+    Memory(symbolic, counter, PointSet.of_launches(guessed, trips), ledger).count()
+    assumed = Assumptions(symbolic, counter, sizes, path)
+    shape = _shape(symbolic, launches, sizes) | {"assumed": assumed.share()}
     columns = [np.broadcast_to(np.asarray(shape[name], float), len(launches)) for name in SHAPE]
     table = np.concatenate([columns, ledger.totals])
     return [
@@ -109,18 +115,18 @@ def accounts(
             f"{who}: its helpers call themselves, or are too large to follow. OpenCL allows no "
             "recursion, so write it as a loop."
         )
-    skeleton = Skeleton(program)
-    arithmetic = Arithmetic(skeleton)
+    symbolic = SymbolicKernel(program)
+    arithmetic = Arithmetic(symbolic)
     results: dict[int, Account | UserError] = {}
     fitted: dict[int, Launch] = {}
     for at, launch in enumerate(launches):
         try:
-            fitted[at] = fitting.fitted(skeleton, launch)
+            fitted[at] = fitting.fitted(symbolic, launch)
         except UserError as error:
             results[at] = UserError(f"{who}: {error}")
     positions = list(fitted)
     for start in range(0, len(positions), _TOGETHER):
         own = positions[start : start + _TOGETHER]
-        found = _count(skeleton, arithmetic, [fitted[at] for at in own], kernel.source.path, lines)
+        found = _count(symbolic, arithmetic, [fitted[at] for at in own], kernel.source.path, lines)
         results |= dict(zip(own, found, strict=True))
     return [results[at] for at in range(len(launches))]

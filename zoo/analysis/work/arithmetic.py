@@ -8,11 +8,11 @@ import numpy as np
 
 from zoo.analysis.operations import Operations, operations
 from zoo.analysis.work import terms
-from zoo.analysis.work.counting import Counter
+from zoo.analysis.work.conditions import PathCondition
+from zoo.analysis.work.counting import ExecutionCounter
 from zoo.analysis.work.ledger import Ledger
 from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.scopes import Scope
-from zoo.analysis.work.skeleton import Cycle, MemoryReference, Skeleton
+from zoo.analysis.work.symbolic import CountedLoop, MemoryReference, SymbolicKernel
 from zoo.analysis.work.terms import Numbers
 from zoo.analysis.work.values import WARP, Value
 from zoo.frontend.program import Function, Instruction, users_among
@@ -124,27 +124,27 @@ def _latency(instruction: Instruction) -> float:
 class Arithmetic:
     """What each block of a kernel computes, whatever the launch."""
 
-    def __init__(self, skeleton: Skeleton) -> None:
-        self._skeleton, self._indexing = skeleton, _indexing(skeleton.function)
+    def __init__(self, symbolic: SymbolicKernel) -> None:
+        self._symbolic, self._indexing = symbolic, _indexing(symbolic.function)
         self._references: dict[int, list[MemoryReference]] = {}
-        for reference in skeleton.references:
+        for reference in symbolic.references:
             self._references.setdefault(reference.instruction.index, []).append(reference)
         self._is_simple = cache(self._vectorises)
-        self._bodies: dict[Cycle | None, list[Instruction]] = {}
+        self._bodies: dict[CountedLoop | None, list[Instruction]] = {}
         """Each loop's instructions, without those of its inner loops."""
         self._costs: dict[int, dict[str, float]] = {}
-        for block in skeleton.scopes:
-            loop = skeleton.nest.innermost.get(block)
-            own = skeleton.function.blocks[block].instructions
-            self._bodies.setdefault(skeleton.cycles[loop] if loop else None, []).extend(own)
+        for block in symbolic.paths:
+            natural = symbolic.nest.innermost.get(block)
+            own = symbolic.function.blocks[block].instructions
+            self._bodies.setdefault(symbolic.loops[natural] if natural else None, []).extend(own)
             known: set[Value] = set()
             loaded: set[terms.Term] = set()
             self._costs |= {each.index: self._cost(each, known, loaded) for each in own}
-        stores = (each for each in skeleton.references if each.access.writes)
-        self._storing = {cycle for each in stores for cycle in each.cycles}
-        rolled = (c for c in skeleton.cycles.values() if not c.has_barrier and not _is_unrolled(c))
-        self._around_loops = {cycle.parent for cycle in rolled}
-        self.recurrences = {cycle: self._recurrence(cycle) for cycle in skeleton.cycles.values()}
+        stores = (each for each in symbolic.references if each.access.writes)
+        self._storing = {loop for each in stores for loop in each.loops}
+        rolled = (c for c in symbolic.loops.values() if not c.has_barrier and not _is_unrolled(c))
+        self._around_loops = {loop.parent for loop in rolled}
+        self.recurrences = {loop: self._recurrence(loop) for loop in symbolic.loops.values()}
         """The cycles from one iteration of each loop to the next."""
 
     def _cost(
@@ -153,7 +153,7 @@ class Arithmetic:
         """Features of one run. Compilers do not repeat what its block has computed or loaded."""
         done, cost = operations(instruction), dict[str, float]()
         counts = _executed(instruction, done)
-        if value := self._skeleton.computed.get(instruction.index):
+        if value := self._symbolic.computed.get(instruction.index):
             counts = {} if value in known and instruction.index not in self._references else counts
             known.add(value)
         plain = sum(counts.values())
@@ -182,17 +182,17 @@ class Arithmetic:
         cost["group_instructions"] = cost.get("instructions", 0)
         return {name: amount for name, amount in cost.items() if amount}
 
-    def _recurrence(self, cycle: Cycle) -> float:
+    def _recurrence(self, loop: CountedLoop) -> float:
         """The longest path from a value to its next iteration, in a register or in memory."""
-        body = self._bodies[cycle]
+        body = self._bodies[loop]
         users = users_among(body)
         rank = {each.index: position for position, each in enumerate(body)}
         ends = {
             each.index: each
             for each in body
-            if each.opcode == "phi" and each.block == cycle.loop.header
+            if each.opcode == "phi" and each.block == loop.natural.header
         }
-        fixed = [r for r in self._references_in(body) if not r.address.uses & cycle.iteration]
+        fixed = [r for r in self._references_in(body) if not r.address.depends_on(loop)]
         stores = {r.address: r.instruction for r in fixed if r.access.writes}
         for read in fixed:
             if not read.access.writes and read.address in stores:
@@ -214,56 +214,56 @@ class Arithmetic:
     def _references_in(self, body: Iterable[Instruction]) -> list[MemoryReference]:
         return [own for each in body for own in self._references.get(each.index, ())]
 
-    def _vectorises(self, cycle: Cycle | None) -> bool:
+    def _vectorises(self, loop: CountedLoop | None) -> bool:
         """Whether a compiler can vectorise this loop's body, or the code outside loops."""
-        body = self._bodies[cycle]
+        body = self._bodies[loop]
         blockers = ("transcendentals", "powers", "integer_divisions")
         if any(name in self._costs[each.index] for each in body for name in blockers):
             return False
         references = self._references_in(body)
-        if any(each.access.atomic or each.address.uses & terms.DATA for each in references):
+        if any(each.access.atomic or each.address.depends_on_data for each in references):
             return False
         if any(each.type.lanes > 1 for each in body):
             return False
-        if cycle in self._around_loops:
+        if loop in self._around_loops:
             return False
-        if cycle is None or cycle.has_barrier:
+        if loop is None or loop.has_barrier:
             return True
-        if _is_unrolled(cycle):
-            return self._is_simple(cycle.parent)
-        return self.recurrences[cycle] <= 2 and not terms.atoms([cycle.trips], "undecided")
+        if _is_unrolled(loop):
+            return self._is_simple(loop.parent)
+        return self.recurrences[loop] <= 2 and not terms.atoms([loop.trips], "undecided")
 
-    def _hoisted(self, instruction: Instruction, cycle: Cycle | None) -> Scope:
+    def _hoisted(self, instruction: Instruction, loop: CountedLoop | None) -> PathCondition:
         """Where a compiler runs it: before the loops in which its value stays the same."""
-        scope = self._skeleton.scopes[instruction.block]
-        value = self._skeleton.computed.get(instruction.index)
+        path = self._symbolic.paths[instruction.block]
+        value = self._symbolic.computed.get(instruction.index)
         if references := self._references.get(instruction.index):
-            return self._skeleton.issued(references[-1])
+            return self._symbolic.issued(references[-1])
         if value is None:
-            return scope
-        while cycle and not any(term.uses & cycle.iteration * 3 for term in value):
-            if cycle in self._storing and any(term.uses & terms.DATA for term in value):
+            return path
+        while loop and not any(term.depends_on(loop) for term in value):
+            if loop in self._storing and any(term.depends_on_data for term in value):
                 break
-            scope, cycle = cycle.entry, cycle.parent
-        return scope
+            path, loop = loop.entry, loop.parent
+        return path
 
-    def count(self, counter: Counter, ledger: Ledger) -> None:
-        for cycle, body in self._bodies.items():
-            is_simple = self._is_simple(cycle)
+    def count(self, counter: ExecutionCounter, ledger: Ledger) -> None:
+        for loop, body in self._bodies.items():
+            is_simple = self._is_simple(loop)
             instructions: Numbers | float = 0.0
-            in_turns = cycle is not None and any(c.has_barrier for c in (*cycle.outer, cycle))
-            streams = cycle is not None and not cycle.has_barrier
+            in_turns = loop is not None and any(c.has_barrier for c in (*loop.outer, loop))
+            streams = loop is not None and not loop.has_barrier
             references = self._references_in(body)
             streams &= not any(r.access.writes and r.space == "global" for r in references)
-            scopes = self._skeleton.scopes
+            paths = self._symbolic.paths
             waits = _waits(
-                [r for r in references if self._skeleton.issued(r) is scopes[r.instruction.block]]
+                [r for r in references if self._symbolic.issued(r) is paths[r.instruction.block]]
             )
             for each in body:
                 if not (cost := self._costs[each.index]):
                     continue
-                runs = counter.of(self._hoisted(each, cycle))
-                asked = counter.of(self._skeleton.scopes[each.block]).total
+                runs = counter.of(self._hoisted(each, loop))
+                asked = counter.of(self._symbolic.paths[each.block]).total
                 by_prefix = {"lane": runs.lanes, "group": runs.group, "chain": runs.item}
                 by_prefix |= {"flops": asked, "double": asked}
                 for name, amount in cost.items():
@@ -280,23 +280,27 @@ class Arithmetic:
                         "chain_streamed_loads" if streams else "chain_loads", each, runs.item
                     )
                     ledger.add("warp_waits", each, runs.lanes / WARP / (4 if streams else 1))
-            if cycle is not None:
-                self._count_recurrence(cycle, instructions, counter, ledger)
-        for branch, way in self._skeleton.branches:
+            if loop is not None:
+                self._count_recurrence(loop, instructions, counter, ledger)
+        for branch, way in self._symbolic.branches:
             uses = way.condition.uses
             if uses & terms.DATA and uses != terms.DATA:
                 ledger.add(
-                    "data_branches", branch, counter.of(self._skeleton.scopes[branch.block]).total
+                    "data_branches", branch, counter.of(self._symbolic.paths[branch.block]).total
                 )
 
     def _count_recurrence(
-        self, cycle: Cycle, instructions: Numbers | float, counter: Counter, ledger: Ledger
+        self,
+        loop: CountedLoop,
+        instructions: Numbers | float,
+        counter: ExecutionCounter,
+        ledger: Ledger,
     ) -> None:
-        runs, cycles = counter.iterations(cycle), self.recurrences[cycle]
-        slowest = max(self._bodies[cycle], key=_latency)
+        runs, cycles = counter.iterations(loop), self.recurrences[loop]
+        slowest = max(self._bodies[loop], key=_latency)
         ledger.add("chain_cycles", slowest, cycles * runs[3])
-        if not cycle.has_barrier:  # Or else a CPU goes on with the next work-item.
-            length = instructions / np.maximum(counter.of(cycle.entry).total, 1)
+        if not loop.has_barrier:  # Or else a CPU goes on with the next work-item.
+            length = instructions / np.maximum(counter.of(loop.entry).total, 1)
             waiting = np.maximum(cycles * runs[0] - instructions / _ISSUED, 0)
             ledger.add("stall_cycles", slowest, waiting * length / (length + _WINDOW))
 
@@ -306,10 +310,10 @@ def _arrival(user: Instruction, ready: Mapping[int, float]) -> float:
     return max(times, default=0)
 
 
-def _is_unrolled(cycle: Cycle) -> bool:
-    if not cycle.is_fixed:
+def _is_unrolled(loop: CountedLoop) -> bool:
+    if not loop.is_fixed:
         return False
-    return cycle.place.unroll == -1 or PointSet.of_launches({}, [{}])[cycle.trips][0] <= _UNROLLED
+    return loop.place.unroll == -1 or PointSet.of_launches({}, [{}])[loop.trips][0] <= _UNROLLED
 
 
 def _waits(references: Sequence[MemoryReference]) -> set[int]:
@@ -317,6 +321,6 @@ def _waits(references: Sequence[MemoryReference]) -> set[int]:
     first: dict[tuple[int, bool], int] = {}
     for each in references:
         if each.space == "global" and each.access.reads:
-            key = each.instruction.block, bool(each.address.uses & terms.DATA)
+            key = each.instruction.block, bool(each.address.depends_on_data)
             first.setdefault(key, each.instruction.index)
     return set(first.values())

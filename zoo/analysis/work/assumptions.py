@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from zoo.analysis.work import terms
-from zoo.analysis.work.counting import Counter, without_data
+from zoo.analysis.work.counting import ExecutionCounter, without_data
 from zoo.analysis.work.launches import scalars
 from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.skeleton import Cycle, Skeleton
+from zoo.analysis.work.symbolic import CountedLoop, SymbolicKernel
 from zoo.analysis.work.terms import Numbers
 from zoo.kernel import Launch
 
@@ -26,71 +26,73 @@ def _where(file: str, lines: Sequence[int], main: str) -> str:
 class Assumptions:
     """For some launches of one kernel, whose file is `main`."""
 
-    def __init__(self, skeleton: Skeleton, counter: Counter, sizes: PointSet, main: str) -> None:
-        self._skeleton, self._counter, self._sizes, self._main = skeleton, counter, sizes, main
-        self.open: dict[Cycle, Numbers] = {}
+    def __init__(
+        self, symbolic: SymbolicKernel, counter: ExecutionCounter, sizes: PointSet, main: str
+    ) -> None:
+        self._symbolic, self._counter, self._sizes, self._main = symbolic, counter, sizes, main
+        self.open: dict[CountedLoop, Numbers] = {}
         """Whether each loop's trip count is assumed, in each launch."""
-        for cycle in skeleton.cycles.values():
-            start = sizes.fix({bit: np.zeros(len(sizes)) for bit in terms.bits(cycle.trips.uses)})
+        for loop in symbolic.loops.values():
+            start = sizes.fix({bit: np.zeros(len(sizes)) for bit in terms.bits(loop.trips.uses)})
             bounds = np.array(
-                [np.full(len(sizes), np.inf), *(start[b] for b in cycle.trips.operands)]
+                [np.full(len(sizes), np.inf), *(start[b] for b in loop.trips.operands)]
             )
-            unstated = np.isnan(sizes.stated(cycle.handle))
-            self.open[cycle] = ~np.isfinite(bounds.min(axis=0)) & unstated
-        conditions = [way.condition for _, way in skeleton.branches]
-        trips = [cycle.trips for cycle in skeleton.cycles.values()]
-        addresses = [each.address for each in skeleton.references if each.space != "private"]
+            unstated = np.isnan(sizes.stated(loop.handle))
+            self.open[loop] = ~np.isfinite(bounds.min(axis=0)) & unstated
+        conditions = [way.condition for _, way in symbolic.branches]
+        trips = [loop.trips for loop in symbolic.loops.values()]
+        addresses = [each.address for each in symbolic.references if each.space != "private"]
         used = {each.value for each in terms.atoms(map(without_data, conditions), "given")}
         used |= {each.value for each in terms.atoms([*trips, *addresses], "given")}
         self._wanted = [
             name
-            for name, parameter in scalars(skeleton.program).items()
+            for name, parameter in scalars(symbolic.program).items()
             if name in used or parameter.space == "local"
         ]
 
     def share(self) -> Numbers:
         """Of the instructions that run, those in loops with an assumed trip count."""
-        skeleton = self._skeleton
+        symbolic = self._symbolic
         everything, assumed = np.zeros((2, len(self._sizes)))
-        for block, scope in skeleton.scopes.items():
-            runs = self._counter.of(scope).total * len(skeleton.function.blocks[block].instructions)
+        for block, path in symbolic.paths.items():
+            runs = self._counter.of(path).total * len(symbolic.function.blocks[block].instructions)
             everything += runs
-            if loop := skeleton.nest.innermost.get(block):
-                cycle = skeleton.cycles[loop]
-                assumed += runs * np.any([self.open[c] for c in (*cycle.outer, cycle)], axis=0)
+            if natural := symbolic.nest.innermost.get(block):
+                loop = symbolic.loops[natural]
+                assumed += runs * np.any([self.open[c] for c in (*loop.outer, loop)], axis=0)
         return np.asarray(assumed / everything)
 
     def of(self, position: int, launch: Launch) -> Iterator[str]:
         for name in self._wanted:
             if name in launch.args:
                 continue
-            if scalars(self._skeleton.program)[name].space == "local":
+            if scalars(self._symbolic.program)[name].space == "local":
                 yield (
                     f"The size of the __local buffer {name} was left out. A large one slows a GPU: "
                     f"add --arg {name}=BYTES."
                 )
             else:
                 yield f"The argument {name} was left out, and it matters. Add --arg {name}=VALUE."
-        for cycle, is_open in self.open.items():
-            entries = self._counter.of(cycle.entry).total[position]
+        for loop, is_open in self.open.items():
+            entries = self._counter.of(loop.entry).total[position]
             if is_open[position] and entries:
-                trips = self._counter.iterations(cycle)[0, position] / entries
-                by_data = terms.atoms([cycle.trips], "undecided")
-                remedy = f" Correct it with --trips {cycle.handle}=N." if cycle.handle else ""
+                trips = self._counter.iterations(loop)[0, position] / entries
+                by_data = terms.atoms([loop.trips], "undecided")
+                remedy = f" Correct it with --trips {loop.handle}=N." if loop.handle else ""
                 yield (
-                    f"The loop on {_where(cycle.place.file, [cycle.line], self._main)} "
+                    f"The loop on {_where(loop.place.file, [loop.line], self._main)} "
                     f"{'depends on data' if by_data else 'has no known end'}, so it is assumed to "
                     f"run {trips:,.0f} times.{remedy}"
                 )
         branches: dict[tuple[str, str], list[int]] = {}
-        for branch, way in self._skeleton.branches:
-            scope = self._skeleton.scopes[branch.block]
-            targets = self._skeleton.function.blocks[branch.block].successors
-            ends_loop = any(any(self._skeleton.nest.left(branch.block, to)) for to in targets)
+        for branch, way in self._symbolic.branches:
+            path = self._symbolic.paths[branch.block]
+            targets = self._symbolic.function.blocks[branch.block].successors
+            ends_loop = any(any(self._symbolic.nest.left(branch.block, to)) for to in targets)
             if (
-                way.condition.uses & terms.DATA
+                way.condition.depends_on_data
                 and not ends_loop
-                and self._counter.of(scope).total[position]
+                and self._counter.of(path).total[position]
             ):
                 chance = without_data(way.condition).constant
                 outcome = (

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from zoo.analysis.work import terms
+from zoo.analysis.work.conditions import PathCondition
 from zoo.analysis.work.points import PointSet, Positions, interval, is_linear
-from zoo.analysis.work.scopes import Scope
-from zoo.analysis.work.skeleton import Cycle
+from zoo.analysis.work.symbolic import CountedLoop
 from zoo.analysis.work.terms import DATA, GLOBAL, GROUP, LOCAL, Numbers, Term, variable
 from zoo.analysis.work.values import WARP
 
@@ -23,7 +23,7 @@ _POINTS = 2048
 _LOGIC = ("not", "and", "either")
 
 
-class Runs(NamedTuple):
+class ExecutionCount(NamedTuple):
     """Of a scope, for each launch."""
 
     total: Numbers
@@ -70,7 +70,7 @@ def _largest(values: Numbers, origin: Positions, size: int) -> Numbers:
     return largest
 
 
-class Counter:
+class ExecutionCounter:
     """For some launches. `sizes` has a point for each."""
 
     def __init__(self, sizes: PointSet) -> None:
@@ -89,18 +89,18 @@ class Counter:
         group = sizes[terms.GROUP_SIZE]
         self._warp_fill = np.ceil(group / WARP) * WARP / group
 
-    def iterations(self, cycle: Cycle) -> Numbers:
-        """[4, launches]: how often the loop's body runs, as the fields of `Runs`."""
-        return np.array(self.of(cycle.repeat)) + cycle.tested_last * np.array(self.of(cycle.entry))
+    def iterations(self, loop: CountedLoop) -> Numbers:
+        """[4, launches]: how often the loop's body runs, as the fields of `ExecutionCount`."""
+        return np.array(self.of(loop.repeat)) + loop.tested_last * np.array(self.of(loop.entry))
 
-    def mean_trips(self, cycle: Cycle) -> Numbers:
+    def mean_trips(self, loop: CountedLoop) -> Numbers:
         """How often the body runs each time that the loop is entered, and at least 1."""
-        entries = np.maximum(self.of(cycle.entry).total, 1e-9)
-        return np.asarray(np.maximum(self.iterations(cycle)[0] / entries, 1))
+        entries = np.maximum(self.of(loop.entry).total, 1e-9)
+        return np.asarray(np.maximum(self.iterations(loop)[0] / entries, 1))
 
-    def _of(self, scope: Scope) -> Runs:
-        path = list(scope.path())[::-1]
-        parts = [part for each in path for part in terms.conjuncts(each.condition)]
+    def _of(self, path: PathCondition) -> ExecutionCount:
+        chain = list(path.ancestors())[::-1]
+        parts = [part for each in chain for part in terms.conjuncts(each.condition)]
         chance = np.ones((4, len(self._at)))
         chance[1] = self._warp_fill
         conditions = []
@@ -129,7 +129,7 @@ class Counter:
         # Loops that all work-items share come first, so that a guard inside one cuts an id's range.
         shared: list[int] = []
         own: list[int] = []
-        for loop in (each for each in path if each.iteration):
+        for loop in (each for each in chain if each.iteration):
             (own if loop.condition.uses & (terms.IDS | sum(own)) else shared).append(loop.iteration)
         order = [*shared, *sorted(ids), *own]
         sums = list(order)
@@ -139,10 +139,10 @@ class Counter:
         for mask in sums:
             variables = tuple(bit for bit in order if bit & mask)
             chance = chance * self._sum(variables, tuple(c for c in conditions if c.uses & mask))
-        return Runs(*chance)
+        return ExecutionCount(*chance)
 
     def _summed(self, order: tuple[int, ...], conditions: tuple[Term, ...]) -> Numbers:
-        """[4, launches]: the fields of `Runs`, over the variables in `order`."""
+        """[4, launches]: the fields of `ExecutionCount`, over the variables in `order`."""
         cuts: dict[int, list[Term]] = {bit: [] for bit in order}
         tests: dict[int, list[Term]] = {bit: [] for bit in order}
         sampled = 0
@@ -193,7 +193,7 @@ class Counter:
         return low, np.maximum(high - low, 0), share
 
     def _whole(self, bit: int, extent: Numbers, at: PointSet) -> Numbers:
-        """[4, points]: the fields of `Runs` for `extent` values of one variable."""
+        """[4, points]: the fields of `ExecutionCount` for `extent` values of one variable."""
         if not bit & terms.IDS:
             return np.stack([extent] * 4)
         one, lanes = np.minimum(extent, 1), extent

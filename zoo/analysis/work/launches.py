@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from zoo.analysis.work import terms
-from zoo.analysis.work.skeleton import Skeleton
+from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.analysis.work.terms import Numbers, Term
 from zoo.errors import UserError, unknown
 from zoo.frontend.program import Parameter, Program
@@ -69,9 +69,9 @@ def _padded(sizes: Sequence[int]) -> tuple[int, ...]:
     return (*sizes, 1, 1)[:3]
 
 
-def fitted(skeleton: Skeleton, launch: Launch) -> Launch:
+def fitted(symbolic: SymbolicKernel, launch: Launch) -> Launch:
     """`launch` with the work-group that the kernel requires, or the reason why it cannot run."""
-    program, local = skeleton.program, launch.local_size
+    program, local = symbolic.program, launch.local_size
     if required := program.group_shape:
         if (local and _padded(local) != _padded(required)) or max(
             required[len(launch.global_size) :], default=1
@@ -94,7 +94,7 @@ def fitted(skeleton: Skeleton, launch: Launch) -> Launch:
             raise UserError(f"The kernel has no scalar argument, so leave {name} out.")
         else:
             raise unknown("argument", name, takes)
-    lines = sorted({cycle.line for cycle in skeleton.cycles.values()} - {0})
+    lines = sorted({loop.line for loop in symbolic.loops.values()} - {0})
     for line in launch.trips.keys() - set(lines):
         remedy = f"Loops start on line {', '.join(map(str, lines[:20]))}." if lines else ""
         raise UserError(

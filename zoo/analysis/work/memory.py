@@ -13,15 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.analysis.work import terms
-from zoo.analysis.work.counting import Counter
+from zoo.analysis.work.counting import ExecutionCounter
 from zoo.analysis.work.features import CAPACITIES
 from zoo.analysis.work.ledger import Ledger
 from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.skeleton import Cycle, MemoryReference, Skeleton
+from zoo.analysis.work.symbolic import CountedLoop, MemoryReference, SymbolicKernel
 from zoo.analysis.work.terms import GLOBAL, GROUP, LOCAL, Numbers, Term
 from zoo.analysis.work.values import WARP
 
-Level = int | Cycle
+Level = int | CountedLoop
 """The bit of a local id or a group id, or a loop."""
 
 _LINE, _SECTOR, _WARP_LINE, _BANKS = 64, 32, 128, 32
@@ -123,9 +123,9 @@ class _Stream:
 
     def order(self, lockstep: bool) -> list[Level]:
         """Innermost first. A CPU takes turns between work-items only at barriers."""
-        loops = self.first.cycles[::-1]
-        inner = [cycle for cycle in loops if not lockstep and not cycle.has_barrier]
-        return [*inner, *LOCAL, *(cycle for cycle in loops if cycle not in inner), *GROUP]
+        loops = self.first.loops[::-1]
+        inner = [loop for loop in loops if not lockstep and not loop.has_barrier]
+        return [*inner, *LOCAL, *(loop for loop in loops if loop not in inner), *GROUP]
 
 
 def _moving(address: Term) -> Term:
@@ -138,26 +138,26 @@ class Memory:
     """`sizes` has a point for each launch, with a guess for each argument that it leaves out."""
 
     def __init__(
-        self, skeleton: Skeleton, counter: Counter, sizes: PointSet, ledger: Ledger
+        self, symbolic: SymbolicKernel, counter: ExecutionCounter, sizes: PointSet, ledger: Ledger
     ) -> None:
-        self._skeleton, self._counter, self._sizes, self._ledger = skeleton, counter, sizes, ledger
+        self._symbolic, self._counter, self._sizes, self._ledger = symbolic, counter, sizes, ledger
         self._probes = cache(self._make_probes)
 
-    def _make_probes(self, cycles: tuple[Cycle, ...]) -> _Probes:
+    def _make_probes(self, loops: tuple[CountedLoop, ...]) -> _Probes:
         sizes = [self._sizes[size] for size in (*terms.LOCAL_SIZE, *terms.GROUPS)]
         extents: dict[Level, Numbers] = dict(zip((*LOCAL, *GROUP), sizes, strict=True))
-        for cycle in cycles:
-            extents[cycle] = self._counter.mean_trips(cycle)
+        for loop in loops:
+            extents[loop] = self._counter.mean_trips(loop)
         return _Probes(self._sizes, extents)
 
     def count(self) -> None:
         streams: dict[object, _Stream] = {}
         fetched = set()
-        for reference in self._skeleton.references:
+        for reference in self._symbolic.references:
             if reference.space == "private":
                 continue
             at, access = reference.instruction, reference.access
-            runs = self._counter.of(self._skeleton.scopes[at.block])
+            runs = self._counter.of(self._symbolic.paths[at.block])
             size = self._sizes[reference.size] if not reference.size.uses else None
             size = (
                 np.full(len(self._sizes), _ASSUMED_BYTES) if size is None else np.maximum(size, 0)
@@ -170,7 +170,7 @@ class Memory:
             if (same := (at.block, reference.address, access.writes)) in fetched:
                 continue
             fetched.add(same)
-            moving, probes = _moving(reference.address), self._probes(reference.cycles)
+            moving, probes = _moving(reference.address), self._probes(reference.loops)
             spans, warp = probes.look(moving)
             if reference.space == "local":
                 words = np.maximum(size / 4, 1)
@@ -179,10 +179,10 @@ class Memory:
                 self._ledger.add("lane_local", at, runs.lanes * conflicts.mean(axis=1))
                 self._ledger.add("local_atomics", at, runs.total * access.atomic)
                 continue
-            issued = self._counter.of(self._skeleton.issued(reference))
+            issued = self._counter.of(self._symbolic.issued(reference))
             self._count_warps(reference, warp, size, issued.lanes / WARP, issued.total)
             new = _Stream(reference, runs.total, size, [], spans, probes.extents)
-            stream = streams.setdefault((moving, reference.cycles, access.writes), new)
+            stream = streams.setdefault((moving, reference.loops, access.writes), new)
             stream.runs = np.maximum(stream.runs, runs.total)
             stream.offsets.append(np.nan_to_num(self._sizes[reference.address - moving]))
             if access.atomic:

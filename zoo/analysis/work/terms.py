@@ -9,7 +9,7 @@ import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
-from typing import Any
+from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -45,6 +45,13 @@ def bits(mask: int) -> Iterator[int]:
         mask &= mask - 1
 
 
+class Iterating(Protocol):
+    """A loop, as far as a term needs to know it."""
+
+    @property
+    def iteration(self) -> int: ...
+
+
 class Term:
     """Made by the functions of this module, never directly."""
 
@@ -64,6 +71,15 @@ class Term:
     @property
     def constant(self) -> float | None:
         return self.polynomial.get((), 0.0) if self.op == "sum" and not self.operands else None
+
+    @property
+    def depends_on_data(self) -> bool:
+        """Whether only a run would tell the value."""
+        return bool(self.uses & DATA)
+
+    def depends_on(self, loop: Iterating) -> bool:
+        """Whether the value can change from one iteration of `loop` to the next."""
+        return bool(self.uses & (loop.iteration | loop.iteration << 1))
 
     def __add__(self, other: "Term | float") -> "Term":
         return total([*self.polynomial.items(), *_term(other).polynomial.items()])

@@ -164,7 +164,7 @@ class Values:
         if opcode.endswith(("element", "vector")):
             if (moved := _moved(instruction, inputs)) is not None:
                 return moved
-        elif not (type_.floating and any(term.uses & terms.DATA for v in inputs for term in v)):
+        elif not (type_.floating and any(term.depends_on_data for v in inputs for term in v)):
             # A scalar operand of a vector built-in stands for all lanes.
             lanes = ([value[lane % len(value)] for value in inputs] for lane in range(type_.lanes))
             results = [_lane(instruction, name, operands) for operands in lanes]
@@ -217,7 +217,7 @@ def _lane(instruction: Instruction, name: str, operands: list[Term]) -> Term | N
         return call("select", *operands)
     if name.startswith("convert_"):
         name = "trunc" if first.floating and not instruction.type.floating else "sext"
-    elif name == "zext" or (instruction.opcode == "trunc" and not operands[0].uses & terms.DATA):
+    elif name == "zext" or (instruction.opcode == "trunc" and not operands[0].depends_on_data):
         name = "sext"
     elif instruction.opcode == "trunc":
         return call("modulo", operands[0], 2**bits) if 0 < bits < 32 else operands[0]

@@ -1,6 +1,6 @@
 """`work`: the operations, bytes and longest chains of a launch, from static analysis.
 
-`skeleton` turns a kernel into terms, `counting` sums them over a launch, and `arithmetic` and
+`symbolic` turns a kernel into terms, `counting` sums them over a launch, and `arithmetic` and
 `memory` make the features of those sums.
 """
 

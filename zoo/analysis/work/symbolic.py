@@ -13,7 +13,7 @@ from zoo.analysis.loops import Loop, LoopNest
 from zoo.analysis.operations import operations
 from zoo.analysis.spaces import Spaces
 from zoo.analysis.work import terms
-from zoo.analysis.work.scopes import Scope, Scopes, common
+from zoo.analysis.work.conditions import PathCondition, PathConditions, common
 from zoo.analysis.work.terms import ONE, ZERO, Substitution, Term, call, variable
 from zoo.analysis.work.values import Value, Values, opaque
 from zoo.frontend.program import Block, Instruction, Operand, Program, Space
@@ -25,31 +25,31 @@ _IMAGE_PITCH = 2**14
 
 
 @dataclass(eq=False)
-class Cycle:
+class CountedLoop:
     """A loop of the kernel."""
 
-    loop: Loop
+    natural: Loop
     place: Instruction
     """Its closing branch, which knows its file and line."""
-    outer: tuple["Cycle", ...]
-    entry: Scope
+    outer: tuple["CountedLoop", ...]
+    entry: PathCondition
     tested_last: bool
     """As a do-while loop is, whose body runs once more than it goes round."""
     handle: int
     """The line by which `Launch.trips` names it; 0 if that is another file's loop."""
-    repeat: Scope = field(init=False)
-    """Runs each time that the loop goes round."""
+    repeat: PathCondition = field(init=False)
+    """ExecutionCount each time that the loop goes round."""
     trips: Term = ZERO
     """How often that is."""
     has_barrier: bool = False
 
     @property
-    def parent(self) -> "Cycle | None":
+    def parent(self) -> "CountedLoop | None":
         return self.outer[-1] if self.outer else None
 
     @property
     def iteration(self) -> int:
-        return terms.iteration_bit(self.loop.depth)
+        return terms.iteration_bit(self.natural.depth)
 
     @property
     def is_fixed(self) -> bool:
@@ -72,7 +72,7 @@ class MemoryReference:
     address: Term
     size: Term
     """In bytes, for each work-item."""
-    cycles: tuple[Cycle, ...]
+    loops: tuple[CountedLoop, ...]
     """The loops around it, outermost first."""
 
 
@@ -101,55 +101,55 @@ def _solved(start: Term, update: Term, carried: Term, bit: int) -> Term | None:
     return call(update.op, start + added, power) if divides else start * power + added
 
 
-class Skeleton:
+class SymbolicKernel:
     """Of a program whose helpers are inlined."""
 
     def __init__(self, program: Program) -> None:
         self.program, self.function = program, program.entry
         self.nest = LoopNest([block.successors for block in self.function.blocks])
-        self.scopes: dict[int, Scope] = {}
+        self.paths: dict[int, PathCondition] = {}
         """By block, in an order in which only a phi uses a later value."""
-        self.cycles: dict[Loop, Cycle] = {}
+        self.loops: dict[Loop, CountedLoop] = {}
         self.references: list[MemoryReference] = []
         self.computed: dict[int, Value] = {}
         """Each instruction's value within its loops, where carried values are not yet solved."""
-        self.branches: list[tuple[Instruction, Scope]] = []
+        self.branches: list[tuple[Instruction, PathCondition]] = []
         """Each conditional branch, with the first of its ways."""
         self._spaces, self._values = Spaces(program, self.function), Values(self.function)
-        self._all, self._made = Scopes(), list[Cycle]()
-        self._edges: dict[Edge, Scope] = {}
+        self._all, self._made = PathConditions(), list[CountedLoop]()
+        self._edges: dict[Edge, PathCondition] = {}
         self._members: dict[Loop | None, list[int]] = {}
         for block in reversed(self.nest.search.postorder):
-            loop = self.nest.innermost.get(block)
-            if loop and loop.header == block:
-                self._members.setdefault(loop.parent, []).append(block)
+            natural = self.nest.innermost.get(block)
+            if natural and natural.header == block:
+                self._members.setdefault(natural.parent, []).append(block)
             else:
-                self._members.setdefault(loop, []).append(block)
+                self._members.setdefault(natural, []).append(block)
         self._escaping = self._find_escaping()
         own = next((i.file for i in self.function.instructions if i.opcode == "ret"), "")
         places = sorted(map(self._closing, self.nest.loops.values()), key=lambda i: i.file == own)
         self._files = {_line(place): place.file for place in places}
         """Where loops of several files start on one line, the kernel's own file has it."""
         self._walk(None, ())
-        self._stored: dict[Cycle, set[Term]] = {}
+        self._stored: dict[CountedLoop, set[Term]] = {}
         for store in self.references:
-            for cycle in store.cycles if store.access.writes and store.space == "global" else ():
-                self._stored.setdefault(cycle, set()).add(store.address)
+            for loop in store.loops if store.access.writes and store.space == "global" else ():
+                self._stored.setdefault(loop, set()).add(store.address)
 
-    def issued(self, reference: MemoryReference) -> Scope:
+    def issued(self, reference: MemoryReference) -> PathCondition:
         """Where it reaches memory. A loop keeps a value in a register if no store can alter it."""
-        scope = self.scopes[reference.instruction.block]
+        path = self.paths[reference.instruction.block]
         if reference.access.writes or reference.space not in ("global", "constant"):
-            return scope
-        for cycle in reversed(reference.cycles):
-            may_change = not self._stored.get(cycle, set()) <= {reference.address}
-            if reference.address.uses & cycle.iteration or cycle.has_barrier or may_change:
+            return path
+        for loop in reversed(reference.loops):
+            may_change = not self._stored.get(loop, set()) <= {reference.address}
+            if reference.address.depends_on(loop) or loop.has_barrier or may_change:
                 break
-            scope = cycle.entry
-        return scope
+            path = loop.entry
+        return path
 
-    def _closing(self, loop: Loop) -> Instruction:
-        ends = (self.function.blocks[latch].instructions[-1] for latch in loop.latches)
+    def _closing(self, natural: Loop) -> Instruction:
+        ends = (self.function.blocks[latch].instructions[-1] for latch in natural.latches)
         return max(ends, key=lambda each: each.loop_line)
 
     def _find_escaping(self) -> Mapping[Loop, list[int]]:
@@ -159,11 +159,11 @@ class Skeleton:
             for operand in user.operands:
                 if operand.kind == "instruction":
                     source = self.function.instructions[operand.value].block
-                    for loop in self.nest.left(source, user.block):
-                        escaping.setdefault(loop, {})[operand.value] = None
-        return {loop: list(found) for loop, found in escaping.items()}
+                    for natural in self.nest.left(source, user.block):
+                        escaping.setdefault(natural, {})[operand.value] = None
+        return {natural: list(found) for natural, found in escaping.items()}
 
-    def _walk(self, region: Loop | None, around: tuple[Cycle, ...]) -> None:
+    def _walk(self, region: Loop | None, around: tuple[CountedLoop, ...]) -> None:
         """Through a loop's blocks but its header, or through those outside all loops."""
         for index in self._members.get(region, ()):
             block = self.function.blocks[index]
@@ -171,22 +171,24 @@ class Skeleton:
             ways = {s: self._edges[s, index] for s in sources if (s, index) in self._edges}
             if region is not None:  # A jump into the middle of a loop is left out.
                 ways = {s: way for s, way in ways.items() if region not in self.nest.left(index, s)}
-            scope = self._all.join(list(ways.values()) or [self._unreached(around)])
+            path = self._all.join(list(ways.values()) or [self._unreached(around)])
             for phi in block.instructions:
                 if phi.opcode == "phi":
                     self._values.results[phi.index] = self._merged(phi, ways)
-            if (loop := self.nest.loops.get(index)) is None:
-                self._run(block, scope, around)
+            if (natural := self.nest.loops.get(index)) is None:
+                self._run(block, path, around)
             else:
-                self._loop(loop, scope, around)
+                self._loop(natural, path, around)
 
-    def _unreached(self, around: tuple[Cycle, ...]) -> Scope:
+    def _unreached(self, around: tuple[CountedLoop, ...]) -> PathCondition:
         """The kernel's own scope for its first block, and else one that never runs."""
         if not self._all:
-            return self._all.add(Scope())
-        return self._all.add(Scope(self.scopes[around[-1].loop.header if around else 0], ZERO))
+            return self._all.add(PathCondition())
+        return self._all.add(
+            PathCondition(self.paths[around[-1].natural.header if around else 0], ZERO)
+        )
 
-    def _merged(self, phi: Instruction, ways: Mapping[int, Scope]) -> Value:
+    def _merged(self, phi: Instruction, ways: Mapping[int, PathCondition]) -> Value:
         """The value of `phi` when control comes by one of `ways`."""
         incoming = dict(zip(phi.incoming, phi.operands, strict=True))
         options = [(self._values.of(incoming[source]), way) for source, way in ways.items()]
@@ -206,14 +208,14 @@ class Skeleton:
                 )
         return result
 
-    def _run(self, block: Block, scope: Scope, around: tuple[Cycle, ...]) -> None:
-        self.scopes[block.index] = scope
+    def _run(self, block: Block, path: PathCondition, around: tuple[CountedLoop, ...]) -> None:
+        self.paths[block.index] = path
         for instruction in block.instructions:
             if instruction.opcode == "phi":
                 continue
             if instruction.callee and "barrier" in operations(instruction).counts:
-                for cycle in around:
-                    cycle.has_barrier = True
+                for loop in around:
+                    loop.has_barrier = True
             made = [self._reference(instruction, each, around) for each in accesses(instruction)]
             self.references += made
             if instruction.type.size:
@@ -228,13 +230,13 @@ class Skeleton:
             targets = (*targets[1:], targets[0])
         elif len(targets) == 2:
             conditions = self._values.of(last.operands[0])
-        ways = self._all.split(scope, conditions)
+        ways = self._all.split(path, conditions)
         if conditions:
             self.branches.append((last, ways[0]))
         self._lead([(block.index, target) for target in targets], ways)
 
-    def _lead(self, edges: Sequence[Edge], ways: Sequence[Scope]) -> None:
-        taken: dict[Edge, list[Scope]] = {}
+    def _lead(self, edges: Sequence[Edge], ways: Sequence[PathCondition]) -> None:
+        taken: dict[Edge, list[PathCondition]] = {}
         for edge, way in zip(edges, ways, strict=False):
             taken.setdefault(edge, []).append(way)
         self._edges |= {edge: self._all.join(own) for edge, own in taken.items()}
@@ -243,7 +245,7 @@ class Skeleton:
         return ONE if operand is None else self._values.of(operand)[0]
 
     def _reference(
-        self, at: Instruction, access: Access, around: tuple[Cycle, ...]
+        self, at: Instruction, access: Access, around: tuple[CountedLoop, ...]
     ) -> MemoryReference:
         address, size = self._first(access.pointer), self._first(access.length) * access.size
         if access.index is not None:
@@ -264,32 +266,34 @@ class Skeleton:
         if read.access.atomic or is_own:
             owners = sum(terms.GLOBAL)
         if owners:
-            owners += sum(cycle.iteration for cycle in read.cycles)
+            owners += sum(loop.iteration for loop in read.loops)
         return opaque(
             read.instruction.type, "load", read.address, *map(variable, terms.bits(owners))
         )
 
-    def _loop(self, loop: Loop, entry: Scope, around: tuple[Cycle, ...]) -> None:
+    def _loop(self, natural: Loop, entry: PathCondition, around: tuple[CountedLoop, ...]) -> None:
         blocks, results = self.function.blocks, self._values.results
-        closing = self._closing(loop)
+        closing = self._closing(natural)
         handle = _line(closing) if self._files[_line(closing)] == closing.file else 0
-        tested_last = any(source in loop.latches for source, _ in loop.exits)
-        cycle = self.cycles[loop] = Cycle(loop, closing, around, entry, tested_last, handle)
+        tested_last = any(source in natural.latches for source, _ in natural.exits)
+        loop = self.loops[natural] = CountedLoop(
+            natural, closing, around, entry, tested_last, handle
+        )
         marks = len(self._all), len(self.references), len(self._made)
-        bit = cycle.iteration
-        body = self._all.add(Scope(entry, iteration=bit))
-        phis = [each for each in blocks[loop.header].instructions if each.opcode == "phi"]
+        bit = loop.iteration
+        body = self._all.add(PathCondition(entry, iteration=bit))
+        phis = [each for each in blocks[natural.header].instructions if each.opcode == "phi"]
         starts = [results[phi.index] for phi in phis]
         for position, phi in enumerate(phis):
             lanes = range(phi.type.lanes)
             results[phi.index] = tuple(
                 terms.make("carried", value=(bit, position, lane), adds=bit << 1) for lane in lanes
             )
-        self._run(blocks[loop.header], body, (*around, cycle))
-        self._walk(loop, (*around, cycle))
+        self._run(blocks[natural.header], body, (*around, loop))
+        self._walk(natural, (*around, loop))
 
-        ways = {latch: self._edges[latch, loop.header] for latch in loop.latches}
-        cycle.repeat = self._all.join(list(ways.values()))
+        ways = {latch: self._edges[latch, natural.header] for latch in natural.latches}
+        loop.repeat = self._all.join(list(ways.values()))
         solutions = {}
         for phi, start in zip(phis, starts, strict=True):
             lanes_ = zip(start, self._merged(phi, ways), results[phi.index], strict=True)
@@ -300,33 +304,33 @@ class Skeleton:
                     solution = first + solution if phi.type.pointer else solution
                 solutions[carried] = solution
         solve = Substitution(solutions)
-        for scope in self._all[marks[0] :]:
-            scope.condition = solve(scope.condition)
+        for path in self._all[marks[0] :]:
+            path.condition = solve(path.condition)
         for reference in self.references[marks[1] :]:
             reference.address, reference.size = solve(reference.address), solve(reference.size)
         for inner in self._made[marks[2] :]:
             inner.trips = solve(inner.trips)
-        self._made.append(cycle)
+        self._made.append(loop)
 
-        exits = [edge for edge in dict.fromkeys(loop.exits) if edge in self._edges]
+        exits = [edge for edge in dict.fromkeys(natural.exits) if edge in self._edges]
         leaving = [self._edges[edge].given(body) for edge in exits[:-1]]
-        self._bound(cycle, body)
-        finish = Substitution({variable(bit): cycle.trips})
-        for index in self._escaping.get(loop, ()):
+        self._bound(loop, body)
+        finish = Substitution({variable(bit): loop.trips})
+        for index in self._escaping.get(natural, ()):
             results[index] = tuple(finish(solve(term)) for term in results.get(index, ()))
         self._lead(exits, self._all.split(entry, [finish(each) for each in leaving]))
 
-    def _bound(self, cycle: Cycle, body: Scope) -> None:
+    def _bound(self, loop: CountedLoop, body: PathCondition) -> None:
         """Find the trip count, and turn the tests that end the loop into bounds on k."""
-        k = variable(cycle.iteration)
+        k = variable(loop.iteration)
         bounds = {
             test: [terms.first_failure(part, k.uses) for part in terms.conjuncts(test.condition)]
-            for test in cycle.repeat.path(body)
+            for test in loop.repeat.ancestors(body)
         }
         every = [bound for own in bounds.values() for bound in own]
-        cycle.trips = terms.make("trips", *every, value=(cycle.handle, cycle.tested_last))
-        body.condition = terms.negative(k - cycle.trips - 1)
+        loop.trips = terms.make("trips", *every, value=(loop.handle, loop.tested_last))
+        body.condition = terms.negative(k - loop.trips - 1)
         for test, own in bounds.items():
             if own:
-                passes = terms.make("passes", cycle.trips, *own, value=cycle.handle)
+                passes = terms.make("passes", loop.trips, *own, value=loop.handle)
                 test.condition = terms.negative(k - passes)
