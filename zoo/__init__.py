@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from zoo.prediction.public import embed, load, predict, represent
     from zoo.pretrained import Checkpoint
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Checkpoint",
