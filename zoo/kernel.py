@@ -43,6 +43,10 @@ class Launch:
     """How often the kernel runs for each copy."""
     trips: Mapping[int, float] = field(default_factory=dict)
     """Trip counts that the user states, by the line of their loop."""
+    kernel_only: bool = field(default=False, kw_only=True)
+    """Whether the time is taken on the device, so that it leaves out the host's round trip."""
+    cold: bool = field(default=False, kw_only=True)
+    """Whether the caches are emptied before the launch, as a profiler does."""
 
     @property
     def items(self) -> int:
