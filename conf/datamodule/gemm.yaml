@@ -1,0 +1,4 @@
+_target_: zoo.datamodules.gemm.Gemm
+# The number of configurations that are drawn, or all
+sample: 1000
+seed: 0
