@@ -5,12 +5,12 @@ llvmlite runs in this process and can abort on hostile IR. `extract_all` calls i
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 from zoo.errors import UserError
-from zoo.frontend import tuning
+from zoo.frontend import optimiser, tuning
 from zoo.frontend.builtins import builtin_name
 from zoo.frontend.clang import emit_ir
 from zoo.frontend.kernels import BODY_PREFIX, DEFINITION, choose, kernel_names, unquote
@@ -52,9 +52,8 @@ def _address(reference: Any) -> bytes:
 class _Module:
     """One parsed module, whose functions are read when a kernel reaches them."""
 
-    def __init__(self, source: Source, text: str, passes: Passes) -> None:
-        self._source, self._with_lines = source, passes.lines
-        self._module = prepare(text, passes, compiled=source.language == "cl")
+    def __init__(self, source: Source, text: str, module: Any, with_lines: bool) -> None:
+        self._source, self._module, self._with_lines = source, module, with_lines
         # Printing instructions one by one takes quadratic time, so their text is cut from this.
         self.text = str(self._module)
         self.structs = dict(_STRUCT.findall(self.text))
@@ -230,7 +229,8 @@ def _block(instructions: list[Instruction]) -> Block:
 @functools.lru_cache(maxsize=1)
 def _parse(source: Source, text: str, passes: Passes) -> _Module:
     """The kernels of one file come one after another, and share the work."""
-    return _Module(source, text, passes)
+    module = prepare(text, passes, compiled=source.language == "cl")
+    return _Module(source, text, module, passes.lines)
 
 
 def _invalid(path: str, error: RuntimeError) -> UserError:
@@ -245,7 +245,7 @@ def load_ir(
     """The kernel at -O0, or with `promote` after sroa, simplifycfg and loop rotation.
 
     With `lines`, instructions know their place in the source and stay as it asks for them: of the
-    three passes only sroa runs. With `inline`, helpers are inlined first, unless the file has
+    three passes only sroa runs, and dead code is dropped. With `inline`, helpers are inlined first, unless the file has
     recursion or would grow too much.
     """
     source = kernel.source
@@ -253,7 +253,26 @@ def load_ir(
         module = _parse(source, emit_ir(source), Passes(promote, lines, inline))
     except RuntimeError as error:
         raise _invalid(source.path, error) from error
-    chosen = choose(kernel, module.kernels)
+    return _program(module, choose(kernel, module.kernels))
+
+
+def load_optimised(kernel: Kernel, rolled_lines: Collection[int] | None = ()) -> Program:
+    """Return the kernel as an optimising compiler leaves it, with each instruction's line.
+
+    Loops that start on `rolled_lines` are not unrolled. With None, no loop is. The kernel must have
+    passed `load_ir` with all three options, and have had its helpers inlined there.
+    """
+    source = kernel.source
+    inlined = _parse(source, emit_ir(source), Passes(promote=True, lines=True, inline=True))
+    chosen = choose(kernel, inlined.kernels)
+    body = inlined.body_of(chosen)
+    module = _Module(source, "", optimiser.optimised(inlined.text, body, rolled_lines), True)
+    function = module.function(body)
+    variables = module.variables([function])
+    return Program({body: function}, module.structs, inlined.attributes(chosen), variables)
+
+
+def _program(module: _Module, chosen: str) -> Program:
     reached = [module.body_of(chosen)]
     functions: dict[str, Function] = {}
     for name in reached:

@@ -7,7 +7,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from zoo.frontend import limits, slots, tuning
+from zoo.frontend import limits, optimiser, slots, tuning
 from zoo.frontend.kernels import BODY_PREFIX, DEFINITION
 from zoo.frontend.program import NAME
 
@@ -17,6 +17,8 @@ _DEBUG_RECORD = re.compile(r"^[ \t]*(?:#dbg_|(?:tail )?call [^@\n]*@llvm\.dbg\.)
 _DEBUG_USE = re.compile(r",? !dbg !\d+|^!llvm\.dbg\.cu .*", re.M)
 _DEBUG_NODE = re.compile(r"^(!\d+ = )(?:distinct )?!DI.*", re.M)
 _LOOP_HINT = re.compile(r", !llvm\.loop !\d+")
+_VOLATILE_PRIVATE = re.compile(r"(load|store) volatile( .*, ptr %[\w.]+, align)")
+"""Kernels make a variable volatile so that it is computed once. It still lives in a register."""
 _CALLED = re.compile(rf"@({NAME})\(")
 
 
@@ -106,6 +108,8 @@ def _run(module: Any, passes: Passes) -> None:
         manager.add_always_inliner_pass()
     if passes.promote:
         manager.add_sroa_pass()
+    if passes.promote and passes.lines:
+        manager.add_aggressive_dce_pass()
     if reshape and passes.inline:
         manager.add_sccp_pass()  # For the constants that were arguments.
     if reshape:
@@ -127,6 +131,8 @@ def prepare(text: str, passes: Passes, compiled: bool) -> Any:
     elif not passes.lines:
         # They would steer the passes, and so make the instructions depend on a hint.
         text = _LOOP_HINT.sub("", text)
+    if passes.promote and passes.lines:
+        text = optimiser.with_pure_builtins(_VOLATILE_PRIVATE.sub(r"\1\2", text))
     if compiled and passes.promote and passes.inline:
         text = _with_shared_slots(text)
     passes = Passes(passes.promote, passes.lines, passes.inline and _can_inline(text))

@@ -1,0 +1,90 @@
+"""Optimise a kernel as a GPU's compiler would, with LLVM's own `-O2` pipeline.
+
+The pipeline inlines, unrolls, keeps private arrays in registers, shares and hoists what repeats,
+and drops dead code. It is set to leave a loop either whole or fully unrolled, without remainders
+or peeled copies, so that each loop that is left still stands for one loop of the source.
+"""
+
+import functools
+import re
+from collections.abc import Collection
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from zoo.frontend import limits
+from zoo.frontend.builtins import builtin_name
+from zoo.frontend.kernels import unquote
+from zoo.frontend.metadata import Metadata
+from zoo.frontend.program import NAME
+
+_OPTIONS = {
+    # These are sizes of a loop after unrolling, in instructions.
+    "unroll-threshold": 1200,
+    "pragma-unroll-threshold": limits.UNROLLED_INSTRUCTIONS,
+    "unroll-full-max-count": 1024,
+    "unroll-allow-partial": "false",
+    "unroll-allow-peeling": "false",
+    "unroll-allow-remainder": "false",
+    "unroll-runtime": "false",
+    # A GPU has no library to call for a loop that copies, and it counts in 32 bits.
+    "disable-loop-idiom-all": "true",
+    "indvars-widen-indvars": "false",
+    "disable-lftr": "true",
+    # Compilers for GPUs do not copy blocks to skip a branch, since that would add divergence.
+    "jump-threading-threshold": 0,
+}
+_DECLARATION = re.compile(rf"^(declare [^@\n]*@({NAME})\((.*)\))[^()\n]*$", re.M)
+_HAS_EFFECTS = re.compile(r"barrier|fence|group_(?!id|size|local_id)|atom|image|event|pipe|llvm\.")
+_CONVERGENT = re.compile(r"^(attributes #.*?)\bconvergent\b", re.M)
+_LOOP_NODE = re.compile(r"^((!\d+) = distinct !\{\2\b.*)\}$", re.M)
+_KEEP_ROLLED = ', !{!"llvm.loop.unroll.disable"}}'
+
+
+def _as_pure(declaration: re.Match[str]) -> str:
+    """Mark a built-in that only computes, so that LLVM may share, hoist and drop its calls."""
+    name = builtin_name(unquote(declaration[2]))
+    if name is None or "ptr" in declaration[3] or _HAS_EFFECTS.search(name):
+        return declaration[0]
+    return f"{declaration[1]} nounwind willreturn nosync memory(none)"
+
+
+def with_pure_builtins(text: str) -> str:
+    """Return the IR with each built-in that only computes a value marked as such."""
+    return _CONVERGENT.sub(r"\1", _DECLARATION.sub(_as_pure, text))
+
+
+def _with_rolled_loops(text: str, lines: Collection[int] | None) -> str:
+    metadata = Metadata(text)
+
+    def hinted(loop: re.Match[str]) -> str:
+        is_rolled = lines is None or metadata.loop(loop[2])[0] in lines
+        return loop[1] + _KEEP_ROLLED if is_rolled else loop[0]
+
+    return _LOOP_NODE.sub(hinted, text)
+
+
+@functools.cache
+def _target() -> Any:
+    """Return SPIR-V's target, whose costs are the same on every host."""
+    for name, value in _OPTIONS.items():
+        llvm.set_option("zoo", f"-{name}={value}")
+    llvm.initialize_all_targets()
+    return llvm.Target.from_triple("spirv64").create_target_machine()
+
+
+def optimised(text: str, kernel: str, rolled_lines: Collection[int] | None) -> Any:
+    """Return a module with the function `kernel` of an inlined module's `text`, optimised.
+
+    Loops that start on `rolled_lines` are not unrolled. With None, no loop is.
+    """
+    module = llvm.parse_assembly(_with_rolled_loops(text, rolled_lines), llvm.create_context())
+    for function in module.functions:
+        if not function.is_declaration:
+            function.linkage = "external" if function.name == kernel else "internal"
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_unrolling = rolled_lines is not None
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
+    builder = llvm.create_pass_builder(_target(), tuning)
+    builder.getModulePassManager().run(module, builder)
+    return module
