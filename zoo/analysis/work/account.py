@@ -16,6 +16,7 @@ from zoo.analysis.work.memory import Memory
 from zoo.analysis.work.points import PointSet
 from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.analysis.work.terms import Numbers, Term
+from zoo.analysis.work.unknowns import Unknowns
 from zoo.errors import UserError
 from zoo.frontend.ir import load_ir
 from zoo.kernel import Kernel, Launch
@@ -36,6 +37,8 @@ class Account:
     assumptions: tuple[str, ...]
     lines: Mapping[Place, Mapping[str, float]]
     """Each line's part of the features that add up, if that was asked for."""
+    unknowns: Unknowns
+    """What `assumptions` says, as data."""
 
 
 def _shape(
@@ -98,6 +101,7 @@ def _count(
             _named(FEATURES, table[:, at]),
             tuple(dict.fromkeys(assumed.of(at, launch))),
             {place: _named(BY_LINE, own[:, at]) for place, own in ledger.lines.items()},
+            assumed.unknowns(at, launch),
         )
         for at, launch in enumerate(launches)
     ]

@@ -10,8 +10,10 @@ from zoo.analysis.work.launches import scalars
 from zoo.analysis.work.points import PointSet
 from zoo.analysis.work.symbolic import CountedLoop, SymbolicKernel
 from zoo.analysis.work.terms import Numbers
+from zoo.analysis.work.unknowns import GuessedLoop, Unknowns
 from zoo.kernel import Launch
 
+_IDS = ("get_global_id", "get_local_id", "get_group_id")
 _MOST_NAMED = 12
 """Lines in one sentence."""
 
@@ -61,6 +63,40 @@ class Assumptions:
                 loop = symbolic.loops[natural]
                 assumed += runs * np.any([self.open[c] for c in (*loop.outer, loop)], axis=0)
         return np.asarray(assumed / everything)
+
+    def unknowns(self, position: int, launch: Launch) -> Unknowns:
+        """Returns what the counts of the launch at `position` had to guess."""
+        symbolic, counter = self._symbolic, self._counter
+        missing = [name for name in self._wanted if name not in launch.args]
+        local = [name for name in missing if scalars(symbolic.program)[name].space == "local"]
+        loops, in_loops = [], set[str]()
+        for loop, is_open in self.open.items():
+            if is_open[position] and (entries := counter.of(loop.entry).total[position]):
+                names = {atom.value for atom in terms.atoms([loop.trips], "given")} & set(missing)
+                in_loops |= names
+                by_data = terms.atoms([loop.trips], "undecided")
+                cause = "argument" if names else "data" if by_data else "endless"
+                trips = counter.iterations(loop)[0, position] / entries
+                loops.append(GuessedLoop(loop.place.file, loop.line, loop.handle, trips, cause))
+        conditions = [without_data(way.condition) for _, way in symbolic.branches]
+        tests = [*terms.atoms(conditions, "negative"), *terms.atoms(conditions, "zero")]
+        even = [test for test in tests if terms.prior(test) == 0.5]
+        in_branches = {atom.value for atom in terms.atoms(even, "given")} - in_loops
+        calls = (i for i in symbolic.function.instructions if i.callee and i.callee.name in _IDS)
+        axes = [o.value for call in calls for o in call.operands if o.kind == "integer"]
+        return Unknowns(
+            tuple(name for name in missing if name in in_loops),
+            tuple(name for name in missing if name in in_branches),
+            tuple(name for name in missing if name not in {*in_loops, *in_branches, *local}),
+            tuple(local),
+            tuple(loops),
+            tuple(
+                (branch.file, branch.line)
+                for branch, way in symbolic.branches
+                if way.condition.depends_on_data
+            ),
+            1 + max((axis for axis in axes if 0 <= axis < 3), default=0),
+        )
 
     def of(self, position: int, launch: Launch) -> Iterator[str]:
         for name in self._wanted:

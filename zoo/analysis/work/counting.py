@@ -73,8 +73,8 @@ def _largest(values: Numbers, origin: Positions, size: int) -> Numbers:
 class ExecutionCounter:
     """For some launches. `sizes` has a point for each."""
 
-    def __init__(self, sizes: PointSet) -> None:
-        self._at = sizes
+    def __init__(self, sizes: PointSet, warp: int = WARP) -> None:
+        self._at, self.warp = sizes, warp
         self.of = cache(self._of)
         self._sum = cache(self._summed)
         self._extents = {
@@ -87,7 +87,11 @@ class ExecutionCounter:
             for bit, size in zip(ids, own, strict=True)
         }
         group = sizes[terms.GROUP_SIZE]
-        self._warp_fill = np.ceil(group / WARP) * WARP / group
+        self._warp_fill = np.ceil(group / self.warp) * self.warp / group
+
+    def with_warp(self, warp: int) -> "ExecutionCounter":
+        """Returns a counter of the same launches for warps of another width."""
+        return ExecutionCounter(self._at, warp)
 
     def iterations(self, loop: CountedLoop) -> Numbers:
         """[4, launches]: how often the loop's body runs, as the fields of `ExecutionCount`."""
@@ -173,7 +177,7 @@ class ExecutionCounter:
                 scattered = bool(bit & terms.NEIGHBOURS) and bool(tests[bit])
                 by_largest = np.array([False, scattered, bit not in LOCAL, True])[:, None]
                 bound = largest * self._whole(bit, extent, at)
-                bound[1] = np.minimum(bound[1], summed[1] * WARP)
+                bound[1] = np.minimum(bound[1], summed[1] * self.warp)
                 summed = np.where(by_largest, bound, summed)
             return np.asarray(share * summed)
 
@@ -198,7 +202,7 @@ class ExecutionCounter:
             return np.stack([extent] * 4)
         one, lanes = np.minimum(extent, 1), extent
         if bit & terms.NEIGHBOURS:
-            lanes = np.minimum(np.ceil(extent / WARP) * WARP, at[self._extents[bit]])
+            lanes = np.minimum(np.ceil(extent / self.warp) * self.warp, at[self._extents[bit]])
         if bit in GLOBAL:
             group = np.minimum(extent, at[terms.LOCAL_SIZE[GLOBAL.index(bit)]])
         else:
