@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from zoo.frontend.program import Instruction, Type
 
-Kind = Literal[
+OperationClass = Literal[
     "float_add",  # Or a subtraction.
     "float_mul",
     "float_div",
@@ -35,14 +35,14 @@ Kind = Literal[
     "query",  # An id or a size.
     "other_call",
 ]
-FLOPS: tuple[Kind, ...] = ("float_add", "float_mul", "float_div")
+FLOPS: tuple[OperationClass, ...] = ("float_add", "float_mul", "float_div")
 
 
 @dataclass(frozen=True, slots=True)
 class Operations:
     """Of one run of an instruction."""
 
-    counts: Mapping[Kind, int] = field(default_factory=dict)
+    counts: Mapping[OperationClass, int] = field(default_factory=dict)
     """With each lane counted. A fused multiply-add is a `float_mul` and a `float_add`."""
     lanes: int = 1
     """Of the widest vector that it takes or gives."""

@@ -35,7 +35,7 @@ _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 _SHAPE = re.compile(r"[1-9][0-9]*[KMGT]?( *[x\u00d7] *[0-9]+[KMGT]?)+", re.I)
 
 Size = dict[str, float]
-Shape = tuple[int, ...]
+Extents = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class _Entry:
     fields: Fields
     reference: Reference
     sizes: list[dict[str, list[float]]]
-    shapes: list[Shape | None]
+    shapes: list[Extents | None]
 
     @property
     def launches(self) -> int:
@@ -98,12 +98,12 @@ def _size(item: Node) -> dict[str, list[float]]:
     return {name: [_number(each) for each in _numbers(value)] for name, value in fields.items()}
 
 
-def _shape(node: Node) -> Shape | None:
+def _shape(node: Node) -> Extents | None:
     with at(node):
         return None if text_of(node).lower() == "auto" else parse_shape(text_of(node), "wgsizes")
 
 
-def _grid(node: Node, size: Size, local: Shape | None) -> tuple[Shape, Size]:
+def _grid(node: Node, size: Size, local: Extents | None) -> tuple[Extents, Size]:
     """The global size, and the names that the arguments may use."""
     names = size | ({"wg": math.prod(local)} if local else {})
     sides = [text_of(side) for side in items_of(node)]

@@ -14,7 +14,7 @@ from zoo.results.bootstrap import Tally
 from zoo.results.metrics import Run, Scores, effort, means_by
 from zoo.results.predictions import Floats, Predictions
 
-Kind = Literal["model", "nested", "static", "oracle"]
+Role = Literal["model", "nested", "static", "oracle"]
 SIGNS = {"accuracy": 1, "rmse": -1}
 """The scores that setups are chosen by: 1 where more is better, and -1 where less is."""
 FEW = 4
@@ -25,7 +25,7 @@ FEW = 4
 class Entry:
     """A model with its settings, a nested choice among settings, or a reference."""
 
-    kind: Kind
+    kind: Role
     model: str
     runs: Mapping[int, Run]
     """By seed."""

@@ -10,7 +10,7 @@ from zoo.errors import UserError
 from zoo.frontend import cursors as c
 from zoo.frontend.cursors import Cursor, kind_of
 
-_KINDS: dict[str, tree.Kind] = {
+_KINDS: dict[str, tree.ExpressionKind] = {
     "CallExpr": "call",
     "UnaryOperator": "unary",
     "BinaryOperator": "binary",

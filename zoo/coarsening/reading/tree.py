@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-Shape = Literal["value", "pointer", "array"]
-Kind = Literal[
+Storage = Literal["value", "pointer", "array"]
+ExpressionKind = Literal[
     "name", "constant", "call", "unary", "binary", "assign", "choice", "index", "member", "group",
     "sizeof", "other",
 ]  # fmt: skip
@@ -21,13 +21,13 @@ class Symbol:
 
 @dataclass(eq=False)
 class Expr:
-    kind: Kind
+    kind: ExpressionKind
     parts: list["str | Expr"]
     operator: str = ""
     """For a call, the name of the callee. A postfix operator is `x++`."""
     type: str = ""
     """The name of a scalar or vector type; empty for any other."""
-    shape: Shape = "value"
+    shape: Storage = "value"
     space: str = ""
     """`global`, `local` or `constant`, for an object that lies there."""
     volatile: bool = False

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from zoo.analysis.accesses import Access, accesses
 from zoo.analysis.lanes import constants
-from zoo.analysis.operations import Kind, operations
+from zoo.analysis.operations import OperationClass, operations
 from zoo.analysis.spaces import Spaces
 from zoo.analysis.strides import Stride, Strides, Unknown, times, total
 from zoo.frontend.program import Function, Instruction, Operand, Program
@@ -21,7 +21,7 @@ KINDS = (
 )
 """An instruction can be of several kinds, or of none."""
 
-_RENAMED: dict[Kind, str] = {
+_RENAMED: dict[OperationClass, str] = {
     "integer_mul": "integer",
     "integer_div": "integer_division",
     "float_add": "float",
@@ -51,7 +51,7 @@ def _is_copy(instruction: Instruction) -> bool:
     return instruction.callee is not None and instruction.callee.name.startswith("llvm.mem")
 
 
-def _kind(kind: Kind, name: str) -> str:
+def _kind(kind: OperationClass, name: str) -> str:
     if kind == "query":
         return "global_id" if name in ("get_global_id", "get_global_linear_id") else "group_id"
     if kind == "collective":
