@@ -1,53 +1,34 @@
 """What the tasks share: learning to choose the cheapest of some choices, with any model."""
 
-import json
 import zlib
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from pytorch_lightning import Callback, LightningModule
+from pytorch_lightning import Callback
 from torch import Tensor
 from torch.nn import functional
 
 from zoo.datamodules.base import DataModule, Partition
-from zoo.datamodules.batching import Batching, Subset
-from zoo.errors import UserError, unknown
+from zoo.datamodules.batching import Subset
+from zoo.errors import UserError
 from zoo.inference.caution import Caution
 from zoo.inference.encoding import CostScale, Encoding, Numbers
 from zoo.inference.predictor import Answers, Predictor, Values
-from zoo.models.base import Batch, Model, Output, Shape, Stack
+from zoo.models.base import Batch, Output
 from zoo.pretrained import Checkpoint
 from zoo.results.records import RowPrediction
-from zoo.system import schema, settings
-from zoo.system.formats import check_version
+from zoo.system import settings
 from zoo.table import Table
 from zoo.tasks import checks, scoring, warm_start
-from zoo.tasks.optimizers import Joined, OneCycle, OwnRule
+from zoo.tasks.holder import seeded
+from zoo.tasks.learner import Learner
 from zoo.tasks.recipe import ModelSpec, Recipe
 
-SCHEDULES = ("one_cycle", "constant")
-_STATE = "kernel-zoo"
-"""The key of what a task adds to Lightning's checkpoints."""
-_STATE_VERSION = 1
 
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """For the CPU alone, since seeding every device costs more than a small fit."""
-    callers = torch.get_rng_state()
-    torch.default_generator.manual_seed(seed)
-    try:
-        yield
-    finally:
-        torch.set_rng_state(callers)
-
-
-class Task(LightningModule):
+class Task(Learner):
     """Builds its `model` for a datamodule's training rows, fits it, and scores it.
 
     A batch holds about `batch_size` kernels. A fit follows from the platform, the fold and `seed`,
@@ -57,8 +38,6 @@ class Task(LightningModule):
 
     reference: ClassVar[str | None] = None
     """The choice that gains are measured against, where the data has it."""
-    model: Model
-    encoding: Encoding
 
     def __init__(
         self,
@@ -74,32 +53,16 @@ class Task(LightningModule):
         seed: int | None = None,
         pretrained: Checkpoint | None = None,
     ) -> None:
-        super().__init__()
         if model is None:
             raise UserError("A task needs a model. Pass model=, or use zoo.create_task.")
-        if schedule not in SCHEDULES:
-            raise unknown("task.schedule", schedule, SCHEDULES)
-        self.learning_rate = settings.between("task.learning_rate", learning_rate, 0)
-        self.weight_decay = settings.zero_or_between("task.weight_decay", weight_decay)
-        self.schedule = schedule
-        self.clip = settings.between("task.clip", clip, 0)
-        self.batch_size = settings.count("task.batch_size", batch_size)
+        super().__init__(Recipe(model), learning_rate, weight_decay, schedule, clip, batch_size)
         self.side_weight = settings.zero_or_between("task.side_weight", side_weight)
         self.estimates = estimates
         self.seed = None if seed is None else settings.count("seed", seed, 0)
         self.pretrained = pretrained
-        self.recipe = Recipe(model)
         # Plain values only, so that a checkpoint loads without unpickling anything.
         self.save_hyperparameters(ignore=["model", "pretrained"])
         self.save_hyperparameters({"model": self.recipe.config})
-        self.automatic_optimization = self.recipe.kind.learning == "gradient"
-        self.own_steps = 0
-        """The epochs that the model has learned by its own rule, where it has one."""
-        self._fit_seed = 0
-        self._stack: Stack | None = None
-        self._joined: Joined | None = None
-        self._batches: dict[Subset, Batch] = {}
-        self._losses: list[Tensor] = []
 
     # What a task may change.
 
@@ -162,11 +125,6 @@ class Task(LightningModule):
         encoding = data.partition.encoding
         return encoding if self.recipe.kind.kind else encoding.without_code()
 
-    def _instantiate(self, shape: Shape) -> None:
-        self._shape = shape
-        with _seeded(self._fit_seed):
-            self.model = self.recipe(shape)
-
     @property
     def _data(self) -> DataModule:
         data = getattr(self.trainer, "datamodule", None)
@@ -192,28 +150,6 @@ class Task(LightningModule):
         checks.refuse_representation(self.recipe.kind, self._data)
         checks.refuse_other_data(self.encoding, self._offered(self._data))
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint[_STATE] = {
-            "format_version": _STATE_VERSION,
-            "encoding": json.dumps(asdict(self.encoding), default=float),
-            "seed": self._fit_seed,
-            "steps": self.own_steps,
-        }
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        state = checkpoint[_STATE]
-        check_version("This checkpoint", state["format_version"], _STATE_VERSION)
-        self._fit_seed, self.own_steps = state["seed"], state["steps"]
-        stored = schema.decode(Encoding, json.loads(state["encoding"]))
-        built: Encoding | None = getattr(self, "encoding", None)
-        if built:
-            checks.refuse_other_data(stored, built)
-        self.encoding = stored
-        if not built or built.vocabulary != stored.vocabulary:
-            self._instantiate(stored.shape())
-        weights = checkpoint["state_dict"].items()
-        self.model.restore({n.removeprefix("model."): w for n, w in weights if n[:6] == "model."})
-
     # From rows to answers.
 
     def _values(self, subset: Subset) -> Values:
@@ -237,18 +173,11 @@ class Task(LightningModule):
         output: Output = self.model(inputs.to(self._place()))
         return output
 
-    def _place(self) -> torch.device:
-        """Only networks follow the trainer to its device: the others compute with NumPy."""
-        if not self.automatic_optimization and self.device.type != "cpu":
-            self.model.cpu()
-            return torch.device("cpu")
-        return self.device
-
     def _output(self, subset: Subset) -> Output:
         if not (self.automatic_optimization or self.own_steps):
             raise UserError("This model is not fitted yet. Call trainer.fit, or give a ckpt_path.")
         device = None if self._place().type == "cpu" else self.device
-        with _seeded(self._fit_seed):
+        with seeded(self._fit_seed):
             return self.predictor.output(self._values(subset), subset.aux, device)
 
     def answer(self, subset: Subset) -> Answers:
@@ -281,97 +210,3 @@ class Task(LightningModule):
         """The fields of each row's `RowPrediction`, since Lightning refuses frozen dataclasses."""
         rows = self.predictions(self._data.partition, subset, self.answer(subset))
         return [asdict(row) for row in rows]
-
-    # Learning.
-
-    @property
-    def batching(self) -> Batching:
-        size = self.batch_size if self.automatic_optimization else None
-        return Batching(size, self._fit_seed, lambda: self.trainer.current_epoch)
-
-    def on_train_start(self) -> None:
-        self._callers_random = torch.get_rng_state()
-        torch.manual_seed(self._fit_seed)
-
-    def training_step(self, subset: Subset, index: int) -> Tensor | None:
-        if not self.automatic_optimization:
-            self._own_step(subset)
-            return None
-        batch = self._batches.get(subset) or self.collate(subset)
-        reloads = self.trainer.reload_dataloaders_every_n_epochs  # type: ignore[attr-defined]
-        if self.model.keeps_batches and not reloads:
-            self._batches[subset] = batch
-        batch = batch if self.device.type == "cpu" else batch.to(self.device)
-        loss = self.loss(self.model(batch), batch)
-        self._losses.append(loss.detach())
-        return loss
-
-    def _own_step(self, subset: Subset) -> None:
-        """One epoch by the model's own rule."""
-        if self._stack is None:
-            # A stack's state is in no checkpoint, but follows from the seed: a resumed fit replays.
-            if self.own_steps:
-                self._instantiate(self._shape)
-            self._place()
-            self._stack = self.model.stack([self.model], [self.collate(subset)])
-            for _ in range(self.own_steps):
-                self._stack.step()
-        if not (self.own_steps and self._stack.done):
-            self._losses += self._stack.step().detach()
-            self._stack.finish()
-            self.own_steps += 1
-        self.trainer.should_stop |= self._stack.done
-        self.optimizers().step()  # type: ignore[union-attr]
-
-    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        if self._joined:
-            self._joined.collect()
-
-    def configure_gradient_clipping(
-        self,
-        optimizer: torch.optim.Optimizer,
-        gradient_clip_val: float | None = None,
-        gradient_clip_algorithm: str | None = None,
-    ) -> None:
-        """The trainer's limit, where it has one, takes the place of `clip`."""
-        limit = self.clip if gradient_clip_val is None else gradient_clip_val
-        self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
-
-    def on_train_epoch_end(self) -> None:
-        # Once an epoch, since logging each step would cost a small network a tenth of its time.
-        if self._losses:
-            self.log("train_loss", torch.stack(self._losses).mean())
-            self._losses.clear()
-
-    def on_train_end(self) -> None:
-        if self._joined:
-            self._joined.part()
-        # Only the cycle collector frees a task, which would keep all this till then.
-        self._stack, self._joined, self._batches = None, None, {}
-        torch.set_rng_state(self._callers_random)
-
-    def optimizer(self) -> torch.optim.Optimizer:
-        """AdamW on all that a network learns."""
-        learned = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        # On a GPU, cuDNN lays out an LSTM's weights itself.
-        if all(each.is_cpu and each.dtype == torch.float32 for each in learned):
-            self._joined = Joined(learned)
-            learned = [self._joined.whole]
-        return torch.optim.AdamW(
-            learned, self.learning_rate, weight_decay=self.weight_decay, fused=True
-        )
-
-    def configure_optimizers(self) -> Any:
-        if not self.automatic_optimization:
-            return OwnRule()
-        optimizer = self.optimizer()
-        if self.schedule == "constant":
-            return optimizer
-        steps = self.trainer.estimated_stepping_batches
-        if not 0 < steps < float("inf"):
-            raise UserError("A one_cycle schedule needs max_epochs. Set it, or schedule=constant.")
-        scheduler = OneCycle(optimizer, self.learning_rate, int(steps))
-        return {
-            "optimizer": optimizer,
-            "lr_scheduler": {"scheduler": scheduler, "interval": "step"},
-        }

@@ -1,20 +1,16 @@
 """All that can be known to fail before a job trains."""
 
-from typing import TYPE_CHECKING
-
 from zoo.errors import UserError
 from zoo.jobs import trainer
+from zoo.jobs.parts import JobParts
 from zoo.representations.base import ColumnRepresentation, LaunchRepresentation, Representation
 from zoo.representations.catalogue import shipped
 from zoo.system import settings
 from zoo.table import Table
 from zoo.tasks.checks import refuse_trainer
 
-if TYPE_CHECKING:
-    from zoo.jobs.job import Job
 
-
-def check(job: "Job") -> None:
+def check(job: JobParts) -> None:
     """Raise a `UserError` at the first fault, with the cheap checks first."""
     config = job.config
     for key, least in {"seed": 0, "threads": 1, "inner_folds": 0}.items():
@@ -36,7 +32,7 @@ def check(job: "Job") -> None:
     job.sample()
 
 
-def _check_folds(job: "Job", platform: str, table: Table) -> None:
+def _check_folds(job: JobParts, platform: str, table: Table) -> None:
     split, inner, validation = job.split, job.config["inner_folds"], job.config["validation"]
     folds = job.folds(platform)
     for fold in folds if validation else folds[:1]:
@@ -50,7 +46,7 @@ def _offers(table: Table, representation: Representation) -> bool:
     return True
 
 
-def _check_pair(job: "Job", table: Table) -> None:
+def _check_pair(job: JobParts, table: Table) -> None:
     kind, representation = job.model_class.kind, job.representation
     model, name = job.names["model"], job.names["representation"]
     if kind and (representation is None or representation.kind != kind):

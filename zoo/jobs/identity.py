@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from zoo import __version__
 from zoo.datamodules.base import Represented
 from zoo.inference.encoding import distinct, symbols
+from zoo.jobs.parts import JobParts
 from zoo.representations.base import Features, Graph
 from zoo.results.records import GROUPS, JobInfo
 from zoo.results.settings import essential
@@ -19,19 +20,16 @@ from zoo.system import targets
 from zoo.system.settings import flattened
 from zoo.system.user_code import source_digest
 
-if TYPE_CHECKING:
-    from zoo.jobs.job import Job
-
 _DECIDING = (*GROUPS, "trainer", "callbacks", "validation", "threads", "inner_folds")
 _digests: WeakKeyDictionary[Represented, str] = WeakKeyDictionary()
 
 
-def _choices(job: "Job") -> dict[str, str]:
+def _choices(job: JobParts) -> dict[str, str]:
     names = {group: job.names[group] for group in GROUPS}
     return names if job.model_class.kind else names | {"representation": "none"}
 
 
-def label(job: "Job") -> str:
+def label(job: JobParts) -> str:
     words = [*dict.fromkeys(_choices(job).values()), f"seed{job.config['seed']}"]
     return re.sub(r"[^\w.-]", "_", "-".join(word for word in words if word != "none"))
 
@@ -47,7 +45,7 @@ def _named(config: object) -> Iterator[object]:
             yield from _named(each)
 
 
-def _settings(job: "Job", config: Mapping[str, Any]) -> dict[str, Any]:
+def _settings(job: JobParts, config: Mapping[str, Any]) -> dict[str, Any]:
     settings = dict(flattened({key: config[key] for key in _DECIDING}))
     # The checksums say which data it is, however its path was typed.
     settings.pop("datamodule.path", None)
@@ -78,7 +76,7 @@ def _digest(loaded: Represented) -> str:
     return _digests[loaded]
 
 
-def _notes(job: "Job", loaded: list[Represented]) -> Iterator[str]:
+def _notes(job: JobParts, loaded: list[Represented]) -> Iterator[str]:
     for each in loaded:
         yield from job.datamodule.notes(each.table)
     meant, task = job.datamodule.default_task, job.names["task"]
@@ -93,7 +91,7 @@ def _notes(job: "Job", loaded: list[Represented]) -> Iterator[str]:
         yield f"{cut} of {len(kernels)} kernels are cut at model.max_length={limit}."
 
 
-def describe(job: "Job") -> JobInfo:
+def describe(job: JobParts) -> JobInfo:
     config = {**job.config, "representation": job.representation_config}
     settings, checksums = _settings(job, config), dict(job.datamodule.checksums())
     loaded = [job.datamodule.represented(each, job.representation) for each in job.platforms]

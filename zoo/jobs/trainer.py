@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import Checkpoint, ProgressBar
@@ -12,11 +12,9 @@ from zoo.datamodules.base import DataModule
 from zoo.errors import UserError
 from zoo.jobs import usage
 from zoo.jobs.folders import folder_name
+from zoo.jobs.parts import JobParts
 from zoo.system import targets
 from zoo.training.trainers import leave_signals, one_process, quiet_lightning
-
-if TYPE_CHECKING:
-    from zoo.jobs.job import Job
 
 
 def _listed(key: str, given: object) -> list[Mapping[str, Any]]:
@@ -40,7 +38,10 @@ def callback_configs(config: Mapping[str, Any]) -> list[Mapping[str, Any]]:
 
 
 def build(
-    job: "Job", ours: Sequence[Callback] = (), loggers: Sequence[Logger] = (), root: Path = Path()
+    job: JobParts,
+    ours: Sequence[Callback] = (),
+    loggers: Sequence[Logger] = (),
+    root: Path = Path(),
 ) -> Trainer:
     """A new trainer with new callbacks. What they write goes under `root`."""
     learning = job.model_class.learning
@@ -78,7 +79,7 @@ def build(
 
 
 def for_fit(
-    job: "Job", folder: Path, prefix: str, data: DataModule, progress: Callback, curves: Logger
+    job: JobParts, folder: Path, prefix: str, data: DataModule, progress: Callback, curves: Logger
 ) -> Trainer:
     """The trainer for `data`, whose logs and Lightning checkpoints get a folder of their own."""
     partition = data.partition

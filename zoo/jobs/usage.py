@@ -1,13 +1,9 @@
 """Which settings a job obeys. A class refuses the keys that it does not know; these it knows."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from zoo.jobs.parts import JobParts
 from zoo.models.base import Model
-
-if TYPE_CHECKING:
-    from zoo.jobs.job import Job
 
 _OF_DESCENT = {"learning_rate", "weight_decay", "schedule", "clip", "batch_size", "side_weight"}
 _OF_ESTIMATES = {"estimates", "energy_scale"}
@@ -34,7 +30,7 @@ def unused_by(learning: str, key: str) -> bool:
     return key in unused
 
 
-def ignored(job: "Job", key: str) -> str | None:
+def ignored(job: JobParts, key: str) -> str | None:
     """If `key` would have no effect, a sentence with the remedy and the cause."""
     group, _, name = key.partition(".")
     name = name.partition(".")[0]
@@ -51,7 +47,7 @@ def ignored(job: "Job", key: str) -> str | None:
     return cause and f"Leave it out: {cause}."
 
 
-def _draws(job: "Job") -> bool:
+def _draws(job: JobParts) -> bool:
     split, config = job.split, job.config
     return bool(
         split.is_drawn or split.train_share < 1 or config["validation"] or config["inner_folds"]
@@ -67,7 +63,7 @@ def lacks(model: type[Model], name: str, value: object) -> str | None:
     return None
 
 
-def _task(job: "Job", name: str) -> str | None:
+def _task(job: JobParts, name: str) -> str | None:
     model = f"model={job.names['model']}"
     if name in _OF_THE_JOB:
         return f"it is set by {name}="
@@ -82,7 +78,7 @@ def _task(job: "Job", name: str) -> str | None:
     return None
 
 
-def _trainer(job: "Job", name: str) -> str | None:
+def _trainer(job: JobParts, name: str) -> str | None:
     model, learning = f"model={job.names['model']}", job.model_class.learning
     if name in _TRAINER_NEVER:
         return "a job predicts all its test rows, in one process"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +11,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.nn import SimpleConv, global_add_pool
 
 from zoo.models.base import Item
-
-if TYPE_CHECKING:
-    from zoo.models.ggnn import GraphEncoder
+from zoo.models.graph_encoder import GraphEncoder
 
 
 @cache
@@ -33,7 +31,7 @@ def collate(graphs: Sequence[Item], edge_types: int) -> Any:
     return Batch.from_data_list(data)
 
 
-def encode(encoder: "GraphEncoder", batch: Any) -> Tensor:
+def encode(encoder: GraphEncoder, batch: Any) -> Tensor:
     """[graphs, readout], with the weights of `encoder`."""
     states = encoder.start(batch.x)
     kinds = encoder.messages.out_features // states.shape[1]
