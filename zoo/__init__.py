@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from zoo.errors import UserError
     from zoo.jobs.creation import create_datamodule, create_dataset, create_task
     from zoo.kernel import Source
-    from zoo.prediction.prediction import LaunchPrediction, Prediction
+    from zoo.prediction.answers import LaunchPrediction, Prediction
     from zoo.prediction.public import embed, load, predict, represent
     from zoo.pretrained import Checkpoint
 
@@ -34,8 +34,8 @@ __all__ = [
 
 _MODULES = {
     "Checkpoint": "pretrained",
-    "LaunchPrediction": "prediction.prediction",
-    "Prediction": "prediction.prediction",
+    "LaunchPrediction": "prediction.answers",
+    "Prediction": "prediction.answers",
     "Source": "kernel",
     "UserError": "errors",
     "create_datamodule": "jobs.creation",

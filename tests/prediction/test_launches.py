@@ -204,6 +204,7 @@ def test_energy_is_time_by_power(cli, predict, tmp_path):
 
 def test_coarsening_gives_a_gain_and_a_command_that_runs(cli, predict):
     asked = *LARGE[:-2], "--task", "coarsening", "--devices", GPU, "-DUNUSED=a b"
+    asked = *asked, "--dimension", 1
     (found,) = predict(*asked)
     times, gain = found["estimates"], found["coarsening"]
     assert gain["gains"] == pytest.approx({factor: times["1"] / times[factor] for factor in "124"})
@@ -217,6 +218,20 @@ def test_coarsening_gives_a_gain_and_a_command_that_runs(cli, predict):
     assert usual["coarsening"]["intervals"][usual["prediction"]][0] >= 1
     assert cli("predict", *asked, "--devices", CPU).returncode == 2
     assert cli("predict", *asked, "--trips", "7=10").returncode == 2
+
+
+@pytest.mark.parametrize("confidence", [0, 0.6, 0.99])
+def test_the_factor_that_is_answered_is_the_one_that_was_scored(index, confidence):
+    data = f"datamodule.path={index.parent / 'factors.csv'}", "representation.factors=[2,4]"
+    settings = "datamodule.devices=intel_core_i5_4570", f"task.confidence={confidence}"
+    checkpoint = trained("roofline", "coarsening", *data, *settings)
+    for file, size in ((GEMM, (512, 512)), (GRAVITY, 4096), (SAXPY, 64), (SAXPY, 2**20)):
+        (found,) = zoo.predict(file, checkpoint, global_size=size, args={"n": 512})
+        values = checkpoint.representation.evaluate([(Kernel(read_source(file)), found.launch)])
+        scored = checkpoint.predictor.answer(values, [{"transfer": 0, "wgsize": 0}])
+        assert found.prediction == "124"[scored.choices[0]]
+        chances = list(found.probabilities.values())
+        assert chances == pytest.approx(scored.probabilities[0], abs=1e-4)
 
 
 def test_coarsening_keeps_factor_1_where_no_other_fits(cli, predict):
@@ -306,8 +321,9 @@ def test_a_printed_time_is_near_its_value_and_has_at_most_two_digits(value, erro
         ("--global 64 --checkpoint trees --devices tesla_t4", "cannot use --devices"),
         ("--global 64 --plot a.svg", "needs a manifest"),
         ("--transfer 1M --checkpoint roofline", "--global"),
-        ("--transfer 1M --arg n=1", "--arg can only be used with a launch"),
-        ("--transfer 1M --wgsize 8x8", "--global"),
+        ("--transfer 1M --arg n=1 --checkpoint forest", "cannot use --arg"),
+        ("--transfer 1M --checkpoint forest --explain", "cannot use --explain"),
+        ("--global 64 --dimension 1", "--task coarsening"),
     ],
 )
 def test_a_bad_launch_names_its_cause(cli, tmp_path, options, cause):

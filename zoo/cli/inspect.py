@@ -21,7 +21,7 @@ from zoo.system.files import add_force, guard_output, output_file, write_output
 from zoo.system.text import plain
 
 if TYPE_CHECKING:
-    from zoo.prediction.queries import LaunchOptions
+    from zoo.prediction.options import LaunchOptions
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -106,11 +106,12 @@ def _check_launch(options: argparse.Namespace, needs_launch: bool) -> None:
 def _of_launch(
     representation: LaunchRepresentation, asked: "LaunchOptions", kernels: Sequence[Kernel]
 ) -> Sequence[Value | UserError]:
+    from zoo.prediction.queries import of_launch
     from zoo.representations.work import account_all
 
     if len(asked.transfers) > 1:
         raise UserError("zoo inspect shows one launch. Give --transfer one size.")
-    queries = asked.of_kernels(kernels)
+    queries = of_launch(asked, kernels)
     pairs = [(each.kernel, each.launches[0]) for each in queries]
     accounts = account_all(pairs) if pairs else []
     for query, account in zip(queries, accounts, strict=True):

@@ -9,7 +9,7 @@ from zoo.errors import UserError
 from zoo.system.sizes import SIZE, parse_args, parse_sizes, read_size
 
 if TYPE_CHECKING:
-    from zoo.prediction.queries import LaunchOptions
+    from zoo.prediction.options import LaunchOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -74,7 +74,7 @@ def _trips(texts: Sequence[str]) -> dict[int, float]:
 
 
 def read(options: argparse.Namespace) -> "LaunchOptions":
-    from zoo.prediction.queries import LaunchOptions  # Only now: --help need not wait for NumPy.
+    from zoo.prediction.options import LaunchOptions  # Only now: --help need not wait for NumPy.
 
     return LaunchOptions.of(
         options.global_size,

@@ -19,9 +19,6 @@ from zoo.system.formats import check_version
 FORMAT_VERSION = 1
 STATE = "state"
 """The name of the tensor that holds `Fitted.to_bytes`."""
-_CLEAR = 0.5
-"""A gain of this share of its interval's reach is real three times in four, if errors are normal.
-On a device without coarsened rows, the whole interval must lie above 1."""
 _LEAST_KERNEL_WIDTH = 0.4
 """Rows whose time is mostly the host's cannot show that a kernel's is known better."""
 _LEAST_STRANGE_WIDTH = 0.4
@@ -69,8 +66,6 @@ class Gains:
     """[launches, factors]: the time under factor 1 over each factor's."""
     widths: Numbers
     """[launches]: of an 80% interval around any of a launch's gains, as in `Estimate`."""
-    choices: NDArray[np.intp]
-    """The position of the best factor where its gain is clear, and else 0."""
 
 
 @dataclass(frozen=True)
@@ -168,9 +163,7 @@ class Fitted:
         if not is_known:
             widths = np.maximum(widths, _LEAST_STRANGE_WIDTH)
         logs = np.log(found[0].seconds / np.array([each.seconds for each in found])).T
-        best = logs.argmax(axis=1)
-        is_clear = logs.max(axis=1) > widths * (_CLEAR if is_known else 1)
-        return Gains(found, np.exp(logs), widths, np.where(is_clear, best, 0))
+        return Gains(found, np.exp(logs), widths)
 
     def probabilities(self, costs: Numbers, widths: Numbers) -> Numbers:
         """[launches, devices], as both arguments are: the chance that each is the cheapest."""

@@ -13,6 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 
+def greatest_clear_gain(
+    log_gains: NDArray[np.float64], is_clear: NDArray[np.bool_], safe: int
+) -> NDArray[np.int64]:
+    """Returns each row's choice with the greatest clear gain, or else the `safe` one.
+
+    This is the one rule for keeping coarsening factor 1. Both arrays are [rows, choices].
+    """
+    gains = np.where(is_clear, log_gains, 0)
+    return np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), safe)
+
+
 @dataclass(frozen=True)
 class Caution:
     safe: int
@@ -40,5 +51,4 @@ class Caution:
     def choose(self, probabilities: NDArray[np.float64]) -> NDArray[np.int64]:
         """For each row, the greatest expected gain among the clear ones, or the safe choice."""
         clear = probabilities @ np.array(self.chances) >= self.confidence
-        gains = np.where(clear, probabilities @ np.array(self.gains), 0)
-        return np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), self.safe)
+        return greatest_clear_gain(probabilities @ np.array(self.gains), clear, self.safe)

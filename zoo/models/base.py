@@ -71,6 +71,8 @@ class Model(nn.Module, ABC):
     """By an optimiser, by epochs of its own rule, or in one call. The last two have a `stack`."""
     can_estimate: ClassVar[bool] = True
     """Whether it gives estimates where its `Shape` asks for them."""
+    is_cost_model: ClassVar[bool] = False
+    """Whether its weights are a `zoo.costmodel` fit, which answers for any device without torch."""
     keeps_batches = True
     """Whether a collated batch is worth keeping from one epoch to the next."""
     max_length: int | None = None

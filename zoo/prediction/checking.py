@@ -1,7 +1,7 @@
 """Estimates beside the times that `zoo measure` took."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
@@ -11,14 +11,14 @@ from zoo.devices.profile import slug
 from zoo.errors import UserError
 from zoo.formats.case import Case
 from zoo.measure.comparison import recorded_times
-from zoo.prediction.prediction import LaunchPrediction
+from zoo.prediction.answers import LaunchPrediction
 from zoo.system.words import listed
 
 Times = Mapping[str, float]
 
 
 def measured_times(cases: Sequence[Case], path: Path, choices: Collection[str]) -> list[Times]:
-    """Each case's milliseconds under those of `choices` that the file has, in any letter case."""
+    """Returns each case's milliseconds under those of `choices` that the file has."""
     recorded = recorded_times(cases, path)
     if not any(recorded):
         raise UserError(f"{path} has none of these launches. Run zoo measure on this manifest.")
@@ -30,19 +30,21 @@ def measured_times(cases: Sequence[Case], path: Path, choices: Collection[str]) 
             "their names: zoo devices calibrate writes them."
         )
     by_slug = ({slug(name): ms for name, ms in (times or {}).items()} for times in recorded)
-    return [{c: own[slug(c)] for c in choices if own.get(slug(c), 0) > 0} for own in by_slug]
+    return [{c: row[slug(c)] for c in choices if row.get(slug(c), 0) > 0} for row in by_slug]
 
 
 @dataclass(frozen=True)
 class Check:
+    """How some predictions compare with measured times."""
+
     times: int
-    """Those that have both an estimate and a measurement."""
+    """The number of measured times that have an estimate."""
     error: float
     """The median factor between the two."""
     inside: int
-    """The times that lie in their intervals."""
+    """The number of times that lie in their intervals."""
     launches: int
-    """Those with two or more such times."""
+    """The number of launches with two or more such times."""
     right: int
     slowdown: float
     """The chosen time over the best one, as a geometric mean over those launches."""
@@ -50,14 +52,27 @@ class Check:
     @classmethod
     def of(cls, pairs: Sequence[tuple[LaunchPrediction, Times]]) -> Self:
         errors, inside, slowdowns = [], 0, []
-        for each, measured in pairs:
-            estimates, intervals = each.estimates or {}, each.intervals or {}
+        for prediction, measured in pairs:
+            estimates, intervals = prediction.estimates or {}, prediction.intervals or {}
             both = {choice: ms for choice, ms in measured.items() if choice in estimates}
             errors += [abs(math.log(estimates[choice] / ms)) for choice, ms in both.items()]
             inside += sum(intervals[c][0] <= ms <= intervals[c][1] for c, ms in both.items())
             if len(both) > 1:
                 lowest = min(both, key=estimates.__getitem__)
-                chosen = both.get(each.prediction, both[lowest])
+                chosen = both.get(prediction.prediction, both[lowest])
                 slowdowns.append(math.log(chosen / min(both.values())))
         error, slowdown = math.exp(median(errors or [0])), math.exp(fmean(slowdowns or [0]))
         return cls(len(errors), error, inside, len(slowdowns), slowdowns.count(0), slowdown)
+
+    def sentences(self) -> Iterator[str]:
+        """Yields the check in words."""
+        if self.times:
+            yield (
+                f"Against {self.times:,} measured times: the median error is a factor of "
+                f"{self.error:.2f}, and {self.inside / self.times:.0%} lie inside their intervals."
+            )
+        if self.launches:
+            yield (
+                f"The choice is right for {self.right:,} of {self.launches:,} launches, and takes "
+                f"{self.slowdown:.2f} times as long as the best one (geometric mean)."
+            )

@@ -7,11 +7,15 @@ from zoo.costmodel.fitted import Fitted
 from zoo.devices.catalogue import calibrated_profiles, find_profiles
 from zoo.devices.profile import Profile
 from zoo.errors import UserError
-from zoo.prediction.costs import Outcome
+from zoo.prediction.candidates import Outcomes
 from zoo.prediction.selection import Reference
 from zoo.system.sizes import format_size
 from zoo.system.words import listed
 
+CALIBRATED_FIRST = (
+    "This machine's calibrated devices come before those of the checkpoint's platform. Name others "
+    "with --devices."
+)
 _MATTERS = 0.2
 """The share of a time from which the figures behind it are worth naming."""
 _FIGURES = {
@@ -30,7 +34,7 @@ _FIGURES = {
 
 
 def named(devices: Reference | Iterable[Reference]) -> dict[str, Profile]:
-    """By choice. Commas part the names in a text, unless it is a file's."""
+    """Returns the devices that a user names. Commas part a text, unless it is a file's name."""
     given = [devices] if isinstance(devices, str | os.PathLike) else devices
     words = [
         word
@@ -61,20 +65,27 @@ def obstacle(name: str, device: Profile, features: Mapping[str, float]) -> str |
     return f"{name} cannot run a work-group with {asked}: {whose} is {limit}."
 
 
-def notes(
-    fitted: Fitted,
-    devices: Mapping[str, Profile],
-    outcomes: Mapping[str, Outcome],
-    features: Mapping[str, float],
-) -> Iterator[str]:
-    """Which devices the model never saw, and which of their unmeasured figures matter here."""
-    unseen = {name: device for name, device in devices.items() if not fitted.with_rows(device)}
+def require_power(devices: Mapping[str, Profile]) -> None:
+    """Refuses devices whose energy cannot be worked out."""
+    for name in (name for name, device in devices.items() if device.watts is None):
+        raise UserError(
+            f"The profile of {name} gives no power, which joules need. Add its watts to a copy of "
+            "the profile, or choose another device."
+        )
+
+
+def notes(fitted: Fitted, outcomes: Outcomes) -> Iterator[str]:
+    """Says which devices the model never saw, and which of their unmeasured figures matter."""
+    devices = {name: outcome.candidate.device for name, outcome in outcomes.items()}
+    unseen = {name: d for name, d in devices.items() if d and not fitted.with_rows(d)}
     if unseen:
-        own = "its profile" if len(unseen) == 1 else "their profiles"
-        yield f"The model has no timings of {listed(list(unseen), 'or')}, and goes by {own}."
+        profiles = "its profile" if len(unseen) == 1 else "their profiles"
+        yield f"The model has no timings of {listed(list(unseen), 'or')}, and goes by {profiles}."
     for name, device in unseen.items():
+        account = outcomes[name].account
+        has_doubles = account and account.features["double_flops"]
         parts = (part for part, share in outcomes[name].breakdown.items() if share >= _MATTERS)
         fields = {field: words for part in parts for field, words in _FIGURES[part].items()}
         for field, words in fields.items():
-            if field in device.defaults and (field != "double_gflops" or features["double_flops"]):
+            if field in device.defaults and (field != "double_gflops" or has_doubles):
                 yield f"The {words} of {name} is a typical figure, and not a measured one."

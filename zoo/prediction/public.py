@@ -7,18 +7,20 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.errors import UserError, unknown
+from zoo.errors import UserError, all_or_raise, unknown
 from zoo.frontend import kernels_of, kernels_of_all
 from zoo.frontend.kernels import choose
 from zoo.frontend.source import parse_source, read_source
-from zoo.kernel import Kernel, Source
-from zoo.prediction.prediction import Prediction
-from zoo.prediction.request import Request, is_manifest, refuse_without_launch
+from zoo.kernel import Kernel, Launch, Source
+from zoo.prediction import queries
+from zoo.prediction.answers import Prediction
+from zoo.prediction.driver import Driver, Question
+from zoo.prediction.options import LaunchOptions, is_manifest
 from zoo.prediction.selection import Reference, select
 from zoo.pretrained import Checkpoint
 from zoo.representations.base import Features, Graph
@@ -27,18 +29,10 @@ from zoo.representations.extraction import extract_all
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
-T = TypeVar("T")
-
 Code = str | os.PathLike[str] | Source
 """The path of a `.cl`, `.ll` or `.bc` file, or text in a `Source`."""
-Shape = int | str | Sequence[int]
+Sides = int | str | Sequence[int]
 """One to three sizes: `4096`, `(64, 64)` or `"64x64"`."""
-
-
-def _succeeded(results: Sequence[T | UserError]) -> list[T]:
-    if failures := [str(result) for result in results if isinstance(result, UserError)]:
-        raise UserError("\n".join(dict.fromkeys(failures)))
-    return [result for result in results if not isinstance(result, UserError)]
 
 
 def _source(code: Code, flags: Sequence[str]) -> Source:
@@ -59,7 +53,7 @@ def _one_kernel(code: Code, name: str | None, flags: Sequence[str]) -> Kernel:
 
 
 def _kernels(given: Sequence[Code], name: str | None, flags: Sequence[str]) -> list[Kernel]:
-    found = _succeeded(kernels_of_all([_source(each, flags) for each in given]))
+    found = all_or_raise(kernels_of_all([_source(each, flags) for each in given]))
     everything = [each for kernels in found for each in kernels]
     kernels = [each for each in everything if name in (None, each.name)]
     if everything and not kernels:
@@ -79,7 +73,10 @@ def load(
 
     `classes` are models and representations of your own that the checkpoint may use.
     """
-    return select(checkpoint, task, platform, sha256, classes)
+    chosen = select(checkpoint, task, platform, sha256, classes)
+    if not chosen.is_cost_model:
+        _ = chosen.predictor  # A faulty model is refused at once.
+    return chosen
 
 
 def predict(
@@ -89,16 +86,17 @@ def predict(
     task: str | None = None,
     platform: str | None = None,
     transfer: float | Iterable[float] | None = None,
-    wgsize: Shape | None = None,
+    wgsize: Sides | None = None,
     kernel: str | None = None,
     flags: Sequence[str] = (),
     classes: Sequence[type] = (),
-    global_size: Shape | None = None,
+    global_size: Sides | None = None,
     args: Mapping[str, float] | None = None,
     launches: int | None = None,
     trips: Mapping[int, float] | None = None,
     devices: Reference | Iterable[Reference] | None = None,
     explain: bool = False,
+    dimension: int | None = None,
 ) -> list[Prediction]:
     """A prediction for each kernel in `code`, or for those called `kernel`, as `zoo predict` gives.
 
@@ -106,31 +104,14 @@ def predict(
     as for `load`. With a `global_size`, or a manifest as `code`, each is a `LaunchPrediction`.
     """
     given = [code] if isinstance(code, str | os.PathLike | Source) else list(code)
-    if global_size is None and not any(map(is_manifest, given)):
-        explained = explain or None
-        refuse_without_launch(
-            arg=args, launches=launches, trips=trips, devices=devices, explain=explained
-        )
-        request = Request.of(transfer, wgsize)
-        from zoo.prediction import answering
-
-        chosen = select(checkpoint, task, platform, classes=classes)
-        request.rows(chosen)
-        kernels = _kernels(given, kernel, flags)
-        checkpoints = answering.assign(chosen, kernels, by_default=checkpoint is None)
-        return _succeeded(answering.answer_all(checkpoints, kernels, request))
-
-    from zoo.prediction.estimating import answerer
-    from zoo.prediction.queries import LaunchOptions
-
     options = LaunchOptions.of(global_size, wgsize, args, transfer, launches, trips)
-    chosen = select(checkpoint, task, platform, classes=classes, launch=True)
-    who = answerer(chosen, devices, explain, checkpoint is platform is None)
-    if any(map(is_manifest, given)):
-        queries = options.of_manifest(given, kernel, flags)
-    else:
-        queries = options.of_kernels(_kernels(given, kernel, flags))
-    return [*_succeeded(who.answer(queries))]
+    question = Question(
+        options, checkpoint, task, platform, None, classes, devices, explain, dimension
+    )
+    driver = Driver(question, has_manifest := any(map(is_manifest, given)))
+    if has_manifest:
+        return all_or_raise(driver.answer(queries.of_manifest(options, given, kernel, flags)))
+    return all_or_raise(driver.answer_kernels(_kernels(given, kernel, flags)))
 
 
 def represent(
@@ -144,7 +125,7 @@ def represent(
     from zoo.representations.catalogue import by_name
 
     chosen = by_name(representation)
-    (value,) = _succeeded(extract_all(chosen, [_one_kernel(code, kernel, flags)]))
+    (value,) = all_or_raise(extract_all(chosen, [_one_kernel(code, kernel, flags)]))
     if not isinstance(value, Graph):
         return dict(value.features) if isinstance(value, Features) else list(value.tokens)
     import torch
@@ -171,7 +152,7 @@ def embed(
     import torch
 
     from zoo.models.network import Network
-    from zoo.prediction import answering
+    from zoo.prediction.torch_model import values_of
 
     chosen = select(checkpoint, None, None)
     model = chosen.predictor.model
@@ -180,7 +161,7 @@ def embed(
             f"{chosen.name} learns no embedding. Use the checkpoint of a graph or sequence "
             "network, or zoo.represent for a kernel's features."
         )
-    (value,) = _succeeded(answering.values_of(chosen, [_one_kernel(code, kernel, flags)]))
+    (value,) = all_or_raise(values_of(chosen, [(_one_kernel(code, kernel, flags), Launch(()))]))
     with torch.no_grad():
         batch = model.eval().collate([chosen.predictor.encoding.item(value)], np.zeros(1, np.int64))
         return model.embed(batch)[0].numpy()

@@ -1,173 +1,130 @@
-"""The launches that a user asks about: from options or from a manifest, checked before any work."""
+"""The kernels and launches that a user asks about, from options or from a manifest."""
 
-import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from math import prod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any
 
-from zoo.analysis.work.launches import check_sizes, scalars
+from zoo.analysis.work.launches import scalars
 from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.errors import UserError, unknown
 from zoo.frontend.ir import load_ir
 from zoo.frontend.workers import run_all
 from zoo.kernel import Kernel, Launch
-from zoo.prediction.request import Request, whole
-from zoo.system.sizes import parse_shape
+from zoo.prediction import warnings
+from zoo.prediction.options import LaunchOptions
+from zoo.pretrained import Checkpoint
 
 if TYPE_CHECKING:
     from zoo.formats.case import Case
 
+USUAL_WGSIZE = 256
+
 
 @dataclass(frozen=True)
 class Query:
+    """One kernel, with the launches that one prediction answers for."""
+
     kernel: Kernel
     launches: tuple[Launch, ...]
-    """They differ only in their transfers, smallest first."""
+    """There is one for each transfer size, smallest first."""
     warnings: tuple[str, ...] = ()
     case: "Case | None" = None
-    """Where it comes from a manifest."""
+    """The manifest's launch that this stands for, if any."""
 
     @property
     def title(self) -> str:
-        """As the errors about a kernel start."""
+        """The words with which errors about the kernel start."""
         return f"{self.kernel.source.path}: {self.kernel.name}"
 
 
-def _shape(option: str, value: Any) -> tuple[int, ...]:
-    sides = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    return parse_shape("x".join(map(str, sides)), f"--{option}")
-
-
-def _pairs(option: str, given: Any, example: str) -> Iterable[tuple[Any, float]]:
-    if not isinstance(given, Mapping):
-        raise UserError(f"Give {option} as a dictionary, such as {example}.")
-    for name, value in given.items():
-        if not isinstance(value, Real) or not cast(float, abs(value)) < math.inf:
-            raise UserError(f"{option} gives {name} the value {value!r:.40}. Give a finite number.")
-        yield name, int(value) if isinstance(value, Integral) else float(value)
-
-
-def _takes(kernel: Kernel) -> set[str | int]:
-    """The names of its scalar arguments, and the lines of its loops."""
+def _arguments_and_loops(kernel: Kernel) -> set[str | int]:
+    """Returns the names of a kernel's scalar arguments, and the lines of its loops."""
     program = load_ir(kernel, promote=True, lines=True, inline=True)
     return {*scalars(program), *(loop.line for loop in SymbolicKernel(program).loops.values())}
 
 
-@dataclass(frozen=True)
-class LaunchOptions:
-    """Without a `global_size`, only a manifest can give the launches."""
-
-    global_size: tuple[int, ...]
-    local_size: tuple[int, ...] | None
-    args: Mapping[str, float]
-    transfers: tuple[int, ...]
-    launches: int
-    trips: Mapping[int, float]
-
-    @classmethod
-    def of(
-        cls,
-        global_size: object,
-        wgsize: object,
-        args: Mapping[str, float] | None,
-        transfer: float | Iterable[float] | None,
-        launches: int | None,
-        trips: Mapping[int, float] | None,
-    ) -> Self:
-        counts = {
-            whole("trips", line, 1, "a loop's line and its count, such as 12=100"): count
-            for line, count in _pairs("trips", trips or {}, "{12: 100}")
-        }
-        for count in counts.values():
-            whole("trips", count, 0, "how often the loop's body runs, such as 12=100")
-        meaning = "how often the kernel runs for each copy, such as 100"
-        options = cls(
-            () if global_size is None else _shape("global", global_size),
-            None if wgsize is None else _shape("wgsize", wgsize),
-            {str(name): value for name, value in _pairs("args", args or {}, "{'n': 4096}")},
-            Request.of(transfer, None).transfers,
-            1 if launches is None else whole("launches", launches, 1, meaning),
-            counts,
+def _shared_out(launch: Launch, kernels: Sequence[Kernel]) -> dict[Kernel, Launch]:
+    """Gives each of several kernels those arguments and trip counts that it has a place for."""
+    distinct = list(dict.fromkeys(kernels))
+    if len(distinct) < 2 or not (launch.args or launch.trips):
+        return dict.fromkeys(distinct, launch)
+    results = run_all(_arguments_and_loops, distinct, [kernel.source.path for kernel in distinct])
+    places = [result if isinstance(result, set) else set() for result in results]
+    known = set().union(*places)
+    if names := sorted(place for place in known if isinstance(place, str)):
+        for name in launch.args.keys() - known:
+            raise unknown("argument", name, names)
+    for line in launch.trips.keys() - known:
+        raise UserError(
+            f"--trips names line {line}, where no loop of these kernels starts. Give the line of a "
+            "for, while or do."
         )
-        if options.global_size:
-            check_sizes(Launch(options.global_size, options.local_size))
-        return options
+    return {
+        kernel: replace(
+            launch,
+            args={name: value for name, value in launch.args.items() if name in has or not names},
+            trips={line: count for line, count in launch.trips.items() if line in has},
+        )
+        for kernel, has in zip(distinct, places, strict=True)
+    }
 
-    def _own(self, kernels: Sequence[Kernel]) -> dict[Kernel, Self]:
-        """Among several kernels, an argument or a trip count goes to those that have its like."""
-        distinct = list(dict.fromkeys(kernels))
-        if len(distinct) < 2 or not (self.args or self.trips):
-            return dict.fromkeys(distinct, self)
-        found = run_all(_takes, distinct, [kernel.source.path for kernel in distinct])
-        takes = [each if isinstance(each, set) else set() for each in found]
-        known = set().union(*takes)
-        if names := sorted(each for each in known if isinstance(each, str)):
-            for name in self.args.keys() - known:
-                raise unknown("argument", name, names)
-        for line in self.trips.keys() - known:
-            raise UserError(
-                f"--trips names line {line}, where no loop of these kernels starts. Give the line "
-                "of a for, while or do."
-            )
-        return {
-            kernel: replace(
-                self,
-                args={name: v for name, v in self.args.items() if name in own or not names},
-                trips={line: count for line, count in self.trips.items() if line in own},
-            )
-            for kernel, own in zip(distinct, takes, strict=True)
-        }
 
-    def of_kernels(self, kernels: Sequence[Kernel]) -> list[Query]:
-        free = "No --transfer was given, so the data is taken to be on each device already."
-        options, sizes = self._own(kernels), (self.global_size, self.local_size)
-        return [
-            Query(
-                kernel,
-                tuple(
-                    Launch(*sizes, options[kernel].args, size, self.launches, options[kernel].trips)
-                    for size in self.transfers or [0]
-                ),
-                () if self.transfers else (free,),
-            )
-            for kernel in kernels
-        ]
+def of_launch(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query]:
+    """Returns a query for each kernel, where the options give the global size."""
+    free = "No --transfer was given, so the data is taken to be on each device already."
+    launches = _shared_out(options.launch, kernels)
+    return [
+        Query(
+            kernel,
+            tuple(replace(launches[kernel], transfer=size) for size in options.transfers or [0]),
+            () if options.transfers else (free,),
+        )
+        for kernel in kernels
+    ]
 
-    def of_manifest(
-        self, files: Sequence[Any], kernel: str | None, flags: Sequence[str]
-    ) -> list[Query]:
-        """Each launch of the one manifest in `files`, or those of the kernels called `kernel`."""
-        from zoo.formats.manifest import read_manifest
 
-        if len(files) > 1:
-            raise UserError("A manifest names its own kernels. Give one, and no other file.")
-        settled = {
-            "--global": self.global_size,
-            "--wgsize": self.local_size,
-            "--arg": self.args,
-            "--transfer": self.transfers,
-            "compiler flags": flags,
-        }
-        if given := [name for name, value in settled.items() if value]:
-            raise UserError(
-                f"A manifest describes each launch itself. Leave out {' and '.join(given)}, or "
-                "edit the manifest."
-            )
-        everything = read_manifest(Path(os.fspath(files[0])))
-        cases = [case for case in everything if kernel in (None, case.kernel.name)]
-        if not everything:
-            raise UserError(f"{files[0]} has no launches. List some under 'kernels:'.")
-        if not cases:
-            raise unknown("kernel", kernel, dict.fromkeys(str(c.kernel.name) for c in everything))
-        options = self._own([case.kernel for case in cases])
-        return [
-            Query(
-                case.kernel,
-                (replace(case.launch, launches=self.launches, trips=options[case.kernel].trips),),
-                case=case,
-            )
-            for case in cases
-        ]
+def of_code(options: LaunchOptions, kernels: Sequence[Kernel], model: Checkpoint) -> list[Query]:
+    """Returns a query for each kernel, for a model that reads only the code and two sizes."""
+    encoding, local = model.encoding, None
+    if "wgsize" in encoding.aux:
+        low, high = encoding.ranges["wgsize"]
+        local = (prod(options.launch.local_size or [round(min(max(USUAL_WGSIZE, low), high))]),)
+    sizes = options.transfers if "transfer" in encoding.aux else (0,)
+    launches = tuple(Launch((), local, transfer=size) for size in sizes)
+    doubts = tuple(warnings.about_call(model, options, launches))
+    return [Query(kernel, launches, doubts) for kernel in kernels]
+
+
+def of_manifest(
+    options: LaunchOptions, files: Sequence[Any], kernel: str | None, flags: Sequence[str]
+) -> list[Query]:
+    """Returns a query for each launch of the one manifest in `files`, or of its `kernel`."""
+    from zoo.formats.manifest import read_manifest
+
+    if len(files) > 1:
+        raise UserError("A manifest names its own kernels. Give one, and no other file.")
+    settled = [name for name in options.given() if name not in ("--launches", "--trips")]
+    if settled := settled + ["compiler flags"] * bool(flags):
+        raise UserError(
+            f"A manifest describes each launch itself. Leave out {' and '.join(settled)}, or edit "
+            "the manifest."
+        )
+    everything = read_manifest(Path(os.fspath(files[0])))
+    cases = [case for case in everything if kernel in (None, case.kernel.name)]
+    if not everything:
+        raise UserError(f"{files[0]} has no launches. List some under 'kernels:'.")
+    if not cases:
+        raise unknown("kernel", kernel, dict.fromkeys(str(c.kernel.name) for c in everything))
+    stated = _shared_out(options.launch, [case.kernel for case in cases])
+    repeats = options.launch.launches
+    return [
+        Query(
+            case.kernel,
+            (replace(case.launch, launches=repeats, trips=stated[case.kernel].trips),),
+            case=case,
+        )
+        for case in cases
+    ]

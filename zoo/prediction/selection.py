@@ -4,20 +4,15 @@ import os
 from collections.abc import Sequence
 
 from zoo import pretrained
+from zoo.costmodel.fitted import Fitted
 from zoo.errors import UserError
 from zoo.pretrained import Checkpoint
+from zoo.pretrained.container import refusing
 from zoo.pretrained.index import Index
 from zoo.pretrained.references import refuse_other
-from zoo.system.targets import TARGET
+from zoo.table import are_factors
 
 Reference = str | os.PathLike[str]
-
-_FROM_PROFILES = "zoo.models.roofline.model.Roofline"
-
-
-def reads_profiles(checkpoint: Checkpoint) -> bool:
-    """Whether its weights are a `Fitted`, which estimates any device's time and needs no torch."""
-    return checkpoint.needs_launch and checkpoint.model_config.get(TARGET) == _FROM_PROFILES
 
 
 def select(
@@ -28,7 +23,7 @@ def select(
     classes: Sequence[type] = (),
     launch: bool = False,
 ) -> Checkpoint:
-    """The given checkpoint, which must fit `task`, `platform` and a `launch`, or their default."""
+    """Returns the given checkpoint, or the default. It must fit `task`, `platform` and `launch`."""
     if checkpoint is None:
         checkpoint = Index.read().choose(task, platform, launch=launch).name
     if not isinstance(checkpoint, Checkpoint):
@@ -41,6 +36,23 @@ def select(
             f"{checkpoint.name} cannot use a launch, as --global or a manifest gives: it reads "
             "only a kernel's code. Leave out --checkpoint, or name one on representation=work."
         )
-    if not reads_profiles(checkpoint):
-        _ = checkpoint.predictor  # A faulty model is refused before any work.
     return checkpoint
+
+
+def cost_model_of(checkpoint: Checkpoint) -> Fitted:
+    """Returns the cost model that a checkpoint holds as its weights."""
+    with refusing(checkpoint.name):
+        fitted = Fitted.from_weights(checkpoint.weights)
+        choices = checkpoint.encoding.choices
+        if len(fitted.devices) < (1 if are_factors(choices) else len(choices)):
+            raise ValueError("it has fewer devices than choices")
+        return fitted
+
+
+def general_cost_model() -> Fitted:
+    """Returns the default model of times, which knows devices that smaller data sets lack."""
+    index = Index.read()
+    if not any(entry.needs_launch for entry in index.entries):
+        return Fitted()
+    default = pretrained.read(index.choose(launch=True).name)
+    return cost_model_of(default) if default.is_cost_model else Fitted()

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from zoo.frontend import is_optimised
 from zoo.inference.encoding import Encoding
-from zoo.kernel import Source
-from zoo.prediction.prediction import Answer
-from zoo.prediction.request import Request
+from zoo.kernel import Launch, Source
+from zoo.prediction.answers import Answer
+from zoo.prediction.options import LaunchOptions
 from zoo.pretrained import Checkpoint
 from zoo.pretrained.checkpoint import compiler_version
 from zoo.representations.base import Features, Tokens, Value
@@ -15,9 +15,9 @@ from zoo.system.sizes import format_size
 from zoo.system.words import abridged
 
 UNKNOWN_SHARE = 0.2
-"""Of a kernel's labels or tokens, the share outside the vocabulary that earns a warning."""
+"""The share of a kernel's labels or tokens outside the vocabulary that earns a warning."""
 _MOST_NAMED = 4
-"""Of the inputs outside the training range. An unusual kernel has dozens."""
+"""How many inputs outside the training range a warning names. An unusual kernel has dozens."""
 _WEAKNESSES = {
     "devmap": (
         "Without a launch, a model cannot know how much work a kernel does. On other measurements, "
@@ -43,7 +43,7 @@ def _number(number: float) -> str:
 
 def _outside(encoding: Encoding, numbers: Mapping[str, float]) -> Iterator[str]:
     for name, number in numbers.items():
-        low, high = encoding.ranges[name]
+        low, high = encoding.ranges.get(name, (number, number))
         if not low <= number <= high:
             show = format_size if name == "transfer" else _number
             yield f"{name} {show(number)} ({show(low)} to {show(high)})"
@@ -55,19 +55,23 @@ def _range(outside: Sequence[str]) -> Iterator[str]:
 
 
 def about_call(
-    checkpoint: Checkpoint, request: Request, rows: Sequence[Mapping[str, int]]
+    checkpoint: Checkpoint, options: LaunchOptions, launches: Sequence[Launch]
 ) -> Iterator[str]:
-    """Those that hold for every kernel of a call."""
+    """Yields the warnings that hold for every kernel, of a model that reads no launch."""
     encoding, representation = checkpoint.encoding, checkpoint.representation
     if weakness := _WEAKNESSES.get(checkpoint.card.datamodule):
         yield weakness
     # Each input has a warning of its own, so that many sizes of one cannot crowd out the other.
-    for name in rows[0]:
-        yield from _range([text for row in rows for text in _outside(encoding, {name: row[name]})])
-    if "wgsize" in rows[0] and request.wgsize is None:
-        yield f"No --wgsize was given, so {rows[0]['wgsize']} was assumed."
-    for name, given in {"transfer": request.transfers, "wgsize": request.wgsize}.items():
-        if given and name not in encoding.aux:
+    if "transfer" in encoding.aux:
+        yield from _range(
+            [t for s in options.transfers for t in _outside(encoding, {"transfer": s})]
+        )
+    if local := launches[0].local_size:
+        yield from _range(list(_outside(encoding, {"wgsize": local[0]})))
+        if options.launch.local_size is None:
+            yield f"No --wgsize was given, so {local[0]} was assumed."
+    for name in ("transfer", "wgsize"):
+        if f"--{name}" in options.given() and name not in encoding.aux:
             yield f"{checkpoint.name} does not use --{name}."
     if representation is None:
         yield f"{checkpoint.name} does not read the code, so every kernel gets the same answer."
@@ -79,6 +83,7 @@ def about_call(
 
 
 def about_version(checkpoint: Checkpoint) -> Iterator[str]:
+    """Warns where the representation has changed since the model was trained."""
     representation = checkpoint.representation
     if representation and checkpoint.extractor_version != representation.version:
         yield (
@@ -88,6 +93,7 @@ def about_version(checkpoint: Checkpoint) -> Iterator[str]:
 
 
 def about_kernel(checkpoint: Checkpoint, source: Source, value: Value) -> Iterator[str]:
+    """Warns where a kernel is unlike those that a torch model was trained on."""
     encoding, limit = checkpoint.predictor.encoding, checkpoint.predictor.model.max_length
     if isinstance(value, Tokens) and limit and len(value.tokens) > limit:
         yield (
@@ -103,15 +109,13 @@ def about_kernel(checkpoint: Checkpoint, source: Source, value: Value) -> Iterat
         yield "The IR is optimised, and the model was trained on -O0. Compile with -O0."
 
 
-def about_estimates(encoding: Encoding, answers: Sequence[Answer]) -> Iterator[str]:
-    """The choice and the costs come from separate outputs, and costs never leave their range."""
-    scale = encoding.cost_scale
-    for answer in answers:
-        if scale is None or (costs := answer.estimates) is None:
-            return
-        cheapest = min(costs, key=costs.__getitem__)
-        if costs[cheapest] < costs[answer.prediction]:
-            yield f"The estimates favour {cheapest}, and so disagree with the prediction."
-        for choice, *limits in zip(encoding.choices, scale.low, scale.high, strict=True):
-            if any(math.isclose(costs[choice], limit) for limit in limits):
-                yield f"The {choice} estimate is held at a limit of the training data's costs."
+def about_estimates(encoding: Encoding, answer: Answer) -> Iterator[str]:
+    """Warns where a model's separate outputs disagree, or a cost is held within its range."""
+    if (scale := encoding.cost_scale) is None or (costs := answer.estimates) is None:
+        return
+    cheapest = min(costs, key=costs.__getitem__)
+    if costs[cheapest] < costs[answer.prediction]:
+        yield f"The estimates favour {cheapest}, and so disagree with the prediction."
+    for choice, *limits in zip(encoding.choices, scale.low, scale.high, strict=True):
+        if any(math.isclose(costs[choice], limit) for limit in limits):
+            yield f"The {choice} estimate is held at a limit of the training data's costs."

@@ -45,6 +45,13 @@ class _Document:
     extractor_version: int | None
     compiler_version: str
     encoding: Encoding
+    is_cost_model: bool
+
+
+def _declared(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Adds what checkpoints of version 0.1 did not declare. It had one cost model."""
+    was_roofline = document["model"].get("_target_") == "zoo.models.roofline.model.Roofline"
+    return {"is_cost_model": was_roofline, **document}
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,8 @@ class Checkpoint:
     compiler_version: str
     classes: Sequence[type] = field(default=(), repr=False)
     """The caller's own, which `model_config` may name."""
+    is_cost_model: bool = False
+    """Whether it estimates any device, with intervals and an explanation, and needs no torch."""
 
     @classmethod
     def of(
@@ -88,6 +97,7 @@ class Checkpoint:
             representation.version if representation else None,
             compiler_version(),
             (type(predictor.model),),
+            predictor.model.is_cost_model,
         )
         vars(checkpoint)["predictor"] = predictor
         return checkpoint
@@ -95,7 +105,7 @@ class Checkpoint:
     @classmethod
     def parse(cls, document: Mapping[str, Any], tensors: bytes, offered: Sequence[type]) -> Self:
         """From the two files. Any exception but a `RefusedError` means that they are damaged."""
-        stored = decode(_Document, document)
+        stored = decode(_Document, _declared(document))
         encoding, view = stored.encoding, None
         if any(len(encoding.ranges.get(key, ())) != 2 for key in encoding.aux + encoding.features):
             raise ValueError("an input has no training range")
@@ -110,7 +120,15 @@ class Checkpoint:
                 )
         versions = stored.extractor_version, stored.compiler_version
         checkpoint = cls(
-            encoding, tensors, view, stored.model, config, stored.card, *versions, offered
+            encoding,
+            tensors,
+            view,
+            stored.model,
+            config,
+            stored.card,
+            *versions,
+            offered,
+            stored.is_cost_model,
         )
         # As it was written, so that the digest stays the same when the format gains a field.
         vars(checkpoint)["_document"] = document
@@ -148,6 +166,7 @@ class Checkpoint:
             self.extractor_version,
             self.compiler_version,
             self.encoding,
+            self.is_cost_model,
         )
         # A reader of version 1 would skip the caution, and give other answers in silence.
         version = FORMAT_VERSION if self.encoding.caution else 1

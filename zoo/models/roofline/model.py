@@ -58,6 +58,7 @@ class Roofline(Estimator):
     """
 
     kind: ClassVar[Kind | None] = "vector"
+    is_cost_model = True
     state: Tensor
 
     def __init__(self, shape: Shape, folds: int = 3, most_rows: int = 2000) -> None:
@@ -134,12 +135,7 @@ class Roofline(Estimator):
         fitted = self.fitted
         profiles = [each.profile for each in fitted.devices]
         work, places = self._work(batch), self._places(batch, profiles)
-        absent, choice = work["items"] == 0, None
-        if self._coarsens:
-            factors = [
-                {n: each[:, at] for n, each in work.items()} for at in range(places.shape[1])
-            ]
-            choice = torch.from_numpy(fitted.gains(factors, profiles[0]).choices)
+        absent = work["items"] == 0
         work = {name: np.where(absent, each[:, :1], each) for name, each in work.items()}
         costs, widths = np.ones((2, *places.shape))
         intervals: Numbers = np.ones((*places.shape, 2))
@@ -151,7 +147,6 @@ class Roofline(Estimator):
         logits = spread.logits(np.where(absent, np.inf, np.log(costs)), widths, fitted.sharpness)
         return Output(
             torch.from_numpy(logits),
-            choice=choice,
             log_costs=torch.from_numpy(np.log(costs)),
             log_intervals=torch.from_numpy(np.log(intervals)),
         )

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from zoo.cli.estimates import Shown
 from zoo.errors import UserError
-from zoo.prediction.across_devices import ENERGY
+from zoo.prediction.answers import ENERGY, ManifestPrediction
 from zoo.prediction.queries import Query
 from zoo.results.crossover import Curve, Panel, draw
 from zoo.results.plots import Plot, is_plot
@@ -56,10 +55,10 @@ def _series(queries: Sequence[Query]) -> Iterator[_Series]:
     return (series for (_, title), own in groups.items() for series in _split(title, own))
 
 
-def _panel(series: _Series, shown: Mapping[int, Shown]) -> Panel:
+def _panel(series: _Series, shown: Mapping[int, ManifestPrediction]) -> Panel:
     curves: dict[str, Curve] = {}
     for at in sorted(series.sizes.keys() & shown, key=series.sizes.__getitem__):
-        each, measured = shown[at].prediction, shown[at].measured or {}
+        each, measured = shown[at], shown[at].measured or {}
         for choice, cost in (each.estimates or {}).items():
             low, high = (each.intervals or {})[choice]
             point = series.sizes[at], cost, low, high, measured.get(choice, float("nan"))
@@ -85,9 +84,9 @@ class Crossover:
                 "Choose a kernel with --kernel, or list fewer sizes."
             )
 
-    def write(self, shown: Mapping[int, Shown]) -> None:
+    def write(self, shown: Mapping[int, ManifestPrediction]) -> None:
         """`shown` has the launches that were answered, by their positions."""
-        first = next(iter(shown.values())).prediction
+        first = next(iter(shown.values()))
         what = "energy" if first.unit == ENERGY else "time"
         panels = [panel for each in self._series if (panel := _panel(each, shown)).curves]
         drawing = partial(draw, panels, list(first.probabilities), f"{what}, {first.unit}")

@@ -1,0 +1,71 @@
+"""What is said of the checkpoint that answered, and the warnings."""
+
+import logging
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from zoo.cli import figures
+from zoo.prediction.answers import Prediction
+from zoo.system.text import plain
+
+log = logging.getLogger(__name__)
+
+
+def roughness(prediction: Prediction) -> Iterator[str]:
+    """Says how far off a checkpoint's estimates were, if that was far."""
+    error = prediction.score and prediction.score.error_factor
+    if prediction.estimates and error and error > figures.ROUGH:
+        yield (
+            f"These estimates are rough: on unseen code, those of {prediction.checkpoint} were "
+            f"off by a factor of {figures.rounded(error)} in the median."
+        )
+
+
+def weakness(prediction: Prediction) -> Iterator[str]:
+    """Says what the checkpoint's score holds against its choices."""
+    if prediction.score is None:
+        yield f"{prediction.checkpoint} has no score on unseen code, so its answers are untested."
+    elif shortfalls := prediction.score.shortfalls():
+        yield (
+            f"On unseen code, {prediction.checkpoint} does not beat the static choice (the same "
+            f"answer for every kernel) in {' or '.join(shortfalls)}. Measure before you rely on it."
+        )
+    # On a card of release 1, the static choice can be worse than the baseline of speedups.
+    elif prediction.score.speedup < 1:
+        yield (
+            f"On unseen code, the choices of {prediction.checkpoint} cost more than the task's "
+            "fixed baseline (a speedup below 1). Measure before you rely on it."
+        )
+
+
+def scores(prediction: Prediction) -> Iterator[str]:
+    """Gives the checkpoint's score beside the static choice's."""
+    if score := prediction.score:
+        yield (
+            f"On unseen {score.split}s: accuracy {score.shown('accuracy')}, speedup "
+            f"{score.shown('speedup')} (static choice: {score.static_accuracy:.1%}, "
+            f"{score.static_speedup:.2f}x)."
+        )
+    yield from weakness(prediction)
+
+
+def warn(predictions: Sequence[Prediction]) -> None:
+    """Prints the warnings. One that holds for all kernels is said once."""
+    sys.stdout.flush()
+    counts = Counter(warning for prediction in predictions for warning in prediction.warnings)
+    for prediction in predictions:
+        for warning in prediction.warnings:
+            who = (
+                ""
+                if counts[warning] == len(predictions)
+                else f"{prediction.file}: {prediction.kernel}: "
+            )
+            log.warning("%s", plain(who + warning))
+
+
+def warn_of_checkpoints(predictions: Sequence[Prediction]) -> None:
+    """Warns of weak checkpoints, for an output that has no place for their scores."""
+    for prediction in {prediction.checkpoint: prediction for prediction in predictions}.values():
+        for line in (*roughness(prediction), *weakness(prediction)):
+            log.warning("%s", plain(line))

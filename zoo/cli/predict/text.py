@@ -1,0 +1,277 @@
+"""The one printer of predictions: a block for one launch, and a table for several."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from zoo.cli import figures
+from zoo.cli.columns import print_columns, print_lines
+from zoo.cli.predict import standing
+from zoo.cli.predict.explanation import print_explanation
+from zoo.devices.profile import slug
+from zoo.kernel import Launch
+from zoo.prediction.answers import (
+    ENERGY,
+    Answer,
+    Gain,
+    LaunchAnswer,
+    LaunchPrediction,
+    ManifestPrediction,
+    Prediction,
+)
+from zoo.prediction.factors import MEASURE, ORIGINAL, coarsen_command
+from zoo.system.sizes import format_args, format_shape, format_size
+from zoo.system.words import listed
+from zoo.table import are_factors
+
+CANNOT = "cannot run"
+
+
+def print_paragraphs(paragraphs: Iterable[Iterable[str]]) -> None:
+    """Prints each paragraph that has lines after an empty line, and no line twice."""
+    for lines in filter(None, map(list, paragraphs)):
+        print_lines(["", *dict.fromkeys(lines)])
+
+
+def describe(launch: Launch, with_transfer: bool = True) -> str:
+    """Returns a launch in words."""
+    groups = f" in groups of {format_shape(launch.local_size)}" if launch.local_size else ""
+    parts = [
+        f"{format_shape(launch.global_size)} work-items{groups}",
+        format_args(launch.args),
+        f"{launch.launches:,} launches" * (launch.launches > 1),
+        f"{format_size(launch.transfer)} copied" * (launch.transfer > 0 and with_transfer),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _hardware(prediction: LaunchPrediction) -> dict[str, str]:
+    """Returns the hardware of the choices whose names do not tell it."""
+    return {
+        name: text
+        for name, text in prediction.devices.items()
+        if name.upper() in ("CPU", "GPU", "FPGA") or slug(name) not in slug(text)
+    }
+
+
+def _device_rows(prediction: LaunchPrediction) -> Iterator[dict[str, str]]:
+    assert prediction.estimates and prediction.intervals and prediction.limits
+    what, hardware = "energy" if prediction.unit == ENERGY else "time", _hardware(prediction)
+    for choice in prediction.probabilities:
+        row = {"device": choice, what: CANNOT, "80% interval": "", "limited by": ""}
+        if choice in prediction.estimates:
+            cost, ends = figures.estimate(
+                prediction.estimates[choice], prediction.intervals[choice], prediction.unit
+            )
+            row |= {what: cost, "80% interval": ends, "limited by": prediction.limits[choice]}
+        yield row | ({"hardware": prediction.devices[choice]} if hardware else {})
+
+
+def _verdict(prediction: LaunchPrediction) -> Iterator[str]:
+    costs, best = prediction.estimates or {}, prediction.prediction
+    if len(costs) < 2:
+        return
+    rival = min(costs.keys() - {best}, key=lambda choice: (costs[choice], choice))
+    if prediction.close_to:
+        chance, others = prediction.probabilities[best], listed(prediction.close_to)
+        yield (
+            f"Close call: {best} leads, with a probability of {chance:.0%}, but its interval "
+            f"mostly overlaps that of {others}. Measure to be sure."
+        )
+    else:
+        wins = "uses the least energy" if prediction.unit == ENERGY else "is the fastest"
+        times = figures.rounded(ratio := costs[rival] / costs[best], 2 if ratio < 10 else 1)
+        more = (
+            "uses about {} times as much"
+            if prediction.unit == ENERGY
+            else "takes about {} times as long"
+        )
+        yield f"{best} {wins}: {rival} {more.format(times)}."
+
+
+def _gain(gain: Gain, factor: str) -> str:
+    low, high = gain.intervals[factor]
+    return "1x" if low == high else f"{gain.gains[factor]:.1f}x ({low:.1f} to {high:.1f})"
+
+
+def _factor_rows(prediction: LaunchPrediction, gain: Gain) -> Iterator[dict[str, str]]:
+    assert prediction.estimates and prediction.intervals and prediction.limits
+    for factor, cost in prediction.estimates.items():
+        time, ends = figures.estimate(cost, prediction.intervals[factor], prediction.unit)
+        row = {"factor": factor, "time": time, "80% interval": ends}
+        yield row | {"limited by": prediction.limits[factor], "gain (80%)": _gain(gain, factor)}
+
+
+def _advice(prediction: LaunchPrediction, gain: Gain) -> Iterator[str]:
+    factor = gain.factor if prediction.prediction == ORIGINAL else prediction.prediction
+    how = f"factor {factor} along dimension {gain.dimension}"
+    if factor == ORIGINAL:
+        yield "Keep factor 1: no other is expected to gain."
+    elif prediction.prediction == ORIGINAL:
+        yield f"Keep factor 1: the gain of {how}, {_gain(gain, factor)}, is not clear. To try:"
+    else:
+        yield f"Use {how}, for an expected gain of {_gain(gain, factor)}:"
+    if gain.command:
+        yield "  " + gain.command.replace(f" --factor {gain.factor} ", f" --factor {factor} ")
+    if len(gain.gains) > 1:
+        yield MEASURE.format(dimension=gain.dimension)
+
+
+def _flips(prediction: Prediction) -> Iterator[str]:
+    title = f"{prediction.file}: {prediction.kernel}"
+    for flip in prediction.flips:
+        yield (
+            f"{title} flips from {flip.before} to {flip.after} between "
+            f"{format_size(flip.low)} and {format_size(flip.high)}."
+        )
+    if len(prediction.by_transfer) > 1 and not prediction.flips:
+        yield f"{title} does not flip: it is {prediction.prediction} at each of these sizes."
+
+
+def _cells(prediction: Prediction, answer: Answer) -> dict[str, str]:
+    """Returns the cells of a table's row that give one answer."""
+    if not (isinstance(answer, LaunchAnswer) and answer.intervals):
+        digits = figures.digits_for((prediction.score and prediction.score.error_factor) or 1)
+        return {
+            "prediction": answer.prediction,
+            "probability": f"{answer.probabilities[answer.prediction]:.2f}",
+            **{
+                f"{choice} estimate": f"{figures.rounded(cost, digits)} {prediction.unit}".strip()
+                for choice, cost in (answer.estimates or {}).items()
+            },
+        }
+    assert answer.estimates and answer.limits
+    if gain := answer.coarsening:
+        return {
+            "time": figures.estimate(answer.estimates["1"], answer.intervals["1"], prediction.unit)[
+                0
+            ],
+            "dimension": str(gain.dimension),
+            **{f"gain of {f} (80%)": _gain(gain, f) for f in gain.gains if f != "1"},
+            "factor": answer.prediction,
+        }
+    cells = dict.fromkeys((f"{choice} (80%), limit" for choice in answer.probabilities), CANNOT)
+    for choice, cost in answer.estimates.items():
+        value, ends = figures.estimate(cost, answer.intervals[choice], prediction.unit)
+        cells[f"{choice} (80%), limit"] = (
+            f"{value} ({ends.rpartition(' ')[0]}), {answer.limits[choice]}"
+        )
+    cells["best"] = answer.prediction + " (close call)" * bool(answer.close_to)
+    return cells
+
+
+def _rows(prediction: Prediction) -> Iterator[dict[str, str]]:
+    """Yields a table's row for each transfer size of a prediction."""
+    before, after = {}, {}
+    if isinstance(prediction, ManifestPrediction):
+        before["size"] = prediction.size or format_shape(prediction.launch.global_size)
+        before["wgsize"] = format_shape(prediction.launch.local_size or ()) or "auto"
+        for choice, cost in (prediction.measured or {}).items():
+            after[f"{choice} measured"] = figures.amount(cost, prediction.unit)
+    for answer in prediction.by_transfer:
+        transfer = {} if answer.transfer is None else {"transfer": format_size(answer.transfer)}
+        yield before | transfer | _cells(prediction, answer) | after
+
+
+def _is_table(prediction: LaunchPrediction) -> bool:
+    return isinstance(prediction, ManifestPrediction) or len(prediction.by_transfer) > 1
+
+
+def _print_kernel(group: Sequence[LaunchPrediction]) -> None:
+    """Prints one kernel's prediction, or those of its launches in a manifest."""
+    first, last = group[0], group[-1]
+    launch = f", {describe(first.launch, len(first.by_transfer) == 1)}"
+    launch *= not isinstance(first, ManifestPrediction)
+    where = f", on {first.devices[ORIGINAL]}" if first.coarsening else ""
+    print_lines([f"{first.file}: {first.kernel}{launch}{where}", ""])
+    advice = list(_advice(last, last.coarsening)) if last.coarsening else []
+    if _is_table(first) or not first.intervals:
+        print_columns([row for prediction in group for row in _rows(prediction)])
+        paragraphs = [_flips(first), advice and [f"For {describe(last.launch)}:", *advice]]
+    elif first.coarsening:
+        print_columns(list(_factor_rows(first, first.coarsening)))
+        paragraphs = [advice]
+    else:
+        print_columns(list(_device_rows(first)))
+        paragraphs = [_verdict(first)]
+    print_lines(standing.roughness(first))
+    print_paragraphs(paragraphs)
+    for prediction in group:
+        if prediction.lines is not None:
+            print_lines(["", f"For {describe(prediction.launch)}:"] * _is_table(first))
+            print_explanation(prediction)
+
+
+def _print_code_only(predictions: Sequence[Prediction], flags: Sequence[str]) -> None:
+    """Prints one table for all kernels, of checkpoints that read no launch."""
+    by_checkpoint = {prediction.checkpoint: prediction for prediction in predictions}
+    rows, advice = [], []
+    for prediction in predictions:
+        named = {"checkpoint": prediction.checkpoint} if len(by_checkpoint) > 1 else {}
+        rows += [
+            {"file": prediction.file, "kernel": prediction.kernel} | row | named
+            for row in _rows(prediction)
+        ]
+        if prediction.prediction == ORIGINAL:
+            title = f"{prediction.file}: {prediction.kernel}"
+            advice += [f"{title} is best left as it is: no factor's gain is clear."]
+        elif are_factors(prediction.probabilities):
+            command = coarsen_command(
+                prediction.file, prediction.kernel, flags, prediction.prediction, 0
+            )
+            advice += [f"To apply the factor: {command}"]
+    print_columns(rows)
+    print_lines(
+        line for prediction in by_checkpoint.values() for line in standing.roughness(prediction)
+    )
+    turns = [line for prediction in predictions for line in _flips(prediction)]
+    footers = [about([prediction]) for prediction in by_checkpoint.values()]
+    print_paragraphs([turns, advice and [*advice, MEASURE.format(dimension=0)], *footers])
+
+
+def summary(predictions: Sequence[Prediction]) -> Iterator[str]:
+    """Says how the estimates of a manifest compare with its measured times, if it has any."""
+    if pairs := [
+        (p, p.measured) for p in predictions if isinstance(p, ManifestPrediction) and p.measured
+    ]:
+        from zoo.prediction.checking import Check
+
+        yield from Check.of(pairs).sentences()
+
+
+def about(predictions: Sequence[Prediction]) -> Iterator[str]:
+    """Says what some predictions of one checkpoint rest on."""
+    first = predictions[0]
+    source = f"Checkpoint {first.checkpoint}: task {first.task}, platform {first.platform}"
+    if not isinstance(first, LaunchPrediction):
+        yield f"{source}, work-group size {first.wgsize}." if first.wgsize else f"{source}."
+        yield from standing.scores(first)
+        return
+    if _is_table(first) and not first.coarsening:
+        yield from (f"{name} is {text}." for name, text in _hardware(first).items())
+    yield from (note for p in predictions if isinstance(p, LaunchPrediction) for note in p.notes)
+    yield f"{source}."
+    # A score over all training devices would flatter these. Their intervals say more.
+    yield from standing.weakness(first) if first.intervals else standing.scores(first)
+
+
+def print_predictions(predictions: Sequence[Prediction], flags: Sequence[str]) -> None:
+    """Prints the text of `zoo predict`. `flags` are the compiler's."""
+
+    def table(prediction: Prediction) -> object:
+        """Only a manifest's launches of one kernel share a table."""
+        return (
+            (prediction.file, prediction.kernel)
+            if isinstance(prediction, ManifestPrediction)
+            else id(prediction)
+        )
+
+    if launches := [
+        prediction for prediction in predictions if isinstance(prediction, LaunchPrediction)
+    ]:
+        for number, (_, group) in enumerate(groupby(launches, table)):
+            print_lines([""] * bool(number))
+            _print_kernel(list(group))
+        print_paragraphs([summary(predictions), about(predictions)])
+    else:
+        _print_code_only(predictions, flags)
+    standing.warn(predictions)

@@ -1,0 +1,140 @@
+"""The records that hold an answer. Their fields are the keys of `zoo predict --json`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Any
+
+from zoo.kernel import Launch
+from zoo.pretrained.card import Score
+
+TIME, ENERGY = "ms", "J"
+"""The units in which the cost model answers."""
+_ONLY_IF_ASKED = ("lines", "measured")
+"""The keys that the JSON leaves out where they have no value."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a model chooses for one kernel and one transfer size."""
+
+    transfer: int | None
+    """The bytes that are copied, or None where the model does not ask for them."""
+    prediction: str
+    probabilities: Mapping[str, float]
+    """Each choice's chance of being the cheapest."""
+    estimates: Mapping[str, float] | None
+    """Each choice's cost in `Prediction.unit`, where the model estimates it."""
+
+
+@dataclass(frozen=True)
+class Flip:
+    """The answer is `before` at `low` bytes, and `after` at the next size asked for, `high`."""
+
+    low: int
+    high: int
+    before: str
+    after: str
+
+
+def flips(answers: Sequence[Answer]) -> Iterator[Flip]:
+    """Yields each change of the choice between neighbouring transfer sizes."""
+    for small, large in pairwise(answers):
+        if small.prediction != large.prediction:
+            assert small.transfer is not None and large.transfer is not None
+            yield Flip(small.transfer, large.transfer, small.prediction, large.prediction)
+
+
+@dataclass(frozen=True)
+class Prediction(Answer):
+    """All that is said of one kernel. Its `Answer` is the one for the smallest transfer size."""
+
+    file: str
+    kernel: str
+    wgsize: int | None
+    unit: str
+    by_transfer: tuple[Answer, ...]
+    """The answer for each transfer size, smallest first."""
+    flips: tuple[Flip, ...]
+    warnings: tuple[str, ...]
+    checkpoint: str
+    task: str
+    platform: str
+    score: Score | None
+    """The checkpoint's score on unseen code."""
+    beats_static: bool | None
+    """Whether that score is clearly above the static choice's, in both accuracy and speedup."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Returns the object that `--json` prints."""
+        fields = {"file": self.file, "kernel": self.kernel} | asdict(self)
+        return {k: v for k, v in fields.items() if v is not None or k not in _ONLY_IF_ASKED}
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    """One source line's part of a launch."""
+
+    file: str
+    line: int
+    """The line's number, or 0 where the IR does not say."""
+    shares: Mapping[str, float]
+    """Under each choice, the line's share of the time that the kernel's own code takes."""
+    source: str
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What coarsening along one dimension is expected to gain."""
+
+    dimension: int
+    factor: str
+    """The factor with the greatest gain. It is the prediction only where that gain is clear."""
+    gains: Mapping[str, float]
+    """For each factor, the time under factor 1 divided by its own."""
+    intervals: Mapping[str, tuple[float, float]]
+    """The 80% interval of each factor's gain."""
+    command: str | None
+    """The shell command that applies `factor`, unless that is 1."""
+    refused: Mapping[str, str]
+    """Why each of the other factors cannot be applied."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaunchAnswer(Answer):
+    """The answer for one launch. A choice that cannot run it has only the probability 0."""
+
+    intervals: Mapping[str, tuple[float, float]] | None = None
+    """The 80% interval of each choice's estimate."""
+    limits: Mapping[str, str] | None = None
+    """The largest part of each choice's `breakdown`."""
+    breakdown: Mapping[str, Mapping[str, float]] | None = None
+    """Each choice's shares of `launch`, `transfer`, `memory`, `compute` and `latency`."""
+    close_to: tuple[str, ...] = ()
+    """The choices that cannot be told apart from the prediction."""
+    coarsening: Gain | None = None
+    """The gains, where the choices are coarsening factors."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaunchPrediction(Prediction, LaunchAnswer):
+    """All that is said of one kernel by a model that reads its launch."""
+
+    by_transfer: tuple[LaunchAnswer, ...]
+    launch: Launch
+    devices: Mapping[str, str]
+    """Each choice's hardware, where the model knows it."""
+    notes: tuple[str, ...]
+    """What the estimates rest on."""
+    lines: tuple[SourceLine, ...] | None = None
+    """The lines that take any time, if an explanation was asked for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ManifestPrediction(LaunchPrediction):
+    """The prediction for one launch of a manifest."""
+
+    size: str
+    """The manifest's size, such as `n=256`."""
+    measured: Mapping[str, float] | None = None
+    """Each choice's measured milliseconds, if a file of measurements was given."""

@@ -1,0 +1,71 @@
+"""Every question is a list of candidates, which a predictor estimates and then chooses from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from zoo.analysis.work.account import Account
+from zoo.devices.profile import Profile
+from zoo.errors import UserError
+from zoo.kernel import Kernel, Launch
+from zoo.prediction.answers import LaunchAnswer
+from zoo.representations.work import account_all
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to run a kernel. `name` is the choice that it stands for, such as `GPU` or `4`."""
+
+    name: str
+    kernel: Kernel
+    launch: Launch
+    """For a model that reads only the code, this has no global size."""
+    device: Profile | None
+    """The device's profile, or None for a model that knows its choices only by name."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a predictor expects of one candidate. Each predictor fills the fields that it knows."""
+
+    candidate: Candidate
+    account: Account | None
+    """The launch's counted work, unless the model reads only the code."""
+    cost: float | None
+    warnings: Sequence[str] = ()
+    interval: tuple[float, float] | None = None
+    """The 80% interval of `cost`."""
+    width: float = 0
+    """The logarithm of the factor by which the interval reaches above `cost`."""
+    breakdown: Mapping[str, float] = field(default_factory=dict)
+    """The share of `cost` that each limit accounts for."""
+    answer: LaunchAnswer | None = None
+    """The answer of a model that weighs all its choices in one pass."""
+
+
+Outcomes = Mapping[str, Outcome]
+"""The outcomes of those candidates for one launch that can run, by their names."""
+
+
+class CandidatePredictor(Protocol):
+    """The cost model, or any torch model."""
+
+    def estimate(self, candidates: Sequence[Candidate]) -> Sequence[Outcome | UserError]:
+        """Returns each candidate's outcome, or the reason why it cannot run or be estimated."""
+
+    def choose(self, outcomes: Outcomes, refused: Mapping[str, str]) -> LaunchAnswer:
+        """Returns the answer for one launch. `refused` says why other choices have no outcome."""
+
+    def notes(self, outcomes: Outcomes) -> Iterable[str]:
+        """Returns sentences that say what the outcomes rest on."""
+
+    def explain(self, outcomes: Outcomes) -> Mapping[str, Any]:
+        """Returns the fields that `--explain` adds to a prediction, if it was asked for."""
+
+
+def accounts_of(candidates: Sequence[Candidate], lines: bool) -> list[Account | UserError]:
+    """Counts each candidate's work. Candidates that differ only in their device share a count."""
+    keys = [(candidate.kernel, repr(candidate.launch)) for candidate in candidates]
+    pairs = {key: (c.kernel, c.launch) for key, c in zip(keys, candidates, strict=True)}
+    accounts = dict(zip(pairs, account_all(list(pairs.values()), lines), strict=True))
+    return [accounts[key] for key in keys]

@@ -1,0 +1,94 @@
+"""The predictor that estimates any device from its profile. It imports no torch."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from zoo.analysis.work.account import Account
+from zoo.costmodel.fitted import Fitted, counts_of
+from zoo.devices.profile import Profile
+from zoo.errors import UserError
+from zoo.prediction import explanation, hardware
+from zoo.prediction.answers import ENERGY, LaunchAnswer
+from zoo.prediction.candidates import Candidate, Outcome, Outcomes, accounts_of
+
+
+def _overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
+    """Tells whether most of two intervals is common to them, on a logarithmic scale."""
+    (low, high), (start, end) = first, second
+    return math.log(min(high, end) / max(low, start)) > math.log(high / low * end / start) / 4
+
+
+@dataclass(frozen=True)
+class CostModelPredictor:
+    """Estimates times or energies, and chooses the cheapest candidate."""
+
+    fitted: Fitted
+    unit: str
+    explains: bool
+
+    def _on_device(
+        self, device: Profile, counted: Sequence[tuple[Candidate, Account]]
+    ) -> Iterator[Outcome | UserError]:
+        estimate = self.fitted.estimate(counts_of([a.features for _, a in counted]), device)
+        per_second = (device.watts or 0) if self.unit == ENERGY else 1e3
+        intervals = (estimate.intervals * per_second).tolist()
+        for row, (candidate, account) in enumerate(counted):
+            name = device.name if candidate.name.isdecimal() else candidate.name
+            if obstacle := hardware.obstacle(name, device, account.features):
+                yield UserError(obstacle)
+                continue
+            yield Outcome(
+                candidate,
+                account,
+                float(estimate.seconds[row] * per_second),
+                interval=tuple(intervals[row]),
+                width=float(estimate.widths[row]),
+                breakdown={limit: float(shares[row]) for limit, shares in estimate.shares.items()},
+            )
+
+    def estimate(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
+        results: dict[int, Outcome | UserError] = {}
+        by_device: dict[int, dict[int, tuple[Candidate, Account]]] = {}
+        for position, account in enumerate(accounts_of(candidates, self.explains)):
+            if isinstance(account, UserError):
+                results[position] = account
+            else:
+                candidate = candidates[position]
+                by_device.setdefault(id(candidate.device), {})[position] = candidate, account
+        for counted in by_device.values():
+            device = candidates[next(iter(counted))].device
+            assert device
+            results |= zip(counted, self._on_device(device, list(counted.values())), strict=True)
+        return [results[position] for position in range(len(candidates))]
+
+    def choose(self, outcomes: Outcomes, refused: Mapping[str, str]) -> LaunchAnswer:
+        costs = {name: outcome.cost or 0 for name, outcome in outcomes.items()}
+        intervals = {name: o.interval for name, o in outcomes.items() if o.interval}
+        breakdown = {name: outcome.breakdown for name, outcome in outcomes.items()}
+        widths = np.array([[outcome.width for outcome in outcomes.values()]])
+        chances = self.fitted.probabilities(np.array([list(costs.values())]), widths)[0]
+        best = min(costs, key=costs.__getitem__)
+        return LaunchAnswer(
+            outcomes[best].candidate.launch.transfer,
+            best,
+            dict(zip(outcomes, chances.tolist(), strict=True)),
+            costs,
+            intervals=intervals,
+            limits={name: max(parts, key=parts.__getitem__) for name, parts in breakdown.items()},
+            breakdown=breakdown,
+            close_to=tuple(
+                name
+                for name in costs
+                if name != best and _overlap(intervals[name], intervals[best])
+            ),
+        )
+
+    def notes(self, outcomes: Outcomes) -> Iterator[str]:
+        return hardware.notes(self.fitted, outcomes)
+
+    def explain(self, outcomes: Outcomes) -> Mapping[str, Any]:
+        return explanation.explain(self.fitted, outcomes) if self.explains else {}

@@ -1,0 +1,95 @@
+"""The cost model's choice among coarsening factors, and how to apply and check one."""
+
+import math
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from zoo.costmodel.fitted import counts_of
+from zoo.inference.caution import greatest_clear_gain
+from zoo.inference.encoding import Encoding
+from zoo.prediction.answers import Gain, LaunchAnswer
+from zoo.prediction.candidates import Outcome, Outcomes
+from zoo.prediction.cost_model import CostModelPredictor
+
+ORIGINAL = "1"
+MEASURE = (
+    "To measure the factors, draft a manifest with `zoo measure --scaffold FILE`, and run "
+    "`zoo measure MANIFEST --factors 1,2,4,8 --dimension {dimension} --device DEVICE`."
+)
+
+
+def coarsen_command(file: str, kernel: str, flags: Iterable[str], factor: str, axis: int) -> str:
+    """Returns the shell command that applies a factor."""
+    path = "-" if file == "<stdin>" else f"./{file}" if file.startswith("-") else file
+    how = "--factor", factor, "--dimension", str(axis), "--kernel", kernel
+    return shlex.join(["zoo", "coarsen", path, *how, *flags])
+
+
+@dataclass(frozen=True)
+class FactorPredictor(CostModelPredictor):
+    """The cost model, where the candidates are one launch's coarsenings on one device."""
+
+    encoding: Encoding
+    dimension: int
+
+    def _was_scored(self, original: Outcome) -> bool:
+        """Tells whether the checkpoint's card scores this device and this dimension."""
+        device, timed = original.candidate.device, self.fitted.devices[0].profile
+        return self.dimension == 0 and bool(device and device.is_same_device(timed))
+
+    def _factor(self, answer: LaunchAnswer, gain: Gain, was_scored: bool) -> str:
+        """Returns the factor with the greatest clear gain, or 1.
+
+        Where the card has a score, a gain is clear as it was in scoring. Elsewhere its whole
+        interval must lie above 1, which is a chance of 90%.
+        """
+        if was_scored and (caution := self.encoding.caution):
+            chances = [answer.probabilities.get(name, 0) for name in self.encoding.choices]
+            wanted = int(self.encoding.choices[caution.choose(np.array([chances]))[0]])
+            return max((factor for factor in gain.gains if int(factor) <= wanted), key=int)
+        is_clear = [was_scored or low > 1 for low, _ in gain.intervals.values()]
+        log_gains = np.log([list(gain.gains.values())])
+        return list(gain.gains)[greatest_clear_gain(log_gains, np.array([is_clear]), 0)[0]]
+
+    def choose(self, outcomes: Outcomes, refused: Mapping[str, str]) -> LaunchAnswer:
+        answer, original = super().choose(outcomes, refused), outcomes[ORIGINAL]
+        kernel, device, best = (
+            original.candidate.kernel,
+            original.candidate.device,
+            answer.prediction,
+        )
+        assert answer.estimates and original.account and device
+        work = counts_of([original.account.features])
+        reach = math.exp(self.fitted.gains([work], device).widths[0])
+        gains = {f: answer.estimates[ORIGINAL] / cost for f, cost in answer.estimates.items()}
+        source = kernel.source
+        command = coarsen_command(source.path, str(kernel.name), source.flags, best, self.dimension)
+        gain = Gain(
+            dimension=self.dimension,
+            factor=best,
+            gains=gains,
+            intervals={f: (g / reach, g * reach) for f, g in gains.items()}
+            | {ORIGINAL: (1.0, 1.0)},
+            command=None if best == ORIGINAL else command,
+            refused=refused,
+        )
+        factor = self._factor(answer, gain, self._was_scored(original))
+        return replace(answer, prediction=factor, close_to=(), coarsening=gain)
+
+    def notes(self, outcomes: Outcomes) -> Iterator[str]:
+        original = outcomes[ORIGINAL]
+        if not self._was_scored(original):
+            timed = self.fitted.devices[0].profile.description or "one device"
+            yield (
+                f"The model has timed coarsenings only along dimension 0 on {timed}, so these "
+                "gains are unvalidated."
+            )
+        if len(original.candidate.launch.global_size) > 1 and self.dimension == 0:
+            yield "Another dimension may gain more: try --dimension 1."
+
+    def explain(self, outcomes: Outcomes) -> Mapping[str, Any]:
+        return super().explain({ORIGINAL: outcomes[ORIGINAL]})
