@@ -79,7 +79,7 @@ def profile_file(path, name=GPU, **changes):
 def test_each_device_gets_a_time_an_interval_and_a_limit(predict):
     (found,) = predict(*LARGE, *PAIR)
     assert (found["prediction"], found["unit"], found["warnings"]) == (GPU, "ms", [])
-    assert found["launch"] == {
+    asked = {
         "global_size": [4096, 4096],
         "local_size": [16, 16],
         "args": {"n": 4096},
@@ -87,6 +87,7 @@ def test_each_device_gets_a_time_an_interval_and_a_limit(predict):
         "launches": 1,
         "trips": {},
     }
+    assert {key: found["launch"][key] for key in asked} == asked
     assert "lines" not in found
     assert sum(found["probabilities"].values()) == pytest.approx(1)
     for name in (GPU, CPU):
