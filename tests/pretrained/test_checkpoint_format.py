@@ -31,7 +31,7 @@ from zoo.frontend.source import read_source
 from zoo.models.forest import Forest
 from zoo.pretrained import container, load, pack, save
 from zoo.pretrained.card import portable
-from zoo.pretrained.container import MANIFEST, WEIGHTS, archive
+from zoo.pretrained.container import FORMAT_VERSION, MANIFEST, WEIGHTS, archive
 from zoo.representations.extraction import extract_all
 
 FILES = sorted(EXAMPLES.glob("*.cl"))
@@ -108,7 +108,7 @@ def test_a_zoo_file_is_json_and_safetensors_and_always_the_same_bytes(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zoo") as packed:
         assert packed.namelist() == [MANIFEST, WEIGHTS]
         assert {member.date_time for member in packed.infolist()} == {(1980, 1, 1, 0, 0, 0)}
-        assert json.loads(packed.read(MANIFEST))["format_version"] == 1
+        assert json.loads(packed.read(MANIFEST))["format_version"] == FORMAT_VERSION
         assert "classifier.threshold" in safetensors.torch.load(packed.read(WEIGHTS))
 
 
@@ -170,7 +170,7 @@ def test_any_changed_missing_or_added_byte_is_refused(tmp_path_factory, data):
         (MANIFEST, lambda data: data[:-20], "damaged"),
         (MANIFEST, lambda data: b"[" * 100_000, "damaged"),
         (MANIFEST, lambda data: b"{}", "not that of a kernel-zoo checkpoint"),
-        (MANIFEST, lambda data: data.replace(b'_version": 1', b'_version": 9'), "newer format"),
+        (MANIFEST, lambda data: data.replace(b't_version": ', b't_version": 9'), "newer format"),
     ],
 )
 @pytest.mark.parametrize("packed", [False, True])

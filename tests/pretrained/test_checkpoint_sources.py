@@ -26,7 +26,7 @@ SHA256 = hashlib.sha256(PACKED).hexdigest()
 
 
 class Handler(BaseHTTPRequestHandler):
-    """Serves `server.files`, where a string is a redirection, and as much of W&B as is used."""
+    """Serves `server.files`, where a string redirects and a pair is an error, and some of W&B."""
 
     def reply(self, content, status=200, **headers):
         self.send_response(status)
@@ -43,6 +43,8 @@ class Handler(BaseHTTPRequestHandler):
         hub = {"X-Repo-Commit": "c" * 40, "ETag": hashlib.sha256(repr(found).encode()).hexdigest()}
         if self.server.busy:
             self.reply(b"", self.server.busy.pop())
+        elif isinstance(found, tuple):
+            self.reply(b"", found[0], **{"X-Error-Code": found[1]})
         elif isinstance(found, str):
             self.reply(b"", 302, Location=found, **hub)
         else:
@@ -213,6 +215,21 @@ def test_the_hubs_own_addresses_work_with_a_token(cli, server, monkeypatch, refe
     run = cli("checkpoints", "pull", reference)
     assert Path(run.stdout.strip()).read_bytes() == PACKED
     assert (set(server.asked), server.tokens, run.stderr) == ({path}, {"Bearer invented"}, "")
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ((403, "GatedRepo"), "is gated. Ask for access"),
+        ((401, "RepoNotFound"), "no such repository"),
+        ((404, "RevisionNotFound"), "no such revision"),
+        ((404, "EntryNotFound"), "no such file"),
+    ],
+)
+def test_the_hubs_refusals_are_told_apart(server, answer, cause):
+    server.files["/a.zoo"] = answer
+    with pytest.raises(UserError, match=cause):
+        locate("hf:me/zoo/a.zoo")
 
 
 def test_a_busy_hub_is_asked_again(server):

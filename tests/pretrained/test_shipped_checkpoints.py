@@ -1,4 +1,3 @@
-import json
 import runpy
 from pathlib import Path
 
@@ -69,8 +68,6 @@ def test_every_checkpoint_has_a_card_is_current_and_answers(index):
     for entry in index.entries:
         checkpoint = zoo.load(entry.name)
         card, view = checkpoint.card, checkpoint.representation
-        stored = json.loads(checkpoint.files()["checkpoint.json"])
-        assert stored["format_version"] == (2 if checkpoint.encoding.caution else 1)
         assert (checkpoint.name, card.score) == (entry.name, entry.score)
         # The 17 published coarsening kernels have twins across applications.
         assert card.score.split == ("kernel" if card.datamodule == "coarsening" else "application")

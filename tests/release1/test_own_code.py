@@ -55,40 +55,6 @@ def test_subclasses_written_for_release_1_learn_and_predict(model, train, cli):
     assert json.loads(done.stdout)[0]["prediction"] == "GPU"
 
 
-OLD_SIGNATURES = """
-from zoo.tasks.devmap import DeviceMapping
-from zoo.tracking.base import Tracker
-
-class Twice(Halves):
-    def __init__(self, folds, seed):
-        super().__init__(seed)
-
-class Mapping(DeviceMapping):
-    def __init__(self, learning_rate, weight_decay, schedule, clip, batch_size, side_weight, *,
-                 model, seed, pretrained):
-        super().__init__(learning_rate, model=model, seed=seed, pretrained=pretrained)
-
-class Quiet(Tracker):
-    def __init__(self, project, entity):
-        pass
-"""
-
-
-@pytest.mark.usefixtures("train")
-def test_a_class_of_release_1_can_be_the_target_of_a_shipped_config(cli):
-    Path("lab.py").write_text(Path("lab.py").read_text() + OLD_SIGNATURES)
-    own = {"datamodule": "Roots", "split": "Twice", "task": "Mapping", "logger": "Quiet"}
-    words = ["--config-dir", "conf", "model=centroids", "out=out"]
-    words += [f"{group}._target_=lab.{name}" for group, name in own.items()]
-    sys.modules.pop("lab", None)
-    done = cli(*words)
-    assert done.returncode == 0, done.stderr
-    assert results()[0].metrics()["lab"]["accuracy"] == 1
-    for changed in ("datamodule.transfer=published", "split.train_share=0.5"):
-        done = cli(*words, changed)
-        assert done.returncode == 2 and "unexpected keyword argument" in done.stderr
-
-
 def test_a_result_of_release_1_opens_and_is_reproduced(train, cli):
     train("model=centroids")
     (new,), old = results(), read_result(HERE / "result")

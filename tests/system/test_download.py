@@ -1,9 +1,11 @@
 import hashlib
+import os
 import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from email.utils import formatdate
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -13,12 +15,16 @@ import pytest
 
 from zoo.errors import UserError
 from zoo.system import download as module
-from zoo.system.download import RemoteFile, download, fetch
+from zoo.system.download import RemoteFile, download, fetch, fetch_all
+from zoo.system.progress import listen
 
 CONTENT = b"kernel,runtime\n" * 20_000
 FILE = RemoteFile("owner/repo", "c0ffee", "data/run #1.csv", hashlib.sha256(CONTENT).hexdigest())
 FAULTS = []
-"""What the next requests meet: `cut`, `drop`, or a status with its Retry-After."""
+"""What the next requests meet: `cut`, `drop`, `no ranges`, or a status with its Retry-After."""
+CUT = 2**16
+RESUMED = []
+"""The offsets from which the server was asked to go on."""
 
 
 class Handler(SimpleHTTPRequestHandler):
@@ -34,7 +40,14 @@ class Handler(SimpleHTTPRequestHandler):
             self.send_response(200)
             self.send_header("Content-Length", str(len(CONTENT)))
             self.end_headers()
-            self.wfile.write(CONTENT[:100])
+            self.wfile.write(CONTENT[:CUT])
+        elif (rest := self.headers["Range"]) and fault != "no ranges":
+            start = int(rest.removeprefix("bytes=").rstrip("-"))
+            RESUMED.append(start)
+            self.send_response(206 if start < len(CONTENT) else 416)
+            self.send_header("Content-Length", str(len(CONTENT) - start))
+            self.end_headers()
+            self.wfile.write(CONTENT[start:])
         else:
             super().do_GET()
 
@@ -110,48 +123,80 @@ def test_concurrent_jobs_all_get_the_whole_file(mirror, cache):
 def waits(url, monkeypatch):
     waits = []
     monkeypatch.setenv("ZOO_DATA_MIRROR", url)
-    monkeypatch.setattr(module, "time", SimpleNamespace(sleep=waits.append))
+    monkeypatch.setattr(
+        "urllib3.util.retry.time", SimpleNamespace(sleep=waits.append, time=time.time)
+    )
     yield waits
     FAULTS.clear()
+    RESUMED.clear()
 
 
-def test_a_busy_server_and_a_cut_body_are_tried_again_after_the_wait_that_is_asked(waits):
-    FAULTS.extend([(429, "30"), "cut", (503, "soon"), "drop"])
+def test_a_busy_server_is_asked_again_after_the_wait_that_it_asks_for(waits):
+    FAULTS.extend(
+        [(429, "30"), "drop", (503, formatdate(time.time() + 60, usegmt=True)), (429, "3600")]
+    )
     assert fetch(FILE).read_bytes() == CONTENT
-    assert waits == [30, 2, 4, 8]
+    assert waits == [30, 2, pytest.approx(55, abs=5), 120]
 
 
-def test_retry_after_may_be_a_date(waits):
-    FAULTS.append((503, formatdate(time.time() + 60, usegmt=True)))
-    fetch(FILE)
-    assert waits == [pytest.approx(55, abs=5)]
+@pytest.mark.parametrize(("faults", "resumed"), [(["cut"], [CUT]), (["cut", "no ranges"], [])])
+def test_a_cut_download_resumes_where_the_server_can(waits, cache, faults, resumed):
+    FAULTS.extend(faults)
+    assert fetch(FILE).read_bytes() == CONTENT
+    assert (resumed, len(kept(cache))) == (RESUMED, 1)
+
+
+def test_the_next_command_resumes_a_download_that_failed(waits, cache):
+    FAULTS.extend(["cut", "cut"])
+    with pytest.raises(UserError, match="the download resumes"):
+        fetch(FILE)
+    assert fetch(FILE).read_bytes() == CONTENT
+    assert (RESUMED, len(kept(cache))) == ([CUT], 1)
 
 
 @pytest.mark.parametrize(
-    ("faults", "message", "count"),
-    [
-        ([(503, "0")] * 5, "503 .* busy .* Try again later", 4),
-        (["cut"] * 5, "breaks off. Try again later", 4),
-        ([(429, "3600")], "Try again in 3600 s", 0),
-        ([(403, "0")], "403 .*ZOO_DATA_MIRROR", 0),
-    ],
+    ("faults", "message"),
+    [([(503, "0")] * 6, "503 .* busy. Try again later"), ([(403, "0")], "403 .*ZOO_DATA_MIRROR")],
 )
-def test_a_lasting_fault_is_named_and_leaves_nothing(waits, cache, faults, message, count):
+def test_a_lasting_fault_is_named_and_leaves_nothing(waits, cache, faults, message):
     FAULTS.extend(faults)
     with pytest.raises(UserError, match=message):
         fetch(FILE)
-    assert (len(waits), kept(cache)) == (count, [])
+    assert (FAULTS, kept(cache)) == ([], [])
+
+
+def test_many_files_come_in_order_under_one_progress_display(mirror, folder):
+    files = []
+    for number in range(40):
+        content = str(number).encode()
+        files.append(replace(FILE, path=f"{number}.cl", sha256=hashlib.sha256(content).hexdigest()))
+        (folder / files[-1].name).write_bytes(content)
+    displays, steps = [], []
+    with listen(lambda *display: displays.append(display) or nullcontext(steps.append)):
+        paths = fetch_all(files, "Kernels")
+    assert [int(path.read_text()) for path in paths] == list(range(40))
+    assert (displays, sum(steps)) == ([("Kernels", 40)], 40)
+    with pytest.raises(UserError, match=r"gone\.cl"):
+        fetch_all([*files, replace(FILE, path="gone.cl")], "Kernels")
+
+
+def test_a_download_can_be_read_by_those_whom_the_umask_allows(mirror):
+    before = os.umask(0o002)
+    try:
+        assert fetch(FILE).stat().st_mode & 0o777 == 0o664
+    finally:
+        os.umask(before)
 
 
 @pytest.mark.parametrize(("listens", "cause"), [(False, "refused"), (True, "timed out")])
-def test_no_network_names_the_url_and_the_ways_out(monkeypatch, listens, cause):
+def test_no_network_names_the_url_and_the_ways_out(monkeypatch, waits, listens, cause):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         if listens:
             silent.listen()
         base = f"http://127.0.0.1:{silent.getsockname()[1]}"
         monkeypatch.setattr(module, "GITHUB", base)
-        monkeypatch.setattr(module, "PATIENCE", 0.5)
+        monkeypatch.setattr(module, "PATIENCE", 0.2)
         monkeypatch.delenv("ZOO_DATA_MIRROR")
         with pytest.raises(UserError) as error:
             fetch(FILE)

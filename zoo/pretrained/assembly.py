@@ -17,7 +17,6 @@ from zoo.inference.encoding import Encoding
 from zoo.inference.predictor import Predictor
 from zoo.models.base import Model
 from zoo.pretrained import classes
-from zoo.pretrained.checkpoint import Checkpoint
 from zoo.representations.base import Features, Graph, Tokens, Value
 
 _FACTORIES = (torch.empty, torch.zeros, torch.ones, torch.full, torch.rand, torch.randn)
@@ -59,16 +58,23 @@ def _trial(encoding: Encoding, kind: str | None) -> Value | None:
     return Features(dict.fromkeys(encoding.features, 1.0)) if kind else None
 
 
-def assemble(checkpoint: Checkpoint) -> Predictor:
-    """Any exception but a `RefusedError` means that the parts do not fit together."""
-    encoding, representation = checkpoint.encoding, checkpoint.representation
-    state = safetensors.torch.load(checkpoint.tensors)
+def assemble(
+    encoding: Encoding,
+    tensors: bytes,
+    config: Mapping[str, Any],
+    offered: Sequence[type],
+    kind: str | None,
+) -> Predictor:
+    """Builds the model that `config` describes, for a representation of this `kind`.
+
+    Any exception but a `RefusedError` means that the checkpoint's parts do not fit together.
+    """
+    state = safetensors.torch.load(tensors)
     # Loading must not move the generator that seeds the caller's own training.
     with torch.random.fork_rng(devices=[]):
         with _Budget(state):
-            config, offered = checkpoint.model_config, checkpoint.classes
             model = classes.build("model", config, Model, offered, encoding.shape())  # type: ignore[type-abstract]
-        if model.kind != (representation.kind if representation else None):
+        if model.kind != kind:
             raise ValueError("its model cannot read its representation")
         model.restore(state)
         predictor = Predictor(encoding, model)

@@ -51,7 +51,7 @@ class Score:
     speedup_interval: tuple[float, float] | None = None
     """95% intervals over applications."""
     wins: tuple[str, ...] | None = None
-    """The measures whose gain over the static choice passes its interval. Release 1 had none."""
+    """The measures whose gain over the static choice passes its interval. A card may lack them."""
     error_factor: float | None = None
     """The median factor between an estimated and a measured cost, where the model estimates."""
     chosen_among: int = 1

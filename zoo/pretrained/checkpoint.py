@@ -155,7 +155,8 @@ class Checkpoint:
         from zoo.pretrained.assembly import assemble
 
         with refusing(self.name):
-            return assemble(self)
+            kind = self.representation.kind if self.representation else None
+            return assemble(self.encoding, self.tensors, self.model_config, self.classes, kind)
 
     @cached_property
     def _document(self) -> Mapping[str, Any]:
@@ -168,9 +169,7 @@ class Checkpoint:
             self.encoding,
             self.is_cost_model,
         )
-        # A reader of version 1 would skip the caution, and give other answers in silence.
-        version = FORMAT_VERSION if self.encoding.caution else 1
-        return {"format": FORMAT, "format_version": version, **asdict(stored)}
+        return {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(stored)}
 
     @cached_property
     def digest(self) -> str:

@@ -15,7 +15,7 @@ from zoo.system.formats import check_version
 
 FORMAT = "kernel-zoo checkpoint"
 FORMAT_VERSION = 2
-"""Version 2 adds the encoding's `caution`. A checkpoint without one is written as version 1."""
+"""Version 1 lacks the encoding's `caution`, and is read as having none."""
 MANIFEST = "checkpoint.json"
 WEIGHTS = "weights.safetensors"
 SUFFIX = ".zoo"

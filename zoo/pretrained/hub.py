@@ -1,29 +1,29 @@
 """A file on the Hugging Face Hub, through its own client, which has the login and the retries."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
-from urllib.parse import quote, unquote
+
+from huggingface_hub import constants, errors, hf_hub_download, hf_hub_url, parse_hf_uri
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from zoo.errors import UserError
-from zoo.system.download import BUSY, cause
+from zoo.system.download import BUSY, cause, status_of
 from zoo.system.progress import track
 
-_REFERENCE = re.compile(
-    r"""
-    (?://)? (?:(?P<kind>model|dataset|space)s/)? (?P<repository>[\w.-]+/[\w.-]+)
-    (?:@(?P<before>refs/(?:pr|convert)/\w+|[^/@]+))? / (?P<file>[^@]+) (?:@(?P<after>.+))?
-    """,
-    re.VERBOSE,
-)
+_LOG_IN = "set HF_TOKEN or run `hf auth login`"
+# A gated repository's error is a kind of a missing repository's, so it comes first.
+_CAUSES = {
+    errors.GatedRepoError: f"the repository is gated. Ask for access on its page, and {_LOG_IN}.",
+    errors.RepositoryNotFoundError: f"there is no such repository. If it is private, {_LOG_IN}.",
+    errors.RevisionNotFoundError: "the repository has no such revision.",
+    errors.RemoteEntryNotFoundError: "the repository has no such file.",
+}
 
 
 def offline() -> bool:
     """Whether `HF_HUB_OFFLINE` forbids requests."""
-    from huggingface_hub import constants
-
     return constants.HF_HUB_OFFLINE
 
 
@@ -38,28 +38,30 @@ class HubFile:
     @classmethod
     def parse(cls, name: str) -> Self:
         """What follows `hf:`. The revision stands after the repository or after the file."""
-        found = _REFERENCE.fullmatch(name)
-        if not found or {".", ".."} & set(name.split("/")) or (found["before"] and found["after"]):
+        text = f"hf://{name.removeprefix('//')}"
+        try:
+            uri = parse_hf_uri(text)
+            # The client expects a revision after the repository, and the short form ends with it.
+            file, _, revision = uri.path_in_repo.partition("@")
+            usable = uri.is_repo and file and not (revision and uri.revision)
+        except errors.HfUriError:
+            usable = False
+        if not usable or {".", ".."} & set(name.split("/")):
             raise UserError(
                 f"Cannot understand hf:{name}. Write hf:owner/repo/file[@revision], or "
                 "hf://[datasets/]owner/repo[@revision]/file."
             )
-        endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-        revision = found["after"] or unquote(found["before"] or "main")
-        return cls(endpoint, found["kind"] or "model", found["repository"], revision, found["file"])
+        endpoint = (os.environ.get("HF_ENDPOINT") or constants.ENDPOINT).rstrip("/")
+        return cls(endpoint, uri.type, uri.id, revision or uri.revision or "main", file)
 
     @property
     def url(self) -> str:
-        """The key in kernel-zoo's cache, where a file is found without loading the client."""
-        prefix = "" if self.kind == "model" else f"{self.kind}s/"
-        place = f"{quote(self.revision, safe='')}/{quote(self.file)}"
-        return f"{self.endpoint}/{prefix}{self.repository}/resolve/{place}"
+        """The file's address, which is its key in kernel-zoo's cache."""
+        where = {"repo_type": self.kind, "revision": self.revision, "endpoint": self.endpoint}
+        return hf_hub_url(self.repository, self.file, **where)
 
     def get(self, scratch: Path) -> Path:
         """Download into `scratch`. Offline, the client's own cache may still have the file."""
-        from huggingface_hub import hf_hub_download
-        from huggingface_hub.utils.tqdm import disable_progress_bars
-
         try:
             with disable_progress_bars(), track(f"Downloading {Path(self.file).name}", 0):
                 return Path(
@@ -80,10 +82,9 @@ class HubFile:
 def _why(error: Exception) -> str:
     if offline():
         return "HF_HUB_OFFLINE is set, and no cache has the file. Unset it to download."
-    reason = cause(error).rstrip(".")
-    if reason.startswith(tuple(f"HTTP {status}" for status in BUSY)):
-        return f"{reason}. The server is busy. Try again later."
-    return (
-        f"{reason}. Check the name, HF_ENDPOINT and the network. "
-        "A private repository needs HF_TOKEN or `hf auth login`."
-    )
+    for kind, explanation in _CAUSES.items():
+        if isinstance(error, kind):
+            return explanation
+    if status_of(error.__cause__ or error) in BUSY:
+        return f"{cause(error)}. The server is busy. Try again later."
+    return f"{cause(error).rstrip('.')}. Check the name, HF_ENDPOINT and the network."

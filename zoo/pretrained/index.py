@@ -1,6 +1,5 @@
 """The index of a folder of `.zoo` files: their checksums, and which one answers by default."""
 
-import hashlib
 import json
 import math
 import os
@@ -14,7 +13,7 @@ from typing import Self
 from zoo.errors import UserError, unknown
 from zoo.pretrained.card import Score
 from zoo.pretrained.container import SUFFIX
-from zoo.system.files import from_home, write_atomically
+from zoo.system.files import file_checksum, from_home, write_atomically
 from zoo.system.formats import check_version
 from zoo.system.schema import decode
 
@@ -198,11 +197,3 @@ class Index:
 def same(name: str, typed: str) -> bool:
     """Whether a user who typed `typed` means `name`: `fpga-energy` is `fpga_energy`."""
     return name.lower().replace("-", "_") == typed.lower().replace("-", "_")
-
-
-def file_checksum(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error

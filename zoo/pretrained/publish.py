@@ -9,11 +9,11 @@ from zoo.kernel import Kernel, Launch, Source
 from zoo.pretrained.card import Score
 from zoo.pretrained.checkpoint import Checkpoint
 from zoo.pretrained.container import SUFFIX, file_name, is_archive
-from zoo.pretrained.index import Index, IndexEntry, contenders, file_checksum
+from zoo.pretrained.index import Index, IndexEntry, contenders
 from zoo.pretrained.storage import load, pack, read
 from zoo.representations.base import LaunchRepresentation
 from zoo.representations.extraction import extract_all
-from zoo.system.files import guard_output
+from zoo.system.files import file_checksum, guard_output
 
 _SMALLEST_IR = "define spir_kernel void @k() {\n  ret void\n}\n"
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from zoo.errors import UserError, unknown
 from zoo.pretrained.card import Card
 from zoo.pretrained.container import MANIFEST, read_manifest, refusing
-from zoo.pretrained.index import Index, file_checksum, same
-from zoo.system.files import from_home
+from zoo.pretrained.index import Index, same
+from zoo.system.files import file_checksum, from_home
 from zoo.system.schema import decode
 
 _REMOTE = re.compile(r"(https?(?=://)|hf|wandb):(.*)", re.I | re.S)
@@ -70,7 +70,7 @@ def _checksum(given: str | None) -> str | None:
 
 
 def _remote(scheme: str, rest: str, sha256: str | None, refresh: bool) -> Path:
-    # requests and pooch are slow to import, and a shipped checkpoint needs neither.
+    # requests is slow to import, and a shipped checkpoint does not need it.
     from zoo.pretrained import remote
 
     if scheme == "hf":

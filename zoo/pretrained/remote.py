@@ -10,11 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from zoo.errors import UserError
-from zoo.pretrained import hub
 from zoo.pretrained.container import MANIFEST, SUFFIX, WEIGHTS, archive, refusing, unpack
-from zoo.pretrained.index import file_checksum
 from zoo.system.download import download, kept_at
-from zoo.system.files import cache_dir, write_atomically
+from zoo.system.files import cache_dir, file_checksum, write_atomically
 
 _NAME = f"checkpoint{SUFFIX}"
 """In the cache, where its folder is its checksum. No name from elsewhere becomes a path."""
@@ -30,6 +28,8 @@ def from_url(url: str, sha256: str | None) -> Path:
 
 
 def from_hub(name: str, sha256: str | None, refresh: bool) -> Path:
+    from zoo.pretrained import hub  # The hub's client is slow to import.
+
     file = hub.HubFile.parse(name)
     return _follow(file.url, file.get, sha256, refresh and not hub.offline())
 

@@ -1,40 +1,40 @@
 """Verified downloads. A file enters the cache whole and with the right checksum, or not at all."""
 
-import logging
 import os
-import queue
 import shutil
-import threading
-import time
+import uuid
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from http import HTTPStatus
 from http.client import responses
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
 
-import pooch
 import requests
+from requests.adapters import HTTPAdapter
 from urllib3 import Retry
-from urllib3.exceptions import InvalidHeader, ProtocolError, ReadTimeoutError
 
 from zoo.errors import UserError
-from zoo.system.files import cache_dir, from_home
+from zoo.system.files import cache_dir, file_checksum, from_home
 from zoo.system.progress import track
 
 GITHUB = "https://raw.githubusercontent.com"
 PATIENCE = 8.0
 """Seconds to wait for a server's answer, and then for each piece of the file."""
-BACK_OFF = (1.0, 2.0, 4.0, 8.0)
-"""Seconds before each further attempt, where the server asks for no longer wait."""
-LONGEST_WAIT = 120.0
-"""Seconds. A server that asks for more is not waited for."""
 BUSY = (408, 429, 500, 502, 503, 504)
-
-log = logging.getLogger(__name__)
-
-# pooch announces every download on a handler of its own, which would tear the progress display.
-pooch.get_logger().setLevel(logging.WARNING)
+RETRY = Retry(
+    total=5,
+    connect=1,
+    read=2,
+    status_forcelist=BUSY,
+    backoff_factor=1,
+    retry_after_max=120,
+    raise_on_status=False,
+)
+CONNECTIONS = 8
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,49 @@ class RemoteFile:
 
 
 def fetch(file: RemoteFile) -> Path:
-    """A data set's file, from the cache, or else from `ZOO_DATA_MIRROR` or GitHub.
+    """Returns a data set's file from the cache, or else from `ZOO_DATA_MIRROR` or GitHub.
 
     The files of one commit keep their relative places, so that includes between them work.
     """
+    with _session() as session:
+        return _fetch(session, file)
+
+
+def fetch_all(files: Sequence[RemoteFile], description: str) -> list[Path]:
+    """Fetches many files side by side, under one progress display with this description."""
+    # The threads do not inherit the listener, so their own progress is not shown.
+    with (
+        _session() as session,
+        track(description, len(files)) as advance,
+        ThreadPoolExecutor(CONNECTIONS) as pool,
+    ):
+        paths = []
+        for path in pool.map(lambda file: _fetch(session, file), files):
+            paths.append(path)
+            advance(1)
+        return paths
+
+
+def download(url: str, sha256: str, name: str) -> Path:
+    """Returns the file at `url` (or a local path), kept in the cache under the file name `name`."""
+    remedy = "Check the address, the checksum and the network."
+    with _session() as session:
+        return _retrieve(session, url, sha256.lower(), kept_at(sha256, name), remedy)
+
+
+def kept_at(sha256: str, name: str) -> Path:
+    """Where `download` keeps a file."""
+    return cache_dir() / "downloads" / sha256.lower() / Path(name).name
+
+
+def _session() -> requests.Session:
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=RETRY))
+    return session
+
+
+def _fetch(session: requests.Session, file: RemoteFile) -> Path:
     mirror = os.environ.get("ZOO_DATA_MIRROR")
     base = (mirror or GITHUB).rstrip("/")
     place = f"{base}/{quote(file.name) if '://' in base else file.name}"
@@ -66,130 +105,92 @@ def fetch(file: RemoteFile) -> Path:
     else:
         remedy = "Check the network, or set ZOO_DATA_MIRROR to a folder or URL with the file"
     remedy += " as <owner>/<repo>/<commit>/<path>. datamodule=starter needs no download."
-    return _retrieve(place, file.sha256, cache_dir() / "downloads" / file.name, remedy)
+    return _retrieve(session, place, file.sha256, cache_dir() / "downloads" / file.name, remedy)
 
 
-def download(url: str, sha256: str, name: str) -> Path:
-    """The file at `url` (or a local path), kept in the cache under the file name `name`."""
-    remedy = "Check the address, the checksum and the network."
-    return _retrieve(url, sha256, kept_at(sha256, name), remedy)
-
-
-def kept_at(sha256: str, name: str) -> Path:
-    """Where `download` keeps a file."""
-    return cache_dir() / "downloads" / sha256.lower() / Path(name).name
-
-
-def _retrieve(place: str, sha256: str, target: Path, remedy: str) -> Path:
-    # pooch writes to a scratch file and renames it once verified, so concurrent jobs need no lock.
-    def downloader(url: str, scratch: str, _: object) -> None:
-        try:
-            _copy(url, Path(scratch), target.name)
-        except (OSError, ValueError) as error:
-            raise UserError(f"Cannot get {url}: {cause(error)}. {remedy}") from error
-
+def _retrieve(
+    session: requests.Session, place: str, sha256: str, target: Path, remedy: str
+) -> Path:
+    if os.path.isfile(target) and file_checksum(target) == sha256:  # noqa: PTH113 (never raises)
+        return target
+    # Each job writes a file of its own, and claims the part that an earlier one left by renaming
+    # it, so concurrent jobs need no lock.
+    part, scratch = (target.with_name(f".{name}.part") for name in (sha256, uuid.uuid4().hex))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        pooch.retrieve(
-            place, f"sha256:{sha256}", fname=target.name, path=target.parent, downloader=downloader
-        )
-    except ValueError as error:
-        raise UserError(
-            f"Refused {place}: its SHA-256 checksum is not {sha256}. Nothing was kept. {remedy}"
-        ) from error
+        with suppress(FileNotFoundError):
+            part.replace(scratch)
+        scratch.touch()
+        try:
+            _copy(session, place, scratch, target.name, remedy)
+        except BaseException:
+            if scratch.stat().st_size:
+                scratch.replace(part)
+            scratch.unlink(missing_ok=True)
+            raise
+        if file_checksum(scratch) != sha256:
+            scratch.unlink()
+            raise UserError(
+                f"Refused {place}: its SHA-256 checksum is not {sha256}. Nothing was kept. {remedy}"
+            )
+        return scratch.replace(target)
     except OSError as error:
         raise UserError(
             f"Cannot write {target}: {cause(error)}. Set ZOO_CACHE to a folder that you can write."
         ) from error
-    return target
 
 
-def _copy(place: str, scratch: Path, name: str) -> None:
-    """Copy a URL or a local path to `scratch`, unverified."""
-    if "://" not in place:
-        shutil.copyfile(from_home(place), scratch)
-    elif place.startswith("file://"):
-        shutil.copyfile(url2pathname(urlsplit(place).path), scratch)
-    else:
-        _persist(place, scratch, name)
-
-
-def _persist(url: str, scratch: Path, name: str) -> None:
-    """Try again while the server is busy or breaks off. A dead network fails at once."""
-    for back_off in (*BACK_OFF, None):
-        try:
-            return _stream(url, scratch, name)
-        except requests.RequestException as error:
-            if not _passing(error):
-                raise
-            asked = _retry_after(error)
-            if back_off is None or asked > LONGEST_WAIT:
-                when = f"in {asked:.0f} s, as it asks" if asked else "later"
-                raise UserError(
-                    f"Cannot get {url}: {cause(error)}. The server is busy or the connection "
-                    f"breaks off. Try again {when}."
-                ) from error
-            wait = max(back_off, asked)
-            log.warning("%s: %s. Trying again in %.0f s.", name, cause(error), wait)
-            time.sleep(wait)
-
-
-def _passing(error: requests.RequestException) -> bool:
-    if error.response is not None:
-        return error.response.status_code in BUSY
-    broke_off = any(isinstance(each, ProtocolError | ReadTimeoutError) for each in error.args)
-    return broke_off and not isinstance(error, requests.Timeout)
-
-
-def _retry_after(error: requests.RequestException) -> float:
-    """The seconds that the server asks to wait, or 0."""
-    if error.response is not None:
-        with suppress(InvalidHeader):
-            return Retry().parse_retry_after(error.response.headers.get("Retry-After", "0"))
-    return 0
-
-
-def _stream(url: str, scratch: Path, name: str) -> None:
-    with _ask(url) as response, scratch.open("wb") as file:
-        response.raise_for_status()
-        size = int(response.headers.get("Content-Length", 0))
-        with track(f"Downloading {name}", size or 1) as advance:
-            done = 0
-            for chunk in response.iter_content(1 << 16):
-                file.write(chunk)
-                # Content-Length counts the bytes on the wire, before decompression.
-                position = min(response.raw.tell(), size)
-                advance(position - done)
-                done = position
-
-
-def _ask(url: str) -> requests.Response:
-    """Send the request under one deadline.
-
-    A timeout of `requests` does not cover the name lookup, and starts anew for each address.
-    """
-    answers: queue.SimpleQueue[requests.Response | Exception] = queue.SimpleQueue()
-
-    def send() -> None:
-        try:
-            answers.put(requests.get(url, stream=True, timeout=PATIENCE))
-        except Exception as error:
-            answers.put(error)
-
-    threading.Thread(target=send, daemon=True).start()
+def _copy(session: requests.Session, place: str, scratch: Path, name: str, remedy: str) -> None:
+    """Copies a URL or a local path to `scratch`, unverified."""
     try:
-        answer = answers.get(timeout=PATIENCE)
-    except queue.Empty:
-        raise TimeoutError("timed out") from None
-    if isinstance(answer, Exception):
-        raise answer
-    return answer
+        if "://" not in place:
+            shutil.copyfile(from_home(place), scratch)
+        elif place.startswith("file://"):
+            shutil.copyfile(url2pathname(urlsplit(place).path), scratch)
+        else:
+            while not _append(session, place, scratch, name):
+                pass
+    except (OSError, ValueError) as error:
+        if status_of(error) in BUSY:
+            remedy = "The server is busy. Try again later."
+        elif scratch.stat().st_size:
+            remedy = "Run the command again, and the download resumes."
+        raise UserError(f"Cannot get {place}: {cause(error)}. {remedy}") from error
+
+
+def _append(session: requests.Session, url: str, scratch: Path, name: str) -> bool:
+    """Appends the rest of a file to `scratch`. Returns False if it was cut, but gained bytes."""
+    start = scratch.stat().st_size
+    rest = {"Range": f"bytes={start}-", "Accept-Encoding": "identity"} if start else {}
+    with session.get(url, headers=rest, stream=True, timeout=PATIENCE) as response:
+        if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return True
+        response.raise_for_status()
+        mode = "ab" if response.status_code == HTTPStatus.PARTIAL_CONTENT else "wb"
+        size, done = int(response.headers.get("Content-Length", 0)), 0
+        try:
+            with scratch.open(mode) as file, track(f"Downloading {name}", size) as advance:
+                for chunk in response.iter_content(1 << 13):
+                    file.write(chunk)
+                    # Content-Length counts the bytes on the wire, before decompression.
+                    advance(response.raw.tell() - done)
+                    done = response.raw.tell()
+        except requests.RequestException:
+            if scratch.stat().st_size > start:
+                return False
+            raise
+    return True
+
+
+def status_of(error: BaseException) -> int | None:
+    """The HTTP status of the response that an error is about, if there was one."""
+    return getattr(getattr(error, "response", None), "status_code", None)
 
 
 def cause(error: BaseException) -> str:
     """The innermost reason, without the layers that an HTTP client wraps around it."""
     while inner := error.__cause__ or (not error.__suppress_context__ and error.__context__):
         error = inner
-    if (status := getattr(getattr(error, "response", None), "status_code", None)) is not None:
+    if status := status_of(error):
         return f"HTTP {status} {responses.get(status, '')}".strip()
     return getattr(error, "strerror", None) or str(error)

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import hashlib
 import os
 import stat
 import uuid
@@ -32,6 +33,15 @@ def shipped_configs(group: str) -> dict[str, str]:
         for file in files
         if file.name.endswith(".yaml")
     }
+
+
+def file_checksum(path: Path) -> str:
+    """The SHA-256 of a file, in hexadecimal."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

@@ -13,16 +13,6 @@ T = TypeVar("T")
 
 TARGET = "_target_"
 
-LATER_KEYS: Mapping[str, object] = {
-    "datamodule.devices": None,
-    "datamodule.transfer": "per_run",
-    "logger.timeout": 20,
-    "split.train_share": 1,
-    "task.confidence": 0,
-    "task.estimates": False,
-}
-"""What the shipped configs have gained since release 1, with the values that they give."""
-
 
 def locate(group: str, target: object) -> Any:
     """The class or function with this dotted name. Its module is imported, and so runs."""
@@ -50,7 +40,6 @@ def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
 def build(group: str, config: Mapping[str, Any], kind: type[T], *first: Any, **more: Any) -> T:
     """The `kind` that a plain `config` describes, with `first` and `more` as further arguments."""
     make = locate(group, config.get(TARGET))
-    config = {k: v for k, v in config.items() if not _postdates(make, group, k, v)}
     given = settings_of(config)
     if _needs_hydra(given):
         from hydra.utils import instantiate  # Slow to import, and flat settings do without.
@@ -78,18 +67,6 @@ def construct(
         raise
     except Exception as error:
         raise UserError(f"Cannot build the {group} with these settings: {error}") from error
-
-
-def _postdates(make: Callable[..., object], group: str, key: str, value: object) -> bool:
-    """Whether it is a later key, left as shipped, for which `make` has no parameter.
-
-    So a class that was written for release 1 can still be the `_target_` of a shipped config.
-    """
-    if (dotted := f"{group}.{key}") not in LATER_KEYS or not callable(make):
-        return False
-    shipped = LATER_KEYS[dotted]
-    same = value == shipped and isinstance(value, bool) == isinstance(shipped, bool)
-    return same and key not in inspect.signature(make).parameters
 
 
 def _needs_hydra(value: object) -> bool:

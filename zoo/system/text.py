@@ -12,22 +12,13 @@ _ENCODINGS = ("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "c
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 
-def _encoding(data: bytes) -> str | None:
-    # Nearly every file is plain UTF-8, and the detector takes longer to load than clang to compile.
-    if b"\0" not in data and data.decode(errors="replace").encode() == data:
-        return "utf-8"
-    import chardet
-
-    return chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-
-
 def decode(data: bytes, name: object, remedy: str = "Save it as plain text.") -> str:
     """The text in `data`, with LF line ends. `remedy` ends the message for a binary file."""
+    import chardet  # It is slow to load, and many commands read no text.
+
     data = data.removeprefix(codecs.BOM_UTF8)
-    found = _encoding(data)
-    text = data.decode(found or "utf-8", errors="replace")
-    if not found and "\ufffd" in text:
-        raise UserError(f"{name} is a binary file. {remedy}")
+    guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    text = data.decode(guess["encoding"] or "utf-8", errors="replace")
     # DOS editors and dumps of C strings leave these at the end.
     text = (text.rstrip("\0\x1a") or text).lstrip("\ufeff")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
