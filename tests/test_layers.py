@@ -1,6 +1,8 @@
 import ast
 from pathlib import Path
 
+import networkx
+
 import zoo
 
 PACKAGE = Path(zoo.__file__).parent
@@ -58,6 +60,35 @@ def test_imports_point_one_way_and_each_library_stays_with_its_owner():
                 assert LAYERS.index(rest[0]) <= LAYERS.index(layer), f"{file} imports {rest[0]}"
             assert layer in OWNERS.get(top, [layer]), f"{file} imports {top}"
     assert seen >= set(LAYERS)
+
+
+def circles(trees):
+    """The groups of modules that import each other, be it in a function or for types alone."""
+    graph = networkx.DiGraph()
+    for name, tree in trees.items():
+        for parts in imports(tree):
+            if parts == ["zoo", "__version__"]:
+                continue
+            # `from a import b` names either the module a.b, or something in the module a.
+            if imported := [path for path in (parts, parts[:-1]) if ".".join(path) in trees]:
+                graph.add_edge(name, ".".join(imported[0]))
+    return [group for group in networkx.strongly_connected_components(graph) if len(group) > 1]
+
+
+def test_no_modules_import_each_other():
+    sample = {
+        "p.a": "from p.b import B",
+        "p.b": "def late():\n    from p import c",
+        "p.c": "if TYPE_CHECKING:\n    import p.a",
+        "p.d": "import p.a",
+    }
+    trees = {name: ast.parse(text) for name, text in sample.items()}
+    assert circles(trees) == [{"p.a", "p.b", "p.c"}]
+    trees = {}
+    for _, file, tree in modules():
+        name = ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
+        trees[name.removesuffix(".__init__")] = tree
+    assert circles(trees) == []
 
 
 def options(*groups):
