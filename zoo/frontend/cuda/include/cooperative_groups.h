@@ -1,0 +1,4 @@
+#pragma once
+namespace cooperative_groups {
+using namespace __zoo_groups;
+}

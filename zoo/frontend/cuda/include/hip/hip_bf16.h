@@ -1,0 +1,3 @@
+#pragma once
+typedef __nv_bfloat16 __hip_bfloat16;
+typedef __nv_bfloat162 __hip_bfloat162;
