@@ -10,6 +10,8 @@ from typing import Any
 
 from zoo.errors import UserError
 from zoo.frontend import toolchain
+from zoo.frontend.cuda import headers as cuda_headers
+from zoo.frontend.languages import language_of
 from zoo.frontend.includes import find_headers
 from zoo.frontend.options import clang_flags
 from zoo.kernel import Source
@@ -36,7 +38,7 @@ def fingerprint(source: Source) -> str | None:
         return None
     parts = [
         VERSION,
-        _prelude(),
+        cuda_headers.digest() if language_of(source).is_cpp else _prelude(),
         toolchain.identity(),
         source.language,
         source.text,

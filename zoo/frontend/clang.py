@@ -13,10 +13,11 @@ from zoo.errors import UserError
 from zoo.frontend import cache, limits, tuning
 from zoo.frontend.diagnostics import Diagnostic, explain, parse_errors
 from zoo.frontend.dialect import LOOP_HINT, Dialect, language_flags, without_advice
-from zoo.frontend.includes import find_headers, home
-from zoo.frontend.options import STANDARDS, clang_flags, included_first
-from zoo.frontend.source import source_text
-from zoo.frontend.toolchain import PRELUDE, ClangResult, run_clang
+from zoo.frontend.includes import DecodedHeaders, home
+from zoo.frontend.options import STANDARDS, clang_flags, language_options
+from zoo.frontend.cuda import compiler as cuda
+from zoo.frontend.languages import language_of
+from zoo.frontend.toolchain import MESSAGES, PRELUDE, ClangResult, run_clang
 from zoo.kernel import Source
 from zoo.system.text import MIB
 
@@ -24,10 +25,6 @@ from zoo.system.text import MIB
 _EMIT = (
     *("-O0", "-Xclang", "-disable-O0-optnone", "-S", "-emit-llvm", "-cl-kernel-arg-info"),
     *("-gline-tables-only", "-gno-column-info", "-fdebug-compilation-dir=."),
-)
-_MESSAGES = (
-    *("-fno-caret-diagnostics", "-fno-color-diagnostics", "-fno-crash-diagnostics"),
-    *("-ferror-limit=1000", "-fno-spell-checking"),
 )
 _ADVICE = re.compile(r"unroll|clang\s+loop|__attribute")
 
@@ -39,32 +36,13 @@ class _Compiled:
     errors: tuple[Diagnostic, ...] = ()
 
 
-def _check_size(size: int, what: str) -> None:
-    if size > limits.SOURCE_BYTES:
-        raise UserError(
-            f"{what} is too large: the limit is {limits.SOURCE_BYTES // MIB} MiB of "
-            "OpenCL C. Give the kernel a file of its own."
-        )
-
-
 class _Compiler:
     """The runs of clang on one source, which reads headers decoded, as it does the source."""
 
     def __init__(self, source: Source) -> None:
-        _check_size(len(source.text), source.path)
-        self._source, self._flags = source, clang_flags(source.flags)
-        for path in included_first(source.flags):
-            if not os.path.isfile(path):  # noqa: PTH113 (never raises)
-                raise UserError(f"-include {path} is not a file. Check the path.")
-        self._headers: dict[Path, str] = {}
-        self._changed: list[Path] = []
-        for path, data in find_headers(source).contents.items():
-            try:
-                self._headers[path] = source_text(data, str(path))
-            except UserError:
-                continue  # If it is really included, clang says so.
-            if self._headers[path].encode() != data:
-                self._changed.append(path)
+        self._source, self._flags = source, language_options(source)
+        self._decoded = DecodedHeaders(source)
+        self._headers = self._decoded.texts
         self.macros = [flag for pattern, flag in tuning.MACROS.items() if self._mentions(pattern)]
 
     def _mentions(self, pattern: re.Pattern[str]) -> bool:
@@ -73,24 +51,8 @@ class _Compiler:
     def explain(self, errors: Sequence[Diagnostic]) -> UserError:
         return explain(self._source, errors, list(self._headers.values()))
 
-    @contextmanager
-    def _overlay(self) -> Iterator[list[str]]:
-        if not self._changed:
-            yield []
-            return
-        with tempfile.TemporaryDirectory() as scratch:
-            files = []
-            for number, path in enumerate(self._changed):
-                copy = Path(scratch, str(number))
-                copy.write_bytes(self._headers[path].encode())
-                files.append({"type": "file", "name": str(path), "external-contents": str(copy)})
-            overlay = Path(scratch, "overlay.json")
-            settings = {"version": 0, "use-external-names": False, "roots": files}
-            overlay.write_bytes(os.fsencode(json.dumps(settings, ensure_ascii=False)))
-            yield ["-ivfsoverlay", str(overlay)]
-
     def _clang(self, dialect: Dialect, arguments: Sequence[str], text: str) -> ClangResult:
-        arguments = [*language_flags(dialect.standard), *_MESSAGES, *arguments]
+        arguments = [*language_flags(dialect.standard), *MESSAGES, *arguments]
         return run_clang(arguments, text, home(self._source), self._source.path)
 
     def run(self, dialect: Dialect, action: Sequence[str]) -> ClangResult:
@@ -98,7 +60,7 @@ class _Compiler:
             f"-include{PRELUDE}",
             *(f"-D__WITH_{each}" for each in dialect.extensions.split()),
         ]
-        with self._overlay() as overlay:
+        with self._decoded.overlay() as overlay:
             arguments = [*prelude, *overlay, *self._flags, *action]
             return self._clang(dialect, arguments, self._source.text)
 
@@ -175,8 +137,11 @@ def diagnose(source: Source) -> list[Diagnostic]:
 
 
 def emit_ir(source: Source) -> str:
-    """The textual IR of a source in either language. OpenCL C is compiled once, then cached."""
-    return source.text if source.language == "ll" else _compiled(source).ir
+    """The textual IR of a source in any language. A source is compiled once, then cached."""
+    language = language_of(source)
+    if language.is_cpp:
+        return cuda.compiled(source).ir
+    return _compiled(source).ir if language.is_source else source.text
 
 
 def dialect_of(source: Source) -> Dialect:
@@ -195,6 +160,6 @@ def preprocess(
     run = compiler.run(dialect, ["-E"] if line_markers else ["-E", "-P"])
     if not run.succeeded:
         raise compiler.explain(parse_errors(source, run.messages))
-    _check_size(len(run.output), f"{source.path}, with its macros and includes expanded,")
+    limits.check_source_size(len(run.output), f"{source.path}, with its macros and includes expanded,")
     cache.store(entry, [run.output, astuple(dialect)])
     return run.output, dialect

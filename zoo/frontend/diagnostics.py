@@ -108,6 +108,14 @@ def _advice(errors: Sequence[Diagnostic], code: str, flags: Sequence[str]) -> It
         yield f"If it needs a later OpenCL C, leave out {chosen[-1]}."
 
 
+def listed_errors(what: str, errors: Sequence[Diagnostic]) -> str:
+    """Return the message that `what` does not compile, with its first errors."""
+    lines = [str(error)[:400] for error in errors[:_SHOWN_ERRORS]]
+    if len(errors) > _SHOWN_ERRORS:
+        lines.append(f"and {len(errors) - _SHOWN_ERRORS} more")
+    return "\n  ".join([f"{what} does not compile:", *lines])
+
+
 def explain(source: Source, errors: Sequence[Diagnostic], headers: Sequence[str]) -> UserError:
     """The message for a source that does not compile. `headers` are the texts that it includes."""
     strings = [each[0] for each in _PROSE.finditer(source.text) if not each["comment"]]
@@ -120,12 +128,6 @@ def explain(source: Source, errors: Sequence[Diagnostic], headers: Sequence[str]
             "Save the string's contents as a .cl file."
         )
     if not kernel and _CUDA.search(own):
-        return UserError(
-            f"{source.path} looks like CUDA, and only OpenCL C is read. Port the kernel first. "
-            f"({errors[0]})"
-        )
-    lines = [str(error)[:400] for error in errors[:_SHOWN_ERRORS]]
-    if len(errors) > _SHOWN_ERRORS:
-        lines.append(f"and {len(errors) - _SHOWN_ERRORS} more")
-    lines += _advice(errors, "\n".join([own, *included]), source.flags)
-    return UserError("\n  ".join([f"{source.path} does not compile:", *lines]))
+        return UserError(f"{source.path} looks like CUDA. Name the file .cu. ({errors[0]})")
+    advice = _advice(errors, "\n".join([own, *included]), source.flags)
+    return UserError("\n  ".join([listed_errors(source.path, errors), *advice]))

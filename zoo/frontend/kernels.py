@@ -6,6 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from zoo.errors import UserError, unknown
 from zoo.frontend.clang import emit_ir
+from zoo.frontend.cuda import compiler as cuda
+from zoo.frontend.cuda.module import only
+from zoo.frontend.languages import language_of
 from zoo.frontend.program import NAME
 from zoo.frontend.workers import parallelism
 from zoo.kernel import Kernel, Source
@@ -57,12 +60,24 @@ def choose(kernel: Kernel, names: Sequence[str]) -> str:
 
 
 def name_of(kernel: Kernel) -> str:
-    """Its name, checked against the kernels that its source defines."""
+    """Its name, checked against the kernels that its source defines, in their own spelling."""
+    if language_of(kernel.source).is_cpp:
+        return cuda.find(kernel)[1].name
     return choose(kernel, kernel_names(emit_ir(kernel.source), kernel.source.path))
+
+
+def with_ir(kernel: Kernel) -> tuple[Kernel, str]:
+    """Return the kernel under its name in the IR, and IR that holds it."""
+    if not language_of(kernel.source).is_cpp:
+        return kernel, emit_ir(kernel.source)
+    program, entry = cuda.find(kernel)
+    return Kernel(kernel.source, entry.name), only(program.ir, [entry.name])
 
 
 def kernels_of(source: Source) -> list[Kernel]:
     """The kernels of a source. To have none is a `UserError`."""
+    if language_of(source).is_cpp:
+        return [Kernel(source, name) for name in cuda.kernel_names(source)]
     return [Kernel(source, name) for name in kernel_names(emit_ir(source), source.path)]
 
 
@@ -89,7 +104,7 @@ def kernels_of_all(sources: Sequence[Source]) -> list[list[Kernel] | UserError]:
 
 def is_optimised(source: Source) -> bool:
     """Whether `source` is IR that has been through an optimiser, unlike what models learn from."""
-    if source.language != "ll":
+    if language_of(source).is_source:
         return False
     # At -O0, clang gives every parameter a stack slot.
     has_parameters = any(not rest.startswith(")") for *_, rest in DEFINITION.findall(source.text))

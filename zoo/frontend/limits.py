@@ -1,14 +1,17 @@
 """What the front end refuses. docs/limits.md states the same numbers."""
 
+from zoo.errors import UserError
 from zoo.system.text import MIB
 
 SOURCE_BYTES = 2 * MIB
-"""Of one OpenCL C file, and for a syntax tree also after macros and includes are expanded."""
+"""Of one source file, and for a syntax tree or C++ also after macros and includes are expanded."""
 IR_BYTES = 64 * MIB
 NESTING = 256
 """Brackets, braces or parentheses inside one another."""
 COMPILE_SECONDS = 5
 """Processor time of one run of clang, so that a busy machine refuses nothing more."""
+PREPARE_SECONDS = 60
+"""The same for precompiling the headers of CUDA, which is done once."""
 COMPILE_BYTES = 1024 * MIB
 WAIT_SECONDS = 30
 """Wall time of one run of clang, for a hang and for systems that cannot limit processor time."""
@@ -20,3 +23,11 @@ ROTATED_BLOCKS = 1500
 """Loops are rotated only in a function of at most this many blocks. LLVM takes quadratic time."""
 UNROLLED_INSTRUCTIONS = 40_000
 """Loops are unrolled only where that leaves a kernel at most this many instructions."""
+
+
+def check_source_size(size: int, what: str) -> None:
+    if size > SOURCE_BYTES:
+        raise UserError(
+            f"{what} is too large: the limit is {SOURCE_BYTES // MIB} MiB of "
+            "source. Give the kernel a file of its own."
+        )

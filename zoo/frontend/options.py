@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from zoo.errors import UserError
+from zoo.frontend.cuda import flags as nvcc
+from zoo.frontend.languages import language_of
+from zoo.kernel import Source
 from zoo.system.files import from_home
 
 STANDARDS = ("CL1.2", "CL2.0", "CL3.0")
@@ -44,6 +47,8 @@ def _checked(flag: str, locate: Callable[[str], Path]) -> str:
         if not path:
             raise UserError(f"{option} lacks its path. Write it as the next word.")
         return f"{option}{locate(path)}"
+    if for_cpp := nvcc.checked(re.sub(r"^-cl-(?=std=\w+\+\+)", "-", flag)):
+        return for_cpp
     if flag.startswith("-cl-std="):
         version = "CL" + flag.removeprefix("-cl-std=").upper().removeprefix("CL")
         if version not in ("CL1.0", "CL1.1", *STANDARDS):
@@ -55,8 +60,8 @@ def _checked(flag: str, locate: Callable[[str], Path]) -> str:
         return flag
     if flag.startswith(("-D", "-U")):
         raise UserError(f"'{flag}' names no macro. Write -D NAME, -D NAME=VALUE or -U NAME.")
-    close = difflib.get_close_matches(flag, [*SWITCHES, "-cl-std=CL2.0"], n=1, cutoff=0.8)
-    hint = f"Did you mean {close[0]}?" if close else "Use -I, -D, -U, -include or OpenCL's -cl-..."
+    close = difflib.get_close_matches(flag, [*SWITCHES, *nvcc.SWITCHES, "-cl-std=CL2.0"], n=1, cutoff=0.8)
+    hint = f"Did you mean {close[0]}?" if close else "docs/kernels.md lists those that are taken."
     raise UserError(f"Unknown build option '{flag}'. {hint}")
 
 
@@ -64,7 +69,12 @@ def parse_flags(words: Iterable[str], locate: Callable[[str], Path] = from_home)
     """Build options as `Source.flags`, a word for each. `locate` finds a path as it is written."""
     rest = iter(words)
     two_words = ("-I", "-D", "-U", INCLUDE)
-    flags = (word + next(rest, "") if word in two_words else word for word in rest)
+    flags = []
+    for word in rest:
+        if word in two_words or word == "-isystem":
+            flags.append(word.replace("-isystem", "-I") + next(rest, ""))
+        else:
+            flags.append(f"{word}={next(rest, '')}" if nvcc.takes_value(word) else word)
     return tuple(_checked(flag, locate) for flag in flags)
 
 
@@ -75,6 +85,20 @@ def clang_flags(flags: Iterable[str]) -> list[str]:
         for flag in parse_flags(flags, lambda path: Path(path).absolute())
         if flag not in _FOR_DRIVERS.split() and not _NUMBERED.fullmatch(flag)
     ]
+
+
+def preprocessor_flags(flags: Iterable[str]) -> list[str]:
+    """Return those of `flags` that mean the same in every language."""
+    return [flag for flag in clang_flags(flags) if flag.startswith(("-I", "-D", "-U", INCLUDE))]
+
+
+def language_options(source: Source) -> list[str]:
+    """Return the `clang_flags` of a source, and refuse one that is for another language."""
+    flags, language = clang_flags(source.flags), language_of(source)
+    for flag in flags:
+        if flag.startswith("-cl-") if language.is_cpp else nvcc.checked(flag):
+            raise UserError(f"{source.path} is {language.title}, so leave out {flag}.")
+    return flags
 
 
 def included_first(flags: Iterable[str]) -> list[Path]:

@@ -18,13 +18,21 @@ from zoo.frontend import limits
 from zoo.system.text import MIB
 
 PRELUDE = Path(__file__).absolute().with_name("prelude.h")
+MESSAGES = (
+    *("-fno-caret-diagnostics", "-fno-color-diagnostics", "-fno-crash-diagnostics"),
+    *("-ferror-limit=1000", "-fno-spell-checking"),
+)
 
 
 @dataclass(frozen=True)
 class ClangResult:
     succeeded: bool
-    output: str
+    data: bytes
     messages: str
+
+    @functools.cached_property
+    def output(self) -> str:
+        return self.data.decode(errors="replace").replace("\r\n", "\n")
 
 
 def clang_command() -> list[str]:
@@ -70,13 +78,13 @@ def identity() -> list[object]:
     return [str(program), status.st_size, status.st_mtime_ns, *_library_versions()]
 
 
-def _confine(pid: int) -> None:
+def _confine(pid: int, seconds: int) -> None:
     """Limit a clang that still waits for its input."""
     if sys.platform == "linux":
         import resource
 
         for which, most in (
-            (resource.RLIMIT_CPU, limits.COMPILE_SECONDS),
+            (resource.RLIMIT_CPU, seconds),
             (resource.RLIMIT_DATA, limits.COMPILE_BYTES),
             (resource.RLIMIT_FSIZE, limits.IR_BYTES),
             (resource.RLIMIT_CORE, 0),
@@ -86,11 +94,16 @@ def _confine(pid: int) -> None:
                 resource.prlimit(pid, which, (most, most))
 
 
-def run_clang(arguments: Sequence[str], text: str, folder: Path, name: str) -> ClangResult:
-    """Run clang in `folder` on `text`. Passing a limit, or a crash, is a `UserError`."""
+def run_clang(arguments: Sequence[str], text: str, folder: Path, name: str, seconds: int | None = None) -> ClangResult:
+    """Run clang in `folder` on `text`. Passing a limit, or a crash, is a `UserError`.
+
+    `seconds` of processor time replace the usual limit.
+    """
+    wait = limits.WAIT_SECONDS + 5 * (seconds or 0)
     command = [*clang_command(), *arguments, "-o", "-", "-"]
     # The cache's key knows nothing of these, so they must not add include folders.
-    environment = {k: v for k, v in os.environ.items() if k not in ("CPATH", "C_INCLUDE_PATH")}
+    hidden = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+    environment = {k: v for k, v in os.environ.items() if k not in hidden}
     with tempfile.TemporaryFile() as output:
         try:
             process = subprocess.Popen(
@@ -105,11 +118,11 @@ def run_clang(arguments: Sequence[str], text: str, folder: Path, name: str) -> C
             raise UserError(f"Cannot start {command[0]}: {error}. Check ZOO_CLANG.") from error
         with process:
             try:
-                _confine(process.pid)
-                _, errors = process.communicate(text.encode(errors="replace"), limits.WAIT_SECONDS)
+                _confine(process.pid, seconds or limits.COMPILE_SECONDS)
+                _, errors = process.communicate(text.encode(errors="replace"), wait)
             except subprocess.TimeoutExpired as error:
                 raise UserError(
-                    f"{name}: clang did not finish within the limit of {limits.WAIT_SECONDS} s. "
+                    f"{name}: clang did not finish within the limit of {wait} s. "
                     "Check its macros and includes."
                 ) from error
             finally:
@@ -118,12 +131,11 @@ def run_clang(arguments: Sequence[str], text: str, folder: Path, name: str) -> C
         size = output.seek(0, os.SEEK_END)
         if problem := _problem(process.returncode, size, messages):
             raise UserError(
-                f"{name}: {problem}. Look for a macro that expands without end, "
+                f"{name}: {problem}. Look for a macro or a template that expands without end, "
                 "or for code that is very long or deeply nested."
             )
         output.seek(0)
-        written = output.read().decode(errors="replace").replace("\r\n", "\n")
-        return ClangResult(process.returncode == 0, written, messages)
+        return ClangResult(process.returncode == 0, output.read(), messages)
 
 
 def _problem(status: int, size: int, messages: str) -> str | None:

@@ -10,6 +10,8 @@ from zoo.frontend.program import GLOBAL_NAME
 
 NAMES = ("num_simd_work_items", "num_compute_units", "max_global_work_dim", "max_work_group_size")
 """Those with arguments. Intel's own IR attaches metadata of these names to a kernel."""
+LIMITS = ("launch_bounds", "max_registers", "bypass_first_cache")
+"""What a CUDA kernel or its flags ask of the compiler. They are read in the same way."""
 MACROS = {
     **{
         re.compile(rf"\b{name}\s*\("): f'-D{name}(...)=annotate("{name}", __VA_ARGS__)'
@@ -38,7 +40,7 @@ def annotations(ir: str) -> dict[str, dict[str, tuple[int, ...]]]:
     for entry in _ENTRY.findall(listed[0]):
         # The function, the attribute's name, the file's name, and perhaps the arguments.
         function, name, _, arguments, *_ = [*GLOBAL_NAME.findall(entry), "", "", "", ""]
-        if (text := _STRING.search(constants.get(name, ""))) and text[1] in (*NAMES, "task"):
+        if (text := _STRING.search(constants.get(name, ""))) and text[1] in (*NAMES, *LIMITS, "task"):
             value = constants.get(arguments, "")
             zeros = [0] * len(re.findall(r"\bi\d+", value)) if "zeroinitializer" in value else []
             numbers = zeros or map(int, _NUMBER.findall(value))

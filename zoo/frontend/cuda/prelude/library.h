@@ -6,6 +6,7 @@ __WRAPPER void* memcpy(void* to, const void* from, size_t bytes) { return __buil
 __WRAPPER void* memset(void* to, int value, size_t bytes) { return __builtin_memset(to, value, bytes); }
 __WRAPPER void* operator new(size_t, void* place) noexcept { return place; }
 
+#include "../include/assert.h"
 #include <ctype.h>
 #include <float.h>
 #include <limits.h>

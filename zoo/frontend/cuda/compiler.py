@@ -1,0 +1,185 @@
+"""Compile a CUDA or HIP program once for all its kernels, and find one of them by name."""
+
+import itertools
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from zoo.errors import UserError, unknown
+from zoo.frontend import cache, limits, options
+from zoo.frontend.cuda import flags, headers, names
+from zoo.frontend.cuda.lowering import lowered
+from zoo.frontend.cuda.module import Entry, Error, with_entries
+from zoo.frontend.cuda.preprocessing import preprocess
+from zoo.frontend.cuda.pruning import Failure, Pruned
+from zoo.frontend.diagnostics import Diagnostic, listed_errors
+from zoo.frontend.toolchain import MESSAGES, ClangResult, run_clang
+from zoo.kernel import Kernel, Source
+
+_EMIT = (
+    *("-O0", "-Xclang", "-disable-O0-optnone", "-S", "-emit-llvm", "-cl-kernel-arg-info"),
+    # The types of a kernel's arguments are known only from full debug information.
+    *("-g", "-fstandalone-debug", "-gno-column-info", "-fdebug-compilation-dir=."),
+    *("-Xclang", "-fno-diagnostics-use-presumed-location", "-ftemplate-backtrace-limit=0"),
+)
+_MESSAGE = re.compile(r"^(?:(.*?):(\d+):(\d+): |[\w.+-]+: )?(?:fatal )?(error|note): (.*)$", re.M)
+_USE = re.compile(r"requested here|required here|called by|^in call to|^while substituting")
+_DAMAGED = re.compile(r"error: .*(precompiled|PCH|AST) (file|header)")
+_NOT_COUNTED = {
+    r"\basm\b|PTX": "Inline PTX is not counted. Write the instruction in C++, or as an intrinsic.",
+    r"'(nvcuda|wmma|rocwmma)'": "Tensor cores are not counted.",
+    r"'(texture|surface|(tex|surf)(\dD|Cubemap)\w*)'": "Textures are not counted. Read a buffer.",
+    r"'(cub|hipcub|thrust|(cu|hip)rand\w*)'": "Libraries such as CUB and cuRAND are not counted.",
+}
+_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A program, as far as it compiles."""
+
+    text: str
+    """Preprocessed and pruned."""
+    ir: str
+    """Of the kernels that have no error."""
+    entries: list[Entry]
+    absent: Mapping[str, Error | None]
+    """Each declared kernel without code: its error, or None for a template that has no instance."""
+    missing: tuple[str, ...]
+    """The headers that were read as empty."""
+    probed: str | None
+    """The name of the instance that was asked for."""
+    probe_error: Error | None
+    """Why there is no such instance."""
+
+
+def _failures(text: str, messages: str) -> list[Failure]:
+    lines = text.split("\n")
+    starts = [0, *itertools.accumulate(len(line) + 1 for line in lines)]
+    failures: list[tuple[str, list[int]]] = []
+    for file, line, column, kind, message in _MESSAGE.findall(messages):
+        if kind == "error":
+            failures.append((message, []))
+        if failures and file == "<stdin>" and (kind == "error" or _USE.search(message)):
+            row = min(int(line), len(lines)) - 1
+            before = lines[row].encode()[: int(column) - 1].decode(errors="ignore")
+            failures[-1][1].append(starts[row] + len(before))
+    silent = Failure(f"clang failed. {messages.strip()[:200]}", ())
+    return [Failure(message, tuple(offsets)) for message, offsets in failures] or [silent]
+
+
+def _refusal(source: Source, what: str, error: Error, missing: tuple[str, ...]) -> UserError:
+    file, line, message = error
+    file = source.path if file == "<stdin>" else str(Path(source.path).parent / file)
+    advice = [text for pattern, text in _NOT_COUNTED.items() if re.search(pattern, message)]
+    if missing and not advice:
+        advice = [f"Not found: {', '.join(missing[:_SHOWN])}. Name a header's folder with -I."]
+    return UserError("\n  ".join([listed_errors(what, [Diagnostic(file, line, 0, message)]), *advice]))
+
+
+def _clang(source: Source, settings: flags.Settings, text: str, again: bool = False) -> ClangResult:
+    header = headers.prepare(settings.standard, again).header
+    arguments = [
+        *(*headers.clang_flags(settings.standard), *MESSAGES, *_EMIT),
+        *("-Xclang", "-include-pch", "-Xclang", str(header), "-Xclang", "-fno-validate-pch"),
+        f"-ffp-contract={'on' if settings.fuses else 'off'}",
+    ]
+    run = run_clang(arguments, text, header.parent, source.path)
+    return _clang(source, settings, text, True) if _DAMAGED.search(run.messages) and not again else run
+
+
+def _compile(source: Source, instance: str) -> Compiled:
+    settings = flags.settings(options.language_options(source))
+    program = preprocess(source, settings)
+    probe = f'\n# 1 "<--kernel>"\ntemplate __global__ void __zoo_named<&{instance} >();\n'
+    pruned = Pruned(program.text + (probe if instance else ""), instantiates=not instance)
+    limits.check_source_size(pruned.outline.size, f"{source.path}, with its macros and includes expanded,")
+    deadline = time.monotonic() + limits.WAIT_SECONDS
+    while not (run := _clang(source, settings, pruned.outline.text)).succeeded:
+        failures = _failures(pruned.outline.text, run.messages)
+        error = pruned.describe(failures[0])
+        if time.monotonic() > deadline or not pruned.cut(failures):
+            raise _refusal(source, source.path, error, program.missing)
+    ir = lowered(run.output, settings)
+    ir, entries, probed = with_entries(ir, pruned.errors, dict(settings.attributes))
+    lost = {name: pruned.errors[error] for name, error in pruned.lost.items()}
+    present = {names.stem(entry.name).rpartition("::")[2] for entry in entries}
+    absent = {
+        name: lost.get(name)
+        for name, is_template in pruned.kernels.items()
+        if name not in present and (is_template or name in lost)
+    }
+    return Compiled(pruned.outline.text, ir, entries, absent, program.missing, probed, lost.get("__zoo_named"))
+
+
+def compiled(source: Source, instance: str = "") -> Compiled:
+    """Return a program with the kernels that its host launches, or with a template's `instance`."""
+    entry = cache.entry(cache.fingerprint(source), "cuda", instance)
+    if stored := cache.load(entry):
+        return Compiled(**stored | {"entries": [Entry(**kernel) for kernel in stored["entries"]]})
+    program = _compile(source, instance)
+    cache.store(entry, asdict(program))
+    return program
+
+
+def _candidates(program: Compiled) -> list[str]:
+    templates = (name if error else f"{name}<...>" for name, error in program.absent.items())
+    return [*(entry.name for entry in program.entries), *templates]
+
+
+def kernel_names(source: Source) -> list[str]:
+    """Return the names of a program's kernels. `find` says why one of them cannot be counted."""
+    program = compiled(source)
+    if not (program.entries or program.absent):
+        raise UserError(
+            f"{source.path} defines no kernel. Give a file with a __global__ function. "
+            "If an #if hides it, pass -D."
+        )
+    return [*(entry.name for entry in program.entries), *program.absent]
+
+
+def _matches(program: Compiled, name: str) -> list[Entry]:
+    """Return the kernels that `name` may mean, by the most exact rule that gives any."""
+    plain, stem = names.without_parameters(name), names.stem(name)
+    is_instance = "<" in plain or f"{stem.rpartition('::')[2]}I" in name.removeprefix(stem)
+    for fits in (
+        lambda entry: name in (entry.name, entry.symbol),
+        lambda entry: names.without_parameters(entry.name) == plain,
+        lambda entry: not is_instance and f"::{names.stem(entry.name)}".endswith(f"::{stem}"),
+    ):
+        if entries := list(filter(fits, program.entries)):
+            return entries
+    return []
+
+
+def find(kernel: Kernel) -> tuple[Compiled, Entry]:
+    """Return a kernel that can be counted, and the program that holds it."""
+    source, program = kernel.source, compiled(kernel.source)
+    if kernel.name is None and len(declared := kernel_names(source)) > 1:
+        raise UserError(f"{source.path} has several kernels. Name one of: {', '.join(_candidates(program))}.")
+    name = declared[0] if kernel.name is None else names.normalised(kernel.name)
+    plain, stem = names.without_parameters(name), names.stem(name)
+    entries = _matches(program, name)
+    # The host may not launch this instance, or another instance may have failed for both.
+    if names.INSTANCE.fullmatch(plain) and all(entry.error for entry in entries):
+        probed = compiled(source, plain)
+        if instances := [entry for entry in probed.entries if entry.name == probed.probed]:
+            program, entries = probed, instances
+        elif error := probed.absent.get(stem.rpartition("::")[2]) or probed.probe_error:
+            raise _refusal(source, f"{source.path}: {plain}", error, program.missing)
+    is_bare = name == stem and any("<" in entry.name for entry in entries)
+    if len(entries) > 1 or is_bare:
+        listed = ", ".join(entry.name for entry in entries)
+        raise UserError(f"{source.path}: {name} is a template or is overloaded. Name one of: {listed}.")
+    if error := entries[0].error if entries else program.absent.get(stem.rpartition("::")[2]):
+        raise _refusal(source, f"{source.path}: {name}", error, program.missing)
+    if entries:
+        return program, entries[0]
+    if stem.rpartition("::")[2] in program.absent:
+        raise UserError(
+            f"{source.path}: {stem} is a template that the file does not instantiate. "
+            f"Give its arguments, as in --kernel '{stem}<float>'."
+        )
+    raise UserError(f"{source.path}: {unknown('kernel', kernel.name, _candidates(program))}")

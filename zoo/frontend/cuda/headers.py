@@ -1,0 +1,129 @@
+"""The built-ins and the C++ library, precompiled once for each cache."""
+
+import functools
+import hashlib
+import re
+import tempfile
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo.errors import UserError
+from zoo.frontend import limits, toolchain
+from zoo.system.files import cache_dir, write_atomically
+
+PRELUDE = Path(__file__).absolute().with_name("prelude") / "prelude.h"
+INCLUDE = Path(__file__).absolute().with_name("include")
+"""The toolkit's headers that add something to the prelude."""
+
+# zig has no `__config_site`, and passes libc++ these instead.
+_LIBCPP = """
+    ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=1 HAS_MONOTONIC_CLOCK=1 HAS_TERMINAL=1
+    HAS_MUSL_LIBC=1 DISABLE_VISIBILITY_ANNOTATIONS=1 HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0
+    HAS_FILESYSTEM=1 HAS_RANDOM_DEVICE=1 HAS_LOCALIZATION=1 HAS_UNICODE=1 HAS_WIDE_CHARACTERS=1
+    PSTL_BACKEND_SERIAL=1 HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE
+    ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE
+"""
+_FOLDERS = (
+    *("libcxx/include", "libcxxabi/include", "include"),
+    *("libc/include/x86_64-linux-musl", "libc/include/generic-musl"),
+)
+_MACRO = re.compile(r"^#define (\w+).*\n", re.M)
+_preparing = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A program is preprocessed with `macros`, and what comes of that is compiled after `header`."""
+
+    macros: Path
+    header: Path
+
+
+def library() -> Path:
+    """The folder of the ziglang wheel that holds the C and C++ libraries' headers."""
+    return Path(toolchain.bundled_zig()).with_name("lib")
+
+
+def is_library(file: str) -> bool:
+    """Whether a file is the library's or the toolkit's, and so not the user's."""
+    return any(map(Path(file).is_relative_to, (library(), INCLUDE.parent)))
+
+
+def language_flags(standard: str) -> list[str]:
+    """The flags that clang and libclang share."""
+    return [
+        *("-x", "cuda", "--cuda-device-only", "--target=x86_64-linux-musl", f"-std={standard}"),
+        *("-nogpuinc", "-nogpulib", "--cuda-path=/nonexistent", "-nostdinc", "-fdeclspec"),
+        *("-Wno-everything", f"-fbracket-depth={limits.NESTING}"),
+        *(f"-isystem{library() / folder}" for folder in _FOLDERS),
+        *(f"-D_LIBCPP_{setting}" for setting in _LIBCPP.split()),
+    ]
+
+
+def clang_flags(standard: str) -> list[str]:
+    """The SPIR-V target gives kernels and address spaces as OpenCL C has them."""
+    return [*language_flags(standard), "--offload=spirv64"]
+
+
+@functools.cache
+def digest() -> str:
+    """A hash of these headers, and of the code that turns them and a program into IR."""
+    files = sorted(path for path in INCLUDE.parent.rglob("*") if path.suffix in (".h", ".py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+
+
+@functools.cache
+def _temporary() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory()
+
+
+def place(standard: str) -> Path:
+    """The folder of what is prepared. It is a temporary one where the cache cannot be written."""
+    texts = [path.read_bytes() for path in sorted(PRELUDE.parent.glob("*.h"))]
+    key = repr((texts, str(PRELUDE), clang_flags(standard), toolchain.identity()))
+    name = hashlib.sha256(key.encode()).hexdigest()[:32]
+    folder = cache_dir().absolute() / "headers" / name
+    try:
+        if not folder.is_dir():
+            write_atomically(folder / "standard", standard)
+    except UserError:
+        return Path(_temporary().name, name)
+    return folder
+
+
+def _run(standard: str, arguments: list[str], text: str) -> toolchain.ClangResult:
+    run = toolchain.run_clang(
+        [*clang_flags(standard), *arguments],
+        text,
+        PRELUDE.parent,
+        "Preparing the headers of CUDA",
+        limits.PREPARE_SECONDS,
+    )
+    if not run.succeeded:
+        raise UserError(
+            "This clang cannot read CUDA. If ZOO_CLANG is set, unset it to use the bundled one.\n"
+            f"  {run.messages.strip()[:300]}"
+        )
+    return run
+
+
+def prepare(standard: str, again: bool = False) -> Prepared:
+    """Return the prepared files, which take some seconds to make where they are missing."""
+    with _preparing:
+        folder = place(standard)
+        prepared = Prepared(folder / "macros.h", folder / "prelude.pch")
+        if not again and prepared.macros.exists() and prepared.header.exists():
+            return prepared
+        prelude = f'#include "{PRELUDE}"\n'
+        listed = _run(standard, ["-E", "-dM"], prelude).output
+        macros = {line[1]: line[0] for line in _MACRO.finditer(listed)}
+        del macros["__CUDA_ARCH__"]
+        # A qualifier stays a word until the program is compiled, so that `outline` can see it.
+        keywords = set(_MACRO.findall(PRELUDE.with_name("keywords.h").read_text()))
+        macros |= {name: f"#define {name} {name}\n" for name in keywords}
+        forgotten = "".join(f"#undef {name}\n" for name in macros if name not in keywords)
+        precompile = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates"]
+        write_atomically(prepared.header, _run(standard, precompile, prelude + forgotten).data)
+        write_atomically(prepared.macros, "".join(macros.values()))
+        return prepared

@@ -1,0 +1,138 @@
+"""Rewrite the IR of a CUDA program into what clang writes for the same kernels in OpenCL C."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from zoo.frontend.cuda.flags import Settings
+from zoo.frontend.program import NAME, STRUCT_NAME
+
+FUNCTION = re.compile(rf"^define [^@\n]*@({NAME})\(.*\{{\n(?:.*\n)*?\}}\n", re.M)
+
+_NOISE = re.compile(
+    rf"^[ \t]*#dbg_.*\n|^\${NAME} = comdat .*\n|,? comdat(?:\(\${NAME}\))?(?=[ ,\n])"
+    r"|^@llvm\.(?:compiler\.)?used = .*\n|^; Function Attrs.*\n",
+    re.M,
+)
+_BUILTIN = re.compile(r"@opencl\.(\w+)\.(\w+)")
+_DECLARATION = re.compile(rf"^declare [^@\n]*@({NAME})\(.*\n", re.M)
+_CONSTANT = re.compile(rf"^@({NAME}) = ([\w ]*)addrspace\(1\)((?: \w+)? constant )(?!.*llvm\.metadata)", re.M)
+_STATIC = re.compile(r"^(@\S+ = internal addrspace\(1\)) global ", re.M)
+_GLOBAL_POINTER = re.compile(rf"ptr addrspace\(1\) @({NAME})")
+_GENERIC = "ptr addrspace(4)"
+_VALUE = re.compile(r"%\d+\b")
+_DEFINED = re.compile(r"^  (%\d+) = (.*)$", re.M)
+_SLOT_CAST = re.compile(r"^  (%\d+) = addrspacecast ptr (%\d+) to ptr addrspace\(4\).*\n", re.M)
+_ADDRESS = re.compile(r", ptr addrspace\(4\) (%\d+)(?=, align)")
+_SLOT = re.compile(r"^  (%\d+) = alloca .*\n", re.M)
+_COERCION = re.compile(
+    r"store ptr addrspace\(1\) (%\d+), ptr (%\d+), align 8.*\n"
+    r"  (%\d+) = load ptr addrspace\(4\), ptr \2, align 8"
+)
+_COPY = re.compile(
+    r"call void @llvm\.memcpy\.[\w.]+\((ptr(?: addrspace\(\d\))?) align (\d+) (.*?), "
+    r"(ptr(?: addrspace\(\d\))?) align (\d+) (.*), i64 (2|4|8|16|32), i1 false\)(?: #\d+)?(.*)"
+)
+_STRUCT = re.compile(rf"^(%{NAME}) = type \{{ (.*) \}}$", re.M)
+_BYTES = {"i8": 1, "i16": 2, "i32": 4, "i64": 8, "half": 2, "bfloat": 2, "float": 4, "double": 8}
+_WIDEST = 16
+"""The bytes of the widest access that a thread can make."""
+_DIVISION = re.compile(r"= fdiv (?:\w+ )*?float (\S+), ([^,\s]+)")
+_FAST_DIVISION = "@opencl.native_divide.ff"
+
+
+def _with_builtins(ir: str, approximated: frozenset[str]) -> str:
+    """Give each built-in its symbol in OpenCL C, or that of its fast form."""
+
+    def symbol(builtin: re.Match[str]) -> str:
+        name, types = builtin.groups()
+        if name in approximated and set(types) == {"f"}:
+            name = "native_powr" if name == "pow" else f"native_{name}"
+        return f"@_Z{len(name)}{name}{types}"
+
+    def division(match: re.Match[str]) -> str:
+        if not match[2].startswith("%"):
+            return f"= fdiv arcp float {match[1]}, {match[2]}"
+        return f"= call spir_func float {_FAST_DIVISION}(float {match[1]}, float {match[2]})"
+
+    if "divide" in approximated:
+        ir = _DIVISION.sub(division, ir)
+        ir += f"declare spir_func float {_FAST_DIVISION}(float, float) nounwind memory(none)\n"
+    declared: set[str] = set()
+
+    def once(declaration: re.Match[str]) -> str:
+        is_repeated = declaration[1] in declared
+        declared.add(declaration[1])
+        return "" if is_repeated else declaration[0]
+
+    return _DECLARATION.sub(once, _BUILTIN.sub(symbol, ir))
+
+
+def _with_memories(ir: str) -> str:
+    """Move constants to constant memory, and keep LLVM from taking a static variable for zero."""
+    constants = {match[1] for match in _CONSTANT.finditer(ir)}
+    ir = _CONSTANT.sub(r"@\1 = \2addrspace(2)\3", ir)
+    ir = _GLOBAL_POINTER.sub(
+        lambda use: f"ptr addrspace(2) @{use[1]}" if use[1] in constants else use[0], ir
+    )
+    return _STATIC.sub(r"\1 externally_initialized global ", ir)
+
+
+def _without_unused(definitions: re.Pattern[str], function: str) -> str:
+    mentions = Counter(_VALUE.findall(function))
+    return definitions.sub(lambda match: match[0] if mentions[match[1]] > 1 else "", function)
+
+
+def _with_private_slots(function: str) -> str:
+    """Load and store a variable where it lies, and not through a generic pointer to it."""
+    slots = dict(_SLOT_CAST.findall(function))
+    function = _ADDRESS.sub(lambda m: f", ptr {slots[m[1]]}" if m[1] in slots else m[0], function)
+    function = _COERCION.sub(rf"\3 = addrspacecast ptr addrspace(1) \1 to {_GENERIC}", function)
+    return _without_unused(_SLOT, _without_unused(_SLOT_CAST, function))
+
+
+def _vectors(ir: str) -> dict[str, tuple[int, str]]:
+    """Return the structs whose members are all of one scalar type, with their count and type."""
+    vectors = {}
+    for name, listed in _STRUCT.findall(ir):
+        members = listed.split(", ")
+        if array := re.fullmatch(r"\[(\d{1,2}) x (\w+)\]", listed):
+            members = [array[2]] * int(array[1])
+        if len(members) > 1 and len(set(members)) == 1 and members[0] in _BYTES:
+            vectors[name] = len(members), members[0]
+    return vectors
+
+
+def _with_vector_copies(function: str, vectors: Mapping[str, tuple[int, str]]) -> str:
+    """Copy an aligned struct, such as a `float4`, with one load and one store, as a GPU does."""
+    definitions = dict(_DEFINED.findall(function))
+
+    def pointee(pointer: str) -> str:
+        definition = definitions.get(pointer, "")
+        if cast := re.match(r"addrspacecast ptr (%\d+)", definition):
+            return pointee(cast[1])
+        named = STRUCT_NAME.search(definition)
+        return named[0] if named else ""
+
+    def copy(call: re.Match[str]) -> str:
+        to_type, to_align, to, from_type, from_align, origin, bytes_, place = call.groups()
+        size = int(bytes_)
+        shapes = [vectors[type_] for type_ in (pointee(to), pointee(origin)) if type_ in vectors]
+        shapes += [(4, "i32")]  # Only its size is known where it is copied between two pointers.
+        shapes = [(lanes, scalar) for lanes, scalar in shapes if lanes * _BYTES[scalar] == size]
+        if not shapes or min(int(to_align), int(from_align)) < min(size, _WIDEST):
+            return call[0]
+        vector, value = "<{} x {}>".format(*shapes[0]), f"%copy.{call.start()}"
+        return (
+            f"{value} = load {vector}, {from_type} {origin}, align {from_align}{place}\n"
+            f"  store {vector} {value}, {to_type} {to}, align {to_align}{place}"
+        )
+
+    return _COPY.sub(copy, function)
+
+
+def lowered(ir: str, settings: Settings) -> str:
+    """Return the IR with OpenCL's built-ins, address spaces and vector accesses."""
+    ir = _with_memories(_with_builtins(_NOISE.sub("", ir), settings.approximated))
+    vectors = _vectors(ir)
+    return FUNCTION.sub(lambda text: _with_private_slots(_with_vector_copies(text[0], vectors)), ir)

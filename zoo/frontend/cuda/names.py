@@ -1,0 +1,41 @@
+"""A kernel's name as a user, a compiler or a profiler spells it."""
+
+import re
+
+_SPACE = re.compile(r"(?<![\w$]) | (?![\w$])")
+_ANONYMOUS = re.compile(r"(\(anonymous namespace\)|<unnamed>)::")
+_TRUTH = {"(bool)0": "false", "(bool)1": "true"}
+_CAST = re.compile(r"\((?:unsigned |signed |long )*(?:char|short|int|long)\)(?=-?\d)")
+_SUFFIX = re.compile(r"\b(\d+)[uUlL]+\b")
+_TYPES = {"_Float16": "__half", "__bf16": "__nv_bfloat16"}
+_LAMBDA = re.compile(r"\(lambda at [^()]*?(\d+):\d+\)")
+_PARAMETERS = re.compile(r"\((?:[^()]|\([^()]*\))*\)$")
+_MANGLED_PART = re.compile(r"L?(\d+)")
+INSTANCE = re.compile(r"[\w:]+<[-+*/%\w:<>,()&. ]*>")
+"""What may be compiled to find the kernel that it stands for."""
+
+
+def normalised(name: str) -> str:
+    """Return one spelling for `void k<float, (int)3>`, `k<float, 3U>` and `k<float,3>`."""
+    name = _ANONYMOUS.sub("", " ".join(name.split())).removeprefix("void ")
+    name = _SPACE.sub("", _LAMBDA.sub(r"lambda@\1", name))
+    name = re.sub(r"\(bool\)[01]", lambda cast: _TRUTH[cast[0]], name)
+    name = re.sub(r"\w+", lambda word: _TYPES.get(word[0], word[0]), name)
+    return _SUFFIX.sub(r"\1", _CAST.sub("", name)).removeprefix("::")
+
+
+def without_parameters(name: str) -> str:
+    return _PARAMETERS.sub("", name)
+
+
+def stem(name: str) -> str:
+    """Return a name, mangled or not, without its template's arguments and its parameters."""
+    if not name.startswith("_Z"):
+        return re.split(r"[<(]", name)[0]
+    parts, position = [], 3 if name.startswith("_ZN") else 2
+    while length := _MANGLED_PART.match(name, position):
+        position = length.end() + int(length[1])
+        parts.append(name[length.end() : position])
+        if not name.startswith("_ZN"):
+            break
+    return "::".join(part for part in parts if not part.startswith("_GLOBAL__N"))

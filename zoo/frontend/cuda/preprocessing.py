@@ -1,0 +1,82 @@
+"""Expand a program's macros and includes. A header that is nowhere to be found is read as empty."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo.errors import UserError
+from zoo.frontend import options
+from zoo.frontend.cuda import headers
+from zoo.frontend.cuda.flags import Settings
+from zoo.frontend.cuda.outline import LINE_MARKER
+from zoo.frontend.diagnostics import listed_errors, parse_errors
+from zoo.frontend.includes import DecodedHeaders, home
+from zoo.frontend.languages import language_of
+from zoo.frontend.toolchain import MESSAGES, run_clang
+from zoo.kernel import Source
+
+_EMPTY = """
+    cuda.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h device_functions.h
+    device_atomic_functions.h vector_types.h vector_functions.h builtin_types.h driver_types.h
+    math_functions.h cooperative_groups/reduce.h cooperative_groups/scan.h hip/hip_runtime_api.h
+    immintrin.h x86intrin.h xmmintrin.h emmintrin.h smmintrin.h
+"""
+"""The prelude has what these declare, or only a host can use it. They hide a toolkit's own."""
+_NOT_FOUND = re.compile(r"fatal error: '(.*)' file not found")
+_UPWARDS = ("up",) * 8
+"""Folders around the stand-ins, for a name that starts with `../`."""
+
+
+@dataclass(frozen=True)
+class Preprocessed:
+    text: str
+    """With line markers, and without what the prelude holds."""
+    missing: tuple[str, ...]
+    """The headers that were read as empty."""
+
+
+def _write_empty(root: Path, folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """Make an empty file for each name that leads to a place below `root`, and return their names."""
+    written = {}
+    for name in names:
+        path = Path(os.path.normpath(folder / name))
+        try:
+            if path.is_relative_to(root):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch()
+                written[str(path)] = name
+        except (OSError, ValueError):
+            continue  # If it is really included, clang says so.
+    return written
+
+
+def preprocess(source: Source, settings: Settings) -> Preprocessed:
+    decoded = DecodedHeaders(source)
+    macros = dict(macro.split("=") for macro in language_of(source).macros)
+    if settings.architecture and "__CUDA_ARCH__" in macros:
+        macros["__CUDA_ARCH__"] = str(settings.architecture)
+    with tempfile.TemporaryDirectory() as scratch, decoded.overlay() as overlay:
+        root = Path(scratch)
+        first, last = root / "toolkit", root.joinpath("missing", *_UPWARDS)
+        last.mkdir(parents=True)
+        _write_empty(root, first, _EMPTY.split())
+        stand_ins = _write_empty(root, last, decoded.names)
+        arguments = [
+            *(*headers.clang_flags(settings.standard), *MESSAGES, *overlay),
+            # Only Microsoft's mode expands the macros in `#pragma unroll`.
+            *("-E", "-fms-extensions", f"-imacros{headers.prepare(settings.standard).macros}"),
+            *(f"-I{headers.INCLUDE}", f"-I{first}", f"-idirafter{last}", "-U__CUDA_ARCH__"),
+            *(f"-D{name}={value}" for name, value in macros.items()),
+            *options.preprocessor_flags(source.flags),
+        ]
+        while not (run := run_clang(arguments, source.text, home(source), source.path)).succeeded:
+            # Only clang can tell the name of a header that a macro computes.
+            more = _write_empty(root, last, _NOT_FOUND.findall(run.messages))
+            if more.keys() <= stand_ins.keys():
+                raise UserError(listed_errors(source.path, parse_errors(source, run.messages)))
+            stand_ins |= more
+    entered = dict.fromkeys(os.path.normpath(file) for _, file in LINE_MARKER.findall(run.output))
+    return Preprocessed(run.output, tuple(stand_ins[file] for file in entered if file in stand_ins))
