@@ -12,8 +12,8 @@ from typing import Any
 from zoo.errors import UserError
 from zoo.frontend import optimiser, tuning
 from zoo.frontend.builtins import builtin_name
-from zoo.frontend.clang import emit_ir
-from zoo.frontend.kernels import BODY_PREFIX, DEFINITION, choose, kernel_names, unquote
+from zoo.frontend.languages import language_of
+from zoo.frontend.kernels import BODY_PREFIX, DEFINITION, choose, kernel_names, unquote, with_ir
 from zoo.frontend.layout import Layout
 from zoo.frontend.metadata import Metadata
 from zoo.frontend.passes import Passes, prepare
@@ -114,7 +114,7 @@ class _Module:
     def attributes(self, name: str) -> dict[str, tuple[int, ...]]:
         attached = {
             attribute: numbers
-            for attribute in ("reqd_work_group_size", *tuning.NAMES)
+            for attribute in ("reqd_work_group_size", *tuning.NAMES, *tuning.LIMITS)
             if (numbers := self._metadata.numbers(self._signatures[name], attribute))
         }
         return attached | self._annotations.get(name, {})
@@ -229,7 +229,7 @@ def _block(instructions: list[Instruction]) -> Block:
 @functools.lru_cache(maxsize=1)
 def _parse(source: Source, text: str, passes: Passes) -> _Module:
     """The kernels of one file come one after another, and share the work."""
-    module = prepare(text, passes, compiled=source.language == "cl")
+    module = prepare(text, passes, compiled=language_of(source).is_source)
     return _Module(source, text, module, passes.lines)
 
 
@@ -248,9 +248,9 @@ def load_ir(
     three passes only sroa runs, and dead code is dropped. With `inline`, helpers are inlined first, unless the file has
     recursion or would grow too much.
     """
-    source = kernel.source
+    source, (kernel, text) = kernel.source, with_ir(kernel)
     try:
-        module = _parse(source, emit_ir(source), Passes(promote, lines, inline))
+        module = _parse(source, text, Passes(promote, lines, inline))
     except RuntimeError as error:
         raise _invalid(source.path, error) from error
     return _program(module, choose(kernel, module.kernels))
@@ -262,8 +262,8 @@ def load_optimised(kernel: Kernel, rolled_lines: Collection[int] | None = ()) ->
     Loops that start on `rolled_lines` are not unrolled. With None, no loop is. The kernel must have
     passed `load_ir` with all three options, and have had its helpers inlined there.
     """
-    source = kernel.source
-    inlined = _parse(source, emit_ir(source), Passes(promote=True, lines=True, inline=True))
+    source, (kernel, text) = kernel.source, with_ir(kernel)
+    inlined = _parse(source, text, Passes(promote=True, lines=True, inline=True))
     chosen = choose(kernel, inlined.kernels)
     body = inlined.body_of(chosen)
     module = _Module(source, "", optimiser.optimised(inlined.text, body, rolled_lines), True)
