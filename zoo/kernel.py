@@ -10,11 +10,11 @@ class Source:
     """One translation unit."""
 
     text: str
-    """OpenCL C or textual LLVM IR, decoded, with LF line ends."""
+    """OpenCL C, CUDA, HIP or textual LLVM IR, decoded, with LF line ends."""
     path: str = "kernel.cl"
     """Shown in diagnostics. Where such a file exists, quoted includes start from its folder."""
     language: str = "cl"
-    """`cl` or `ll`."""
+    """`cl`, `cu`, `hip` or `ll`."""
     flags: tuple[str, ...] = ()
     """Compiler flags, one word each: `-Idir`, `-DNAME=1`, `-cl-std=CL2.0`."""
 
@@ -43,6 +43,8 @@ class Launch:
     """How often the kernel runs for each copy."""
     trips: Mapping[int, float] = field(default_factory=dict)
     """Trip counts that the user states, by the line of their loop."""
+    shared: int = field(default=0, kw_only=True)
+    """The bytes of dynamic shared memory that each work-group gets, beside what it declares."""
     kernel_only: bool = field(default=False, kw_only=True)
     """Whether the time is taken on the device, so that it leaves out the host's round trip."""
     cold: bool = field(default=False, kw_only=True)

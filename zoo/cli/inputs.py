@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from zoo.errors import UserError, unknown
+from zoo import errors
+from zoo.errors import UserError
 from zoo.frontend import kernels_of_all, limits
+from zoo.frontend.cuda import flags as nvcc
+from zoo.frontend.kernels import named
 from zoo.frontend.options import INCLUDE, NUMBERED, STANDARDS, SWITCHES, parse_flags
 from zoo.frontend.source import SUFFIXES, parse_source, read_source
 from zoo.frontend.toolchain import clang_command
@@ -43,7 +46,8 @@ class Inputs:
 def add_build_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """The arguments that `build_flags` reads. Returns their group."""
     group = parser.add_argument_group(
-        "compiling", "The host's build options are taken too, such as -cl-fast-relaxed-math."
+        "compiling",
+        "The host's build options are taken too, such as -cl-fast-relaxed-math or --use_fast_math.",
     )
     versions = ", ".join(STANDARDS)
     hidden = argparse.SUPPRESS
@@ -56,9 +60,10 @@ def add_build_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
             ["--std", "-cl-std"],
             "-cl-std=",
             "VERSION",
-            f"default: the first that fits of {versions}",
+            f"default: the first that fits of {versions}; c++17 for CUDA",
         ),
         *(([name], f"{name}=", "N", hidden) for name in NUMBERED),
+        *((nvcc.spellings(name), f"{name}=", "VALUE", hidden) for name in nvcc.VALUED),
     ):
         group.add_argument(
             *names,
@@ -70,6 +75,9 @@ def add_build_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
         )
     for name in SWITCHES:
         group.add_argument(name, dest="flags", action="append_const", const=name, help=hidden)
+    for name in nvcc.SWITCHES:
+        names = nvcc.spellings(name)
+        group.add_argument(*names, dest="flags", action="append_const", const=name, help=hidden)
     return group
 
 
@@ -88,7 +96,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "files",
         nargs="*",
         metavar="FILE",
-        help="a .cl, .ll or .bc file, a folder of them, or - for standard input",
+        help="a .cl, .cu, .hip, .ll or .bc file, a folder of them, or - for standard input",
     )
     add_build_options(parser).add_argument("--kernel", metavar="NAME", help="default: every kernel")
 
@@ -103,7 +111,9 @@ def _files_in(folder: Path) -> list[Path]:
         and not path.is_dir()
     )
     if not found:
-        raise UserError(f"{folder} holds no .cl, .ll or .bc file. Name the files themselves.")
+        raise UserError(
+            f"{folder} holds no .cl, .cu, .hip, .ll or .bc file. Name the files themselves."
+        )
     return found
 
 
@@ -126,7 +136,9 @@ def _read(name: str, flags: Sequence[str]) -> list[Source | UserError]:
 def gather(options: argparse.Namespace) -> Inputs:
     """Read and compile what the arguments name. Each file fails alone."""
     if not options.files and (sys.stdin is None or sys.stdin.isatty()):
-        raise UserError("Name a .cl, .ll or .bc file, a folder of them, or - for standard input.")
+        raise UserError(
+            "Name a .cl, .cu, .hip, .ll or .bc file, a folder of them, or - for standard input."
+        )
     clang_command()  # A wrong ZOO_CLANG is one mistake, and no fault of any file.
     flags = build_flags(options)
     read = [source for name in options.files or ["-"] for source in _read(name, flags)]
@@ -135,11 +147,9 @@ def gather(options: argparse.Namespace) -> Inputs:
     failures = [result for result in results if isinstance(result, UserError)]
     kernels = [kernel for result in results if isinstance(result, list) for kernel in result]
     if options.kernel is not None and kernels:
-        names = dict.fromkeys(str(kernel.name) for kernel in kernels)
-        kernels = [kernel for kernel in kernels if kernel.name == options.kernel]
-        if not kernels:
-            missing = unknown("kernel", options.kernel, names)
-            if not failures:
-                raise missing
-            failures.append(missing)  # It may be in a file that failed.
+        matches = named(kernels, options.kernel)
+        kernels = errors.successes(matches)
+        if not kernels and not failures:  # Or else it may be in a file that failed.
+            errors.all_or_raise(matches)
+        failures += errors.failures(matches)
     return Inputs(tuple(kernels), tuple(failures), len(read))

@@ -12,9 +12,9 @@ from pathlib import Path, PureWindowsPath
 
 from zoo.errors import UserError
 from zoo.frontend import kernels_of_all
-from zoo.frontend.clang import preprocess
+from zoo.frontend.clang import expanded
 from zoo.frontend.includes import find_headers
-from zoo.frontend.kernels import choose
+from zoo.frontend.kernels import name_of
 from zoo.frontend.options import parse_flags, path_in
 from zoo.frontend.source import read_source
 from zoo.kernel import Kernel, Source
@@ -104,7 +104,7 @@ def _identify(source: Source) -> tuple[bytes, tuple[Path, ...]]:
     headers = find_headers(source)
     included: object = [data.replace(b"\r\n", b"\n") for data in headers.contents.values()]
     if not headers.complete:
-        included = preprocess(source)
+        included = expanded(source)
     flags = [flag for flag in source.flags if not path_in(flag)[0]]
     digest = hashlib.sha256(repr((source.text, included, flags)).encode()).digest()
     return digest, (Path(source.path), *headers.contents)
@@ -128,10 +128,9 @@ def find_kernels(
             results |= dict.fromkeys(users[source], kernels)
             continue
         digest, files = _identify(source)
-        names = [str(kernel.name) for kernel in kernels]
         for reference in users[source]:
             try:
-                name = choose(Kernel(source, reference.kernel or None), names)
+                name = name_of(Kernel(source, reference.kernel or None))
             except UserError as error:
                 results[reference] = error
                 continue

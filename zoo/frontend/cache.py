@@ -11,8 +11,8 @@ from typing import Any
 from zoo.errors import UserError
 from zoo.frontend import toolchain
 from zoo.frontend.cuda import headers as cuda_headers
-from zoo.frontend.languages import language_of
 from zoo.frontend.includes import find_headers
+from zoo.frontend.languages import language_of
 from zoo.frontend.options import clang_flags
 from zoo.kernel import Source
 from zoo.system.files import cache_dir

@@ -1,25 +1,20 @@
 """OpenCL C through clang: diagnostics, LLVM IR at -O0, and the preprocessed text."""
 
-import json
-import os
 import re
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from pathlib import Path
 
 from zoo.errors import UserError
 from zoo.frontend import cache, limits, tuning
+from zoo.frontend.cuda import compiler as cuda
+from zoo.frontend.cuda.outline import LINE_MARKER
 from zoo.frontend.diagnostics import Diagnostic, explain, parse_errors
 from zoo.frontend.dialect import LOOP_HINT, Dialect, language_flags, without_advice
 from zoo.frontend.includes import DecodedHeaders, home
-from zoo.frontend.options import STANDARDS, clang_flags, language_options
-from zoo.frontend.cuda import compiler as cuda
 from zoo.frontend.languages import language_of
+from zoo.frontend.options import STANDARDS, clang_flags, language_options
 from zoo.frontend.toolchain import MESSAGES, PRELUDE, ClangResult, run_clang
 from zoo.kernel import Source
-from zoo.system.text import MIB
 
 # Lines and arguments' names cost little, and with them one run of clang serves every analysis.
 _EMIT = (
@@ -144,6 +139,13 @@ def emit_ir(source: Source) -> str:
     return _compiled(source).ir if language.is_source else source.text
 
 
+def expanded(source: Source) -> object:
+    """Return what a source's includes and macros come to, for telling two sources apart."""
+    if language_of(source).is_cpp:
+        return LINE_MARKER.sub("", cuda.compiled(source).text)
+    return preprocess(source)
+
+
 def dialect_of(source: Source) -> Dialect:
     """The one in which `source` compiles."""
     return _compiled(source).dialect
@@ -160,6 +162,8 @@ def preprocess(
     run = compiler.run(dialect, ["-E"] if line_markers else ["-E", "-P"])
     if not run.succeeded:
         raise compiler.explain(parse_errors(source, run.messages))
-    limits.check_source_size(len(run.output), f"{source.path}, with its macros and includes expanded,")
+    limits.check_source_size(
+        len(run.output), f"{source.path}, with its macros and includes expanded,"
+    )
     cache.store(entry, [run.output, astuple(dialect)])
     return run.output, dialect

@@ -16,8 +16,8 @@ from pathlib import Path
 from zoo.errors import UserError
 from zoo.frontend import limits
 from zoo.frontend.languages import language_of
-from zoo.frontend.source import source_text
 from zoo.frontend.options import clang_flags, included_first
+from zoo.frontend.source import source_text
 from zoo.kernel import Source
 
 _COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"?|'\\?.')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)

@@ -12,8 +12,8 @@ from typing import Any
 from zoo.errors import UserError
 from zoo.frontend import optimiser, tuning
 from zoo.frontend.builtins import builtin_name
-from zoo.frontend.languages import language_of
 from zoo.frontend.kernels import BODY_PREFIX, DEFINITION, choose, kernel_names, unquote, with_ir
+from zoo.frontend.languages import language_of
 from zoo.frontend.layout import Layout
 from zoo.frontend.metadata import Metadata
 from zoo.frontend.passes import Passes, prepare

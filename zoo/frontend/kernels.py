@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-from zoo.errors import UserError, unknown
+from zoo.errors import UserError, attempt, unknown
 from zoo.frontend.clang import emit_ir
 from zoo.frontend.cuda import compiler as cuda
 from zoo.frontend.cuda.module import only
@@ -81,20 +82,25 @@ def kernels_of(source: Source) -> list[Kernel]:
     return [Kernel(source, name) for name in kernel_names(emit_ir(source), source.path)]
 
 
+def named(kernels: Sequence[Kernel], name: str) -> list[Kernel | UserError]:
+    """Return the kernel that `name` stands for in each source of `kernels` that has one."""
+    matches: list[Kernel | UserError] = []
+    for source in dict.fromkeys(kernel.source for kernel in kernels):
+        if language_of(source).is_cpp and cuda.declares(source, name):
+            exact = attempt(name_of, Kernel(source, name))
+            matches.append(exact if isinstance(exact, UserError) else Kernel(source, exact))
+        else:
+            matches += [kernel for kernel in kernels if kernel == Kernel(source, name)]
+    return matches or [unknown("kernel", name, dict.fromkeys(str(k.name) for k in kernels))]
+
+
 def kernels_of_all(sources: Sequence[Source]) -> list[list[Kernel] | UserError]:
     """`kernels_of` each source, on all cores. The IR is cached, so extraction compiles no more."""
-
-    def attempt(source: Source) -> list[Kernel] | UserError:
-        try:
-            return kernels_of(source)
-        except UserError as error:
-            return error
-
     results = []
     threads = ThreadPoolExecutor(parallelism(len(sources)))
     try:
         with track("Compiling", len(sources)) as advance:
-            for result in threads.map(attempt, sources):
+            for result in threads.map(partial(attempt, kernels_of), sources):
                 results.append(result)
                 advance(1)
     finally:

@@ -60,7 +60,9 @@ def _checked(flag: str, locate: Callable[[str], Path]) -> str:
         return flag
     if flag.startswith(("-D", "-U")):
         raise UserError(f"'{flag}' names no macro. Write -D NAME, -D NAME=VALUE or -U NAME.")
-    close = difflib.get_close_matches(flag, [*SWITCHES, *nvcc.SWITCHES, "-cl-std=CL2.0"], n=1, cutoff=0.8)
+    close = difflib.get_close_matches(
+        flag, [*SWITCHES, *nvcc.SWITCHES, "-cl-std=CL2.0"], n=1, cutoff=0.8
+    )
     hint = f"Did you mean {close[0]}?" if close else "docs/kernels.md lists those that are taken."
     raise UserError(f"Unknown build option '{flag}'. {hint}")
 

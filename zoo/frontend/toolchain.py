@@ -94,7 +94,9 @@ def _confine(pid: int, seconds: int) -> None:
                 resource.prlimit(pid, which, (most, most))
 
 
-def run_clang(arguments: Sequence[str], text: str, folder: Path, name: str, seconds: int | None = None) -> ClangResult:
+def run_clang(
+    arguments: Sequence[str], text: str, folder: Path, name: str, seconds: int | None = None
+) -> ClangResult:
     """Run clang in `folder` on `text`. Passing a limit, or a crash, is a `UserError`.
 
     `seconds` of processor time replace the usual limit.

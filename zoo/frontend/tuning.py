@@ -40,7 +40,11 @@ def annotations(ir: str) -> dict[str, dict[str, tuple[int, ...]]]:
     for entry in _ENTRY.findall(listed[0]):
         # The function, the attribute's name, the file's name, and perhaps the arguments.
         function, name, _, arguments, *_ = [*GLOBAL_NAME.findall(entry), "", "", "", ""]
-        if (text := _STRING.search(constants.get(name, ""))) and text[1] in (*NAMES, *LIMITS, "task"):
+        if (text := _STRING.search(constants.get(name, ""))) and text[1] in (
+            *NAMES,
+            *LIMITS,
+            "task",
+        ):
             value = constants.get(arguments, "")
             zeros = [0] * len(re.findall(r"\bi\d+", value)) if "zeroinitializer" in value else []
             numbers = zeros or map(int, _NUMBER.findall(value))

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.errors import UserError, all_or_raise, unknown
-from zoo.frontend import kernels_of, kernels_of_all
-from zoo.frontend.kernels import choose
+from zoo.errors import UserError, all_or_raise
+from zoo.frontend import kernels_of_all
+from zoo.frontend.kernels import name_of, named
 from zoo.frontend.source import parse_source, read_source
 from zoo.kernel import Kernel, Launch, Source
 from zoo.prediction import queries
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from torch_geometric.data import Data
 
 Code = str | os.PathLike[str] | Source
-"""The path of a `.cl`, `.ll` or `.bc` file, or text in a `Source`."""
+"""The path of a `.cl`, `.cu`, `.hip`, `.ll` or `.bc` file, or text in a `Source`."""
 Sides = int | str | Sequence[int]
 """One to three sizes: `4096`, `(64, 64)` or `"64x64"`."""
 
@@ -40,7 +40,7 @@ def _source(code: Code, flags: Sequence[str]) -> Source:
         raise UserError(f"Give flags as a list with a word for each: flags={flags.split()}.")
     if isinstance(code, Source):
         parsed = parse_source(code.text.encode(errors="replace"), code.path, (*code.flags, *flags))
-        return replace(parsed, language="ll") if code.language == "ll" else parsed
+        return parsed if code.language == "cl" else replace(parsed, language=code.language)
     if isinstance(code, str) and ("\n" in code or code.rstrip().endswith("}")):
         raise UserError("A string is taken as a path. Wrap a kernel's text in zoo.Source(text).")
     return read_source(Path(code), flags)
@@ -48,17 +48,13 @@ def _source(code: Code, flags: Sequence[str]) -> Source:
 
 def _one_kernel(code: Code, name: str | None, flags: Sequence[str]) -> Kernel:
     source = _source(code, flags)
-    names = [str(kernel.name) for kernel in kernels_of(source)]
-    return Kernel(source, choose(Kernel(source, name), names))
+    return Kernel(source, name_of(Kernel(source, name)))
 
 
 def _kernels(given: Sequence[Code], name: str | None, flags: Sequence[str]) -> list[Kernel]:
     found = all_or_raise(kernels_of_all([_source(each, flags) for each in given]))
     everything = [each for kernels in found for each in kernels]
-    kernels = [each for each in everything if name in (None, each.name)]
-    if everything and not kernels:
-        raise unknown("kernel", name, dict.fromkeys(str(each.name) for each in everything))
-    return kernels
+    return all_or_raise(named(everything, name)) if everything and name is not None else everything
 
 
 def load(

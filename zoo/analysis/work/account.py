@@ -60,7 +60,9 @@ def _shape(
         "group_size": sizes[terms.GROUP_SIZE],
         "groups": sizes[terms.ITEMS] / sizes[terms.GROUP_SIZE],
         "driver_groups": [each.local_size is None for each in launches],
-        "group_memory": [declared + sum(each.args.get(n, 0) for n in passed) for each in launches],
+        "group_memory": [
+            declared + each.shared + sum(each.args.get(n, 0) for n in passed) for each in launches
+        ],
         "buffers": len(buffers),
         "read_buffers": used(each.address for each in symbolic.references if each.access.reads),
         "written_buffers": used(each.address for each in symbolic.references if each.access.writes),

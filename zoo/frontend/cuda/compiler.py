@@ -76,7 +76,9 @@ def _refusal(source: Source, what: str, error: Error, missing: tuple[str, ...]) 
     advice = [text for pattern, text in _NOT_COUNTED.items() if re.search(pattern, message)]
     if missing and not advice:
         advice = [f"Not found: {', '.join(missing[:_SHOWN])}. Name a header's folder with -I."]
-    return UserError("\n  ".join([listed_errors(what, [Diagnostic(file, line, 0, message)]), *advice]))
+    return UserError(
+        "\n  ".join([listed_errors(what, [Diagnostic(file, line, 0, message)]), *advice])
+    )
 
 
 def _clang(source: Source, settings: flags.Settings, text: str, again: bool = False) -> ClangResult:
@@ -87,7 +89,9 @@ def _clang(source: Source, settings: flags.Settings, text: str, again: bool = Fa
         f"-ffp-contract={'on' if settings.fuses else 'off'}",
     ]
     run = run_clang(arguments, text, header.parent, source.path)
-    return _clang(source, settings, text, True) if _DAMAGED.search(run.messages) and not again else run
+    return (
+        _clang(source, settings, text, True) if _DAMAGED.search(run.messages) and not again else run
+    )
 
 
 def _compile(source: Source, instance: str) -> Compiled:
@@ -95,7 +99,9 @@ def _compile(source: Source, instance: str) -> Compiled:
     program = preprocess(source, settings)
     probe = f'\n# 1 "<--kernel>"\ntemplate __global__ void __zoo_named<&{instance} >();\n'
     pruned = Pruned(program.text + (probe if instance else ""), instantiates=not instance)
-    limits.check_source_size(pruned.outline.size, f"{source.path}, with its macros and includes expanded,")
+    limits.check_source_size(
+        pruned.outline.size, f"{source.path}, with its macros and includes expanded,"
+    )
     deadline = time.monotonic() + limits.WAIT_SECONDS
     while not (run := _clang(source, settings, pruned.outline.text)).succeeded:
         failures = _failures(pruned.outline.text, run.messages)
@@ -105,13 +111,15 @@ def _compile(source: Source, instance: str) -> Compiled:
     ir = lowered(run.output, settings)
     ir, entries, probed = with_entries(ir, pruned.errors, dict(settings.attributes))
     lost = {name: pruned.errors[error] for name, error in pruned.lost.items()}
-    present = {names.stem(entry.name).rpartition("::")[2] for entry in entries}
+    present = {names.identifier(entry.name) for entry in entries}
     absent = {
         name: lost.get(name)
         for name, is_template in pruned.kernels.items()
         if name not in present and (is_template or name in lost)
     }
-    return Compiled(pruned.outline.text, ir, entries, absent, program.missing, probed, lost.get("__zoo_named"))
+    return Compiled(
+        pruned.outline.text, ir, entries, absent, program.missing, probed, lost.get("__zoo_named")
+    )
 
 
 def compiled(source: Source, instance: str = "") -> Compiled:
@@ -140,10 +148,17 @@ def kernel_names(source: Source) -> list[str]:
     return [*(entry.name for entry in program.entries), *program.absent]
 
 
+def declares(source: Source, name: str) -> bool:
+    """Whether a program has a kernel that `name` may mean, even one that cannot be counted."""
+    declared = (name, *kernel_names(source))
+    wanted, *present = (names.identifier(names.normalised(spelling)) for spelling in declared)
+    return wanted in present
+
+
 def _matches(program: Compiled, name: str) -> list[Entry]:
     """Return the kernels that `name` may mean, by the most exact rule that gives any."""
     plain, stem = names.without_parameters(name), names.stem(name)
-    is_instance = "<" in plain or f"{stem.rpartition('::')[2]}I" in name.removeprefix(stem)
+    is_instance = "<" in plain or f"{names.identifier(name)}I" in name.removeprefix(stem)
     for fits in (
         lambda entry: name in (entry.name, entry.symbol),
         lambda entry: names.without_parameters(entry.name) == plain,
@@ -158,7 +173,9 @@ def find(kernel: Kernel) -> tuple[Compiled, Entry]:
     """Return a kernel that can be counted, and the program that holds it."""
     source, program = kernel.source, compiled(kernel.source)
     if kernel.name is None and len(declared := kernel_names(source)) > 1:
-        raise UserError(f"{source.path} has several kernels. Name one of: {', '.join(_candidates(program))}.")
+        raise UserError(
+            f"{source.path} has several kernels. Name one of: {', '.join(_candidates(program))}."
+        )
     name = declared[0] if kernel.name is None else names.normalised(kernel.name)
     plain, stem = names.without_parameters(name), names.stem(name)
     entries = _matches(program, name)
@@ -167,17 +184,19 @@ def find(kernel: Kernel) -> tuple[Compiled, Entry]:
         probed = compiled(source, plain)
         if instances := [entry for entry in probed.entries if entry.name == probed.probed]:
             program, entries = probed, instances
-        elif error := probed.absent.get(stem.rpartition("::")[2]) or probed.probe_error:
+        elif error := probed.absent.get(names.identifier(name)) or probed.probe_error:
             raise _refusal(source, f"{source.path}: {plain}", error, program.missing)
     is_bare = name == stem and any("<" in entry.name for entry in entries)
     if len(entries) > 1 or is_bare:
         listed = ", ".join(entry.name for entry in entries)
-        raise UserError(f"{source.path}: {name} is a template or is overloaded. Name one of: {listed}.")
-    if error := entries[0].error if entries else program.absent.get(stem.rpartition("::")[2]):
+        raise UserError(
+            f"{source.path}: {name} is a template or is overloaded. Name one of: {listed}."
+        )
+    if error := entries[0].error if entries else program.absent.get(names.identifier(name)):
         raise _refusal(source, f"{source.path}: {name}", error, program.missing)
     if entries:
         return program, entries[0]
-    if stem.rpartition("::")[2] in program.absent:
+    if names.identifier(name) in program.absent:
         raise UserError(
             f"{source.path}: {stem} is a template that the file does not instantiate. "
             f"Give its arguments, as in --kernel '{stem}<float>'."

@@ -31,7 +31,7 @@ VALUED = {
     **dict.fromkeys(("-Xcompiler", "-Xlinker", "-Xcudafe", "-diag-suppress"), ".+"),
 }
 """The options that take a value, with its pattern."""
-LONG_NAMES = {
+_LONG_NAMES = {
     "--gpu-architecture": "-arch",
     "--generate-code": "-gencode",
     "--gpu-code": "-code",
@@ -43,7 +43,15 @@ _LINKING = re.compile(r"-[lL][^=]+")
 
 
 def _short(option: str) -> str:
-    return LONG_NAMES.get(option, option[1:] if option.startswith("--") else option)
+    return _LONG_NAMES.get(option, option[1:] if option.startswith("--") else option)
+
+
+def spellings(option: str) -> list[str]:
+    """Return the names under which the command line takes an option. Some are the zoo's own."""
+    if option in ("-c", "-x"):
+        return [option]
+    long_names = [name for name, short in _LONG_NAMES.items() if short == option]
+    return [option] if option == "-std" else [option, f"-{option}", *long_names]
 
 
 def takes_value(word: str) -> bool:

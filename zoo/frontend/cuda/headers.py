@@ -34,7 +34,7 @@ _preparing = threading.Lock()
 
 @dataclass(frozen=True)
 class Prepared:
-    """A program is preprocessed with `macros`, and what comes of that is compiled after `header`."""
+    """A program is preprocessed with `macros`, and the result is compiled after `header`."""
 
     macros: Path
     header: Path

@@ -16,7 +16,9 @@ _NOISE = re.compile(
 )
 _BUILTIN = re.compile(r"@opencl\.(\w+)\.(\w+)")
 _DECLARATION = re.compile(rf"^declare [^@\n]*@({NAME})\(.*\n", re.M)
-_CONSTANT = re.compile(rf"^@({NAME}) = ([\w ]*)addrspace\(1\)((?: \w+)? constant )(?!.*llvm\.metadata)", re.M)
+_CONSTANT = re.compile(
+    rf"^@({NAME}) = ([\w ]*)addrspace\(1\)((?: \w+)? constant )(?!.*llvm\.metadata)", re.M
+)
 _STATIC = re.compile(r"^(@\S+ = internal addrspace\(1\)) global ", re.M)
 _GLOBAL_POINTER = re.compile(rf"ptr addrspace\(1\) @({NAME})")
 _GENERIC = "ptr addrspace(4)"

@@ -67,7 +67,10 @@ def _error(function: str, errors: Sequence[Error], debug: DebugInformation) -> E
 
 
 def _described(
-    head: str, types: Sequence[str], attributes: Mapping[str, Sequence[int]], node: Callable[[str], str]
+    head: str,
+    types: Sequence[str],
+    attributes: Mapping[str, Sequence[int]],
+    node: Callable[[str], str],
 ) -> str:
     """Return a kernel's first line with the metadata that an OpenCL kernel has."""
     spaces = [f"i32 {int(bool(pointer))}" for pointer in _ARGUMENT.findall(head)]
@@ -131,7 +134,9 @@ def with_entries(
 
     failed = {symbol: _error(text, errors, debug) for symbol, text in definitions.items()}
     entries = [
-        Entry(name, symbol, next(filter(None, map(failed.get, _reached(definitions, [symbol]))), None))
+        Entry(
+            name, symbol, next(filter(None, map(failed.get, _reached(definitions, [symbol]))), None)
+        )
         for symbol, name in kernels.items()
     ]
     ir = FUNCTION.sub(rewritten, ir)

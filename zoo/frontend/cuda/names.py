@@ -39,3 +39,8 @@ def stem(name: str) -> str:
         if not name.startswith("_ZN"):
             break
     return "::".join(part for part in parts if not part.startswith("_GLOBAL__N"))
+
+
+def identifier(name: str) -> str:
+    """Return the word that a kernel's declaration has for `name`, which has no namespace."""
+    return stem(name).rpartition("::")[2]

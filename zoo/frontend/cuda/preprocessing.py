@@ -39,7 +39,7 @@ class Preprocessed:
 
 
 def _write_empty(root: Path, folder: Path, names: Iterable[str]) -> dict[str, str]:
-    """Make an empty file for each name that leads to a place below `root`, and return their names."""
+    """Make an empty file for each name that leads below `root`, and return the names by path."""
     written = {}
     for name in names:
         path = Path(os.path.normpath(folder / name))
