@@ -127,7 +127,7 @@ class CsvFile(DataModule):
             files.update(found.files)
             groups = (group(line.cells.get("application", "")), group(line.cells.get("suite", "")))
             row = Row(index, str(found.kernel.name), found.code, line.costs, *groups, line.aux)
-            rows.append(replace(row, launch=line.launch))
+            rows.append(replace(row, launch=line.launch, space=group(line.cells.get("space", ""))))
         if faults:
             raise report(self.path, faults)
         checksums = {

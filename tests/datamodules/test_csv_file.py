@@ -376,3 +376,13 @@ def test_work_is_not_set_beside_costs_that_it_does_not_explain(load, costs, cell
     data = load(f"source,global,{costs}\nkernels/fill.cl,8x8,{cells}\n")
     with pytest.raises(UserError, match=cause):
         data.represent(Work(), data.table("local").rows)
+
+
+def test_the_column_space_keeps_the_configurations_of_one_kernel_on_one_side(load):
+    spaces = enumerate(["tiles", "Tiles ", "", ""], 1)
+    lines = [f"kernels/broken.cl,-DWIDTH={width},{space},{width},2" for width, space in spaces]
+    text = "\n".join(["source,flags,Space,runtime_a,runtime_b", *lines])
+    rows = load(text).table("local").rows
+    assert [row.space for row in rows] == ["tiles", "tiles", "", ""]
+    folds = Grouped(by="kernel", folds=None).divide(rows)
+    assert [fold.test.tolist() for fold in folds] == [[0, 1], [2], [3]]

@@ -12,6 +12,7 @@ COSTS = ("runtime", "energy")
 AUX = ("transfer", "wgsize")
 LAUNCH = ("global", "local", "args")
 NAMED = ("source", "kernel", "application", "suite", "flags", "unit", "format_version", *AUX)
+NAMED += ("space",)
 EXAMPLE = "source,kernel,runtime_cpu,runtime_gpu"
 MOST_CHOICES = 256
 MOST_COLUMNS = 2000
