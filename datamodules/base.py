@@ -105,6 +105,10 @@ class DataModule(LightningDataModule, ABC):
     def checksums(self) -> Mapping[str, str]:
         """The SHA-256 of each file that the rows and kernels come from, by a portable name."""
 
+    def platforms_for(self, task: str) -> tuple[str, ...]:
+        """Returns those of `platforms` that a job of the task with this name runs on."""
+        return self.platforms
+
     def devices(self, platform: str) -> tuple[Profile, ...]:
         """What is known of the devices that `platform` was measured on, if anything."""
         return ()

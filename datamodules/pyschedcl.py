@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo.datamodules.base import DataModule
+from zoo.datamodules.relatives import within_polybench
 from zoo.devices.defaults import unmeasured
 from zoo.devices.profile import Profile
 from zoo.frontend.source import read_source
@@ -68,6 +69,7 @@ class PySchedCl(DataModule):
 
     def _row(self, index: int, line: Mapping[str, str]) -> Row:
         name, launch = line["kernel"], self._launch(line)
+        program = self._descriptions[name]["src"].removesuffix(".cl")
         return Row(
             index=index,
             name=name,
@@ -76,9 +78,10 @@ class PySchedCl(DataModule):
                 1e3 * sum(float(line[f"{step}_time_{device}"]) for step in ("h2d", "exec", "d2h"))
                 for device in ("cpu", "gpu")
             ),
-            application=self._descriptions[name]["src"].removesuffix(".cl"),
+            application=program,
             aux={"transfer": float(launch.transfer), "wgsize": float(line["local_work_size"])},
             launch=launch,
+            families=within_polybench(program),
         )
 
     def table(self, platform: str) -> Table:

@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -34,14 +34,32 @@ class UnavailableError(UserError):
     """The rows cannot be split in this way."""
 
 
-def applications(rows: Sequence[Row]) -> list[str]:
-    """Each row's group: its application, joined with every other that shares a source with it."""
-    names = [row.application or row.name for row in rows]
+def _joined(rows: Sequence[Row], names: Sequence[str]) -> list[set[str]]:
+    """Partitions the rows' `names`, so that all versions of a kernel lie in one part."""
     groups = DisjointSet(names)
-    owner: dict[str, str] = {}
+    owners: dict[tuple[str, str], str] = {}
     for row, name in zip(rows, names, strict=True):
-        groups.merge(name, owner.setdefault(row.code, name))
-    joined = {name: "+".join(sorted(group)) for group in groups.subsets() for name in group}
+        ties = [("code", row.code), *(("family", family) for family in row.families)]
+        for tie in [*ties, ("space", row.space)] if row.space else ties:
+            if (owner := owners.setdefault(tie, name)) != name:
+                groups.merge(name, owner)
+    parts: list[set[str]] = groups.subsets()
+    return parts
+
+
+def kernels(rows: Sequence[Row]) -> list[str]:
+    """Each row's group: the least code among the versions of its kernel."""
+    codes = [row.code for row in rows]
+    least = {}
+    for group in _joined(rows, codes):
+        least |= dict.fromkeys(group, min(group))
+    return [least[code] for code in codes]
+
+
+def applications(rows: Sequence[Row]) -> list[str]:
+    """Each row's group: its application, joined with every other that shares a kernel with it."""
+    names = [row.application or row.name for row in rows]
+    joined = {name: "+".join(sorted(group)) for group in _joined(rows, names) for name in group}
     return [joined[name] for name in names]
 
 
@@ -81,6 +99,10 @@ class Split(ABC):
         """What must stay on one side. Here, that is only the row itself."""
         return [str(position) for position in range(len(rows))]
 
+    def apart(self, rows: Sequence[Row], train: Indices, held_out: Indices) -> Indices:
+        """Returns the rows of `train` that may be learned from while others are `held_out`."""
+        return train
+
     @abstractmethod
     def divide(self, rows: Sequence[Row]) -> list[Fold]:
         """The folds of `rows`."""
@@ -115,7 +137,8 @@ class Split(ABC):
                 f"leaves none to train on. {remedy}, or choose a split with more groups."
             )
         kept = left[: max(round(self.train_share * len(left)), 1)]
-        return fold.train[np.isin(group_of, kept)], fold.train[np.isin(group_of, held)]
+        held_out = fold.train[np.isin(group_of, held)]
+        return self.apart(rows, fold.train[np.isin(group_of, kept)], held_out), held_out
 
     def within(self, rows: Sequence[Row], fold: Fold, count: int) -> list[Fold]:
         """Up to `count` folds of the training rows of `fold`, for choosing among settings."""
@@ -125,7 +148,8 @@ class Split(ABC):
             raise UserError("inner_folds needs a value of 2 or more, and two groups to train on.")
         splitter = model_selection.GroupKFold(count, shuffle=True, random_state=self.seed)
         pairs = splitter.split(groups, groups=groups)
-        return _folds((fold.train[train], fold.train[test]) for train, test in pairs)
+        sides = ((fold.train[train], fold.train[test]) for train, test in pairs)
+        return _folds((self.apart(rows, train, test), test) for train, test in sides)
 
 
 def _require(found: int, what: str, asked: int | str | None) -> int | None:
@@ -178,7 +202,8 @@ class Subsample(Split):
 class Grouped(Split):
     """Folds of whole groups, or with `folds="all"` or None one fold for each group.
 
-    `by` is `kernel` (the same code), `name`, `application` or `suite`.
+    `by` is `kernel` (the same code, tuning space or family), `name`, `application` or `suite`.
+    Suites can share programs, so those of a held-out suite are not learned from in the others.
     """
 
     by: str = "kernel"
@@ -198,19 +223,35 @@ class Grouped(Split):
                 f"This split needs the {self.by} of every row, and {lacking} of {len(rows)} "
                 "rows have none."
             )
-        return applications(rows) if self.by == "application" else groups
+        join = {"kernel": kernels, "application": applications}.get(self.by)
+        return join(rows) if join else groups
+
+    def apart(self, rows: Sequence[Row], train: Indices, held_out: Indices) -> Indices:
+        if self.by != "suite":
+            return train
+        programs = applications(rows)
+        seen = {programs[position] for position in held_out}
+        unrelated: Indices = train[[programs[position] not in seen for position in train]]
+        if not len(unrelated):
+            raise UnavailableError(
+                f"The suite {rows[held_out[0]].suite} shares a kernel or an application with "
+                "every other row, so that none is left to train on."
+            )
+        return unrelated
 
     def divide(self, rows: Sequence[Row]) -> list[Fold]:
         groups = np.array(self.groups(rows))
         names = list(dict.fromkeys(groups.tolist()))
         count = _require(len(names), f"distinct {self.by}s", self.folds)
         if count is None:
-            return [
+            folds = [
                 Fold(index, np.flatnonzero(groups != name), np.flatnonzero(groups == name), name)
                 for index, name in enumerate(names)
             ]
-        splitter = model_selection.GroupKFold(count, shuffle=True, random_state=self.seed)
-        return _folds(splitter.split(groups, groups=groups))
+        else:
+            splitter = model_selection.GroupKFold(count, shuffle=True, random_state=self.seed)
+            folds = _folds(splitter.split(groups, groups=groups))
+        return [replace(fold, train=self.apart(rows, fold.train, fold.test)) for fold in folds]
 
 
 def possible(rows: Sequence[Row]) -> list[str]:

@@ -43,6 +43,8 @@ class Row:
     space: str = ""
     """The name of the row's tuning space: its rows are ways to do the same work, so their costs
     can be ranked. Empty for a row that belongs to none."""
+    families: tuple[str, ...] = ()
+    """Rows that share one of these names run versions of one kernel, and no split parts them."""
 
     @property
     def label(self) -> int:

@@ -1,9 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zoo.datamodules.splits import Grouped, Random, Subsample, applications, possible
+from zoo.datamodules.splits import (
+    Grouped,
+    Random,
+    Subsample,
+    UnavailableError,
+    applications,
+    possible,
+)
 from zoo.errors import UserError
 from zoo.table import Row
 
@@ -20,6 +29,14 @@ def tables(draw):
     ]
 
 
+@st.composite
+def related_tables(draw):
+    """Random rows, of which some share a tuning space or a family."""
+    rows, ties = draw(tables()), st.sampled_from(["", "", "", "x", "y"])
+    tied = [replace(row, space=draw(ties), families=tuple(draw(ties))) for row in rows[:-3]]
+    return tied + rows[-3:]
+
+
 def sides(rows, fold, field):
     return [{getattr(rows[at], field) for at in side} for side in (fold.train, fold.test)]
 
@@ -29,19 +46,27 @@ def sides(rows, fold, field):
     [
         ("kernel", 3, ["code"]),
         ("application", 3, ["application", "code"]),
-        ("suite", None, ["suite"]),
+        ("suite", None, ["suite", "application", "code"]),
     ],
 )
-@given(rows=tables(), seed=st.integers(0, 99))
+@given(rows=related_tables(), seed=st.integers(0, 99))
 def test_no_group_is_on_both_sides_and_each_row_is_tested_once(by, folds, fields, rows, seed):
     split = Grouped(seed, by, folds)
     outer = split.divide(rows)
     assert sorted(np.concatenate([fold.test for fold in outer])) == list(range(len(rows)))
     for fold in outer:
-        assert len(fold.train) + len(fold.test) == len(rows)
-        inner = split.within(rows, fold, 2)
-        assert all({*part.train, *part.test} == set(fold.train) for part in inner)
+        try:
+            inner = split.within(rows, fold, 2)
+        except UnavailableError:
+            assert by == "suite"
+            inner = []
+        assert all({*part.train, *part.test} <= set(fold.train) for part in inner)
+        if by != "suite":
+            assert len(fold.train) + len(fold.test) == len(rows)
+            assert all({*part.train, *part.test} == set(fold.train) for part in inner)
         for part in (fold, *inner):
+            for field in ("space", "families"):
+                assert not any(set.intersection(*sides(rows, part, field)))
             for field in fields:
                 train, test = sides(rows, part, field)
                 assert train
@@ -99,3 +124,16 @@ def test_too_few_groups_are_explained():
     with pytest.raises(UserError, match="12 of 12 rows have none"):
         Grouped(by="suite", folds=None).divide(rows)
     assert possible(rows) == ["random", "kernel", "subsample"]
+
+
+def test_a_held_out_suite_takes_only_its_own_programs_out_of_the_others():
+    cells = [("x", "sort", "a"), ("x", "sort", "b"), ("y", "sort", "b"), ("z", "fft", "b")]
+    cells += [("w", "scan", "c")]
+    rows = [Row(0, "k", code, (1.0, 2.0), program, suite) for code, program, suite in cells]
+    split = Grouped(by="suite", folds=None)
+    folds = split.divide(rows)
+    assert [fold.train.tolist() for fold in folds] == [[3, 4], [4], [0, 1, 2, 3]]
+    learned, validation = split.training(rows, folds[2], 0.25)
+    assert (learned.tolist(), validation.tolist()) == ([3], [0])
+    with pytest.raises(UserError, match="The suite a shares a kernel or an application"):
+        split.divide(rows[:3])

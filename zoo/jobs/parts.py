@@ -58,7 +58,8 @@ class JobParts:
 
     @property
     def platforms(self) -> tuple[str, ...]:
-        offered, chosen = self.datamodule.platforms, str(self.config["platform"])
+        offered = self.datamodule.platforms_for(self.names["task"])
+        chosen = str(self.config["platform"])
         if chosen not in ("all", *offered):
             raise unknown("platform", chosen, ["all", *offered])
         return offered if chosen == "all" else (chosen,)
