@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from zoo.datamodules.base import DataModule
 from zoo.datamodules.fpga_launches import LAUNCHES, HostRun, read_runs
-from zoo.devices.catalogue import SHIPPED, read_profile
+from zoo.devices.catalogue import find_profile
 from zoo.devices.profile import Profile
 from zoo.frontend.source import read_source
 from zoo.kernel import Kernel
@@ -127,7 +127,7 @@ class FpgaEnergy(DataModule):
         return platform.split("_")
 
     def devices(self, platform: str) -> tuple[Profile, ...]:
-        return tuple(read_profile(SHIPPED / f"{_PROFILES[d]}.json") for d in self._pair(platform))
+        return tuple(find_profile(_PROFILES[d]) for d in self._pair(platform))
 
     def table(self, platform: str) -> Table:
         devices = self._pair(platform)

@@ -84,4 +84,4 @@ def test_a_damaged_file_is_refused_with_the_cause(read, content, name, cause):
 
 def test_an_unknown_name_gets_the_nearest():
     with pytest.raises(UserError, match=r"nearest names are .*tesla_v100"):
-        find_profile("v100")
+        find_profile("tesla v101")

@@ -1,23 +1,37 @@
-"""Find the profile that a user names: a shipped one, a calibrated one, a file or a clpeak log."""
+"""Finds the profile that a user names: a shipped or calibrated one, a card's entry, or a log's."""
 
-import difflib
+import csv
+import functools
+import json
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
-from zoo.devices.profile import Profile, from_json, slug
+from zoo.devices import clpeak
+from zoo.devices.architecture import SHIPPED as SHIPPED
+from zoo.devices.cards import RANGES, Entry, nominal_profile
+from zoo.devices.logged import complete
+from zoo.devices.names import Listing, containing, matching, nearest
+from zoo.devices.profile import Profile, from_document, slug
 from zoo.errors import UserError
 from zoo.system.files import from_home
-from zoo.system.text import MIB, decode, read_bytes
+from zoo.system.text import MIB, read_text
 
 log = logging.getLogger(__name__)
 
-SHIPPED = Path(__file__).parents[1] / "checkpoints" / "devices"
-LARGEST_FILE = 2 * MIB
+CARDS = SHIPPED / "cards.csv"
+LARGEST_FILE = 8 * MIB
+ALL = "all"
+DESKTOP = ("intel_i9_13900k", "geforce_rtx_4070")
+"""A recent desktop's CPU and GPU."""
+_CARDS_HEADER = re.compile(r"^(?=.*[,;\t|])[^#:<\n]*\b(architecture|boost_mhz)\b", re.I | re.M)
+_CLPEAK_HEADER = re.compile(r"^[^#:<\n]*\btest[^\w\n]+metric\b", re.I | re.M)
+_REMEDY = "Correct it, or write it again with zoo devices calibrate."
 
 
 def calibrated_dir() -> Path:
@@ -29,77 +43,194 @@ def _files(folder: Path) -> dict[str, Path]:
     return {slug(path.stem): path for path in sorted(folder.glob("*.json"))}
 
 
-def _from_log(text: str, path: Path, number: int | None) -> Profile:
-    from zoo.devices.clpeak import read_log
-    from zoo.devices.defaults import complete
-
-    readings = read_log(text, path)
-    listing = "; ".join(
-        f"#{n} {each.device:.80} ({each.platform:.40})" for n, each in enumerate(readings[:16], 1)
-    )
-    if number is not None and not 1 <= number <= len(readings):
-        raise UserError(f"{path} has no device #{number}. It has {listing}.")
-    if number is None and len({each.device for each in readings}) > 1:
-        log.warning("%s has %s. The first is used; %s#2 names the second.", path, listing, path)
-    return complete(readings[(number or 1) - 1], path.stem, f"clpeak: {path.name}", {})
+@functools.cache
+def shipped_entries() -> dict[str, Entry]:
+    """The shipped cards by name. The usual member of a family comes before the others."""
+    return {row["name"]: row for row in csv.DictReader(CARDS.read_text("utf-8").splitlines())}
 
 
-def read_profile(path: Path, number: int | None = None) -> Profile:
-    """A profile or a clpeak log, named by its stem. `number` picks one of a log's devices."""
-    data = read_bytes(path, LARGEST_FILE)
-    text = "" if path.suffix.lower() == ".json" else decode(data, path)
-    if path.suffix.lower() != ".json" and not text.lstrip().startswith("{"):
-        profile = _from_log(text, path, number)
-    elif number is None:
-        profile = from_json(data, path)
+@functools.cache
+def _measured_documents() -> dict[str, Any]:
+    return {name: json.loads(path.read_bytes()) for name, path in _files(SHIPPED).items()}
+
+
+@functools.cache
+def _shipped_listings() -> list[Listing]:
+    listings = {
+        name: Listing(name, entry["description"], f"{entry['memory_gb']}gb")
+        for name, entry in shipped_entries().items()
+    }
+    for name, document in _measured_documents().items():
+        listings.setdefault(name, Listing(name, document["description"]))
+    return list(listings.values())
+
+
+def _shipped(name: str) -> Profile:
+    """The profile that a log gave, where there is one, and else the card's nominal figures."""
+    path = SHIPPED / f"{name}.json"
+    if path.exists():
+        profile = from_document(json.loads(path.read_bytes()), path)
     else:
-        raise UserError(f"{path} is one device's profile. Leave out #{number}.")
-    return replace(profile, name=path.stem if number is None else f"{path.stem}#{number}")
-
-
-def _unknown(word: str, names: Iterable[str]) -> UserError:
-    wanted, names = slug(word)[:80], list(names)
-    parts = wanted.split("_")
-    holding = [name for name in names if all(part in name.replace("_", "") for part in parts)]
-    near = [*sorted(holding, key=len), *difflib.get_close_matches(wanted, names, 3, 0.4)]
-    hint = f" The nearest names are {', '.join(list(dict.fromkeys(near))[:5])}." if near else ""
-    return UserError(
-        f"Unknown device '{word:.80}'.{hint} zoo devices list shows all. The path of a profile or "
-        "of a clpeak log works too."
-    )
-
-
-def find_profile(word: str) -> Profile:
-    """The device that `word` names, as it is given, or that of a file, under the file's stem."""
-    word = word.strip()
-    names = _files(SHIPPED) | _files(calibrated_dir())
-    is_path = bool(re.search(r"[/\\.]", word))
-    if not is_path and slug(word) in names:
-        return replace(read_profile(names[slug(word)]), name=word)
-    if word and (path := from_home(word)).exists():
-        return read_profile(path)
-    if (match := re.fullmatch(r"(.+)#(\d{1,4})", word)) and from_home(match[1]).exists():
-        return read_profile(from_home(match[1]), int(match[2]))
-    if is_path:
-        raise UserError(f"{word} does not exist. Give a profile, a clpeak log or a device's name.")
-    raise _unknown(word, names)
-
-
-def find_profiles(words: Iterable[str]) -> list[Profile]:
-    """`find_profile` of each. Their names become choices, so they must differ."""
-    found: dict[str, Profile] = {}
-    for profile in map(find_profile, words):
-        if found.setdefault(profile.name.casefold(), profile) is not profile:
-            raise UserError(
-                f"Two devices are named {profile.name}. Give each once, or rename a file."
-            )
-    return list(found.values())
+        profile = nominal_profile(shipped_entries()[name], CARDS)
+    return replace(profile, is_shipped=True)
 
 
 def shipped_profiles() -> list[Profile]:
-    return [read_profile(path) for path in _files(SHIPPED).values()]
+    return [_shipped(name) for name in sorted({*shipped_entries(), *_files(SHIPPED)})]
 
 
 def calibrated_profiles() -> list[Profile]:
     """What `zoo devices calibrate` has kept on this machine, by name."""
     return [read_profile(path) for path in _files(calibrated_dir()).values()]
+
+
+def known_card(reported: str) -> Profile | None:
+    """The shipped GPU that a driver calls `reported`, which has the figures that drivers omit."""
+    members = matching(re.sub(r"\((?!(R|TM)\)).*", "", reported), _shipped_listings())
+    if len({member.family for member in members}) != 1:
+        return None
+    card = _shipped(members[0].name)
+    return card if card.device_class == "gpu" else None
+
+
+def _records(text: str, first: re.Pattern[str], path: Path) -> list[dict[str, str]]:
+    """The rows of a CSV as any spreadsheet saves it, with a point in each of their numbers."""
+    from zoo.formats.sheet import decimal_mark, read_records, readings
+
+    lines = text.split("\n")
+    start = next(n for n, line in enumerate(lines) if first.search(line[:4096]))
+    try:
+        (header, *records), delimiter = read_records(lines, start)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    columns = list(map(slug, header.cells))
+    if long := [record.line for record in records if len(record.cells) > len(columns)]:
+        raise UserError(f"{path}:{long[0]} has more cells than the header. Quote commas.")
+    rows = [dict(zip(columns, record.cells, strict=False)) for record in records]
+    cells = [(row, key) for row in rows for key in row if key in RANGES or key == "value"]
+    mark = decimal_mark((row[key] for row, key in cells), delimiter)
+    for row, key in cells:
+        if numbers := readings(row[key]):
+            row[key] = f"{numbers.get(mark or '', max(numbers.values())):.10g}"
+    return rows
+
+
+def _card(entries: list[dict[str, str]], path: Path, pick: str) -> Profile:
+    names = [entry.get("name", "") for entry in entries]
+    if not entries:
+        raise UserError(f"{path} has no card. Add a row below its header.")
+    if len(entries) == 1 and not pick:
+        return nominal_profile(entries[0], path)
+    for number, entry in enumerate(entries, 1):
+        if pick and slug(pick) in (str(number), slug(entry.get("name", ""))):
+            return nominal_profile(entry, path)
+    raise UserError(
+        f"{path} has the cards {', '.join(names):.400}. Name one, as in {path}#{names[0] or 1:.80}."
+    )
+
+
+def _document(text: str, path: Path) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not valid JSON: {error}. {_REMEDY}") from error
+
+
+def _read(path: Path, pick: str) -> Profile:
+    text = read_text(path, LARGEST_FILE)
+    if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
+        document = _document(text, path)
+        if isinstance(document, dict) and "entries" in document:
+            readings = clpeak.from_json(document, path)
+        elif pick:
+            raise UserError(f"{path} is one device's profile. Leave out #{pick}.")
+        else:
+            return from_document(document, path)
+    elif _CARDS_HEADER.search(text[:4096]):
+        return _card(_records(text, _CARDS_HEADER, path), path, pick)
+    elif _CLPEAK_HEADER.search(text[:4096]):
+        readings = clpeak.from_rows(_records(text, _CLPEAK_HEADER, path))
+    else:
+        readings = clpeak.from_log(text, path)
+    reading = clpeak.choose(readings, path, pick)
+    return complete(reading, path.stem, f"clpeak: {path.name}", known_card(reading.device))
+
+
+def read_profile(path: Path, pick: str = "") -> Profile:
+    """The device of a file, named by its stem. `pick` is what follows the `#` after its path."""
+    name = f"{path.stem}#{pick}" if pick else path.stem
+    return replace(_read(path, pick), name=name, is_shipped=False)
+
+
+def _by_spelling(word: str, calibrated: Mapping[str, Path]) -> tuple[Profile, str | None]:
+    members = matching(word, _shipped_listings())
+    if len({member.family for member in members}) == 1:
+        usual, note = members[0], None
+        if len(members) > 1 and usual.leaves_open(word):
+            others = ", ".join(member.name for member in members[1:])
+            note = f"{word} is taken as the {usual.description}. Its family also has {others}."
+        return _shipped(usual.name), note
+    is_ambiguous = len(containing(word, _shipped_listings())) > 1
+    near = nearest(word, [*_shipped_listings(), *(Listing(name, "") for name in calibrated)])
+    hint = f" The nearest names are {', '.join(near)}." if near else ""
+    raise UserError(
+        f"{'Ambiguous' if is_ambiguous else 'Unknown'} device '{word:.80}'.{hint} zoo devices list "
+        "shows all. The path of a profile, of a card's entry or of a clpeak log works too."
+    )
+
+
+def resolve(word: str) -> tuple[Profile, str | None]:
+    """The device that `word` names, and a note if it is only the usual member of a family.
+
+    The profile is named `word`, as it is given, or after its file.
+    """
+    word = word.strip()
+    calibrated, key = _files(calibrated_dir()), slug(word)
+    is_path = bool(re.search(r"[/\\.]", word))
+    if not is_path and key in calibrated:
+        return replace(read_profile(calibrated[key]), name=word), None
+    if not is_path and (key in _files(SHIPPED) or key in shipped_entries()):
+        return replace(_shipped(key), name=word), None
+    file, _, pick = word.rpartition("#")
+    for path, after in ((word, ""), (file, pick)):
+        if path and len(path) < 4096 and _is_given(from_home(path), is_path):
+            return read_profile(from_home(path), after), None
+    if is_path:
+        raise UserError(f"{word} does not exist. Give a profile, a clpeak log or a device's name.")
+    profile, note = _by_spelling(word, calibrated)
+    return replace(profile, name=word), note
+
+
+def _is_given(path: Path, is_path: bool) -> bool:
+    """A folder that happens to be called `a100` does not hide the device."""
+    return len(path.name) < 256 and path.exists() and (is_path or not path.is_dir())
+
+
+def find_profile(word: str) -> Profile:
+    """The profile that `resolve` gives. Its note goes to the log."""
+    profile, note = resolve(word)
+    if note:
+        log.info(note)
+    return profile
+
+
+def resolve_all(words: Iterable[str]) -> tuple[list[Profile], list[str]]:
+    """The devices of some words, and their notes. `all` adds every device that is not named."""
+    words = [word.strip() for word in words]
+    resolved = [resolve(word) for word in words if word.lower() != ALL]
+    profiles: dict[str, Profile] = {}
+    for profile, _ in resolved:
+        # The names become choices, so they must differ.
+        if profiles.setdefault(profile.name.casefold(), profile) is not profile:
+            raise UserError(
+                f"Two devices are named {profile.name}. Give each once, or rename a file."
+            )
+    if len(resolved) < len(words):
+        for profile in (*calibrated_profiles(), *shipped_profiles()):
+            if not any(profile.is_same_device(named) for named, _ in resolved):
+                profiles.setdefault(profile.name.casefold(), profile)
+    return list(profiles.values()), [note for _, note in resolved if note]
+
+
+def find_profiles(words: Iterable[str]) -> list[Profile]:
+    return resolve_all(words)[0]

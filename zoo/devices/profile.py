@@ -2,37 +2,48 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import MISSING, asdict, dataclass, field, fields, replace
-from typing import Any, Literal, get_args
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
-from zoo.errors import UserError, unknown
+from zoo.devices.architecture import Architecture, figures_of, from_figures, shipped_architecture
+from zoo.devices.architecture import names as architecture_names
+from zoo.devices.figures import DeviceClass as DeviceClass
+from zoo.devices.figures import check_fields, is_figure
+from zoo.errors import UserError
 from zoo.system.formats import check_version
 
-FORMAT_VERSION = 1
-SMALLEST, LARGEST = 1e-6, 1e12
-"""Of any figure. Within these, a count divided by a rate stays a finite number."""
-
-DeviceClass = Literal["cpu", "gpu", "fpga"]
+FORMAT_VERSION = 2
+CREDIT = "Measured by a contributor to clpeak"
+"""The `source` of a shipped profile with a log begins with this."""
+NO_DOUBLES = "the device has no doubles"
+RATES = ("gflops", "scalar_gflops", "double_gflops", "half_gflops", "integer_gops")
+"""The fields that follow the clock."""
 
 
 @dataclass(frozen=True)
 class Profile:
-    """Rates are those of the whole device, at the vector width that suits it best."""
+    """Rates are those of the whole device, at the vector width that suits it best.
+
+    A figure was measured unless `nominal` or `defaults` names it.
+    """
 
     name: str
     device_class: DeviceClass
     units: int
     """Compute units, as OpenCL counts them: a CPU's are its hardware threads."""
     clock_mhz: float
+    """The clock at which the rates hold: a card's boost clock, or the one that its log shows."""
     gflops: float
     """In single precision, with a fused multiply-add as two."""
     scalar_gflops: float
     """The same, from code without vector types."""
     double_gflops: float
+    """A device without doubles has a typical figure here, so that any time stays finite."""
     integer_gops: float
     """Of 32-bit multiply-adds, each as two."""
     memory_gbps: float
+    """What a streaming kernel reaches."""
     copy_gbps: float
     """Between the host and the device."""
     launch_us: float
@@ -40,87 +51,109 @@ class Profile:
     cache_bytes: int
     """Of the last level."""
     max_group: int
-    """The most work-items in a work-group."""
+    """The most work-items in a work-group, under OpenCL."""
     local_bytes: int
-    """The most local memory of a work-group."""
+    """The most local memory of a work-group, under OpenCL."""
     watts: float | None = None
     measured: Mapping[str, float] = field(default_factory=dict)
     """Further figures that only calibration gives."""
     defaults: Mapping[str, str] = field(default_factory=dict)
-    """The fields that hold their class's default, each with the reason."""
+    """The fields that hold a typical figure, each with the reason."""
     description: str = ""
     source: str = ""
     """Who measured it, and with what."""
     shared_memory: bool = False
     """Whether it uses the host's memory, as a CPU or an integrated GPU does."""
+    nominal: Mapping[str, str] = field(default_factory=dict)
+    """The fields that hold a nominal figure, each with where it comes from."""
+    architecture: Architecture = field(default_factory=shipped_architecture)
+    """It describes only a GPU. Other devices have the generic one."""
+    multiprocessors: int = 0
+    """How many of the architecture's there are. Left at 0, it follows from `units` and `gflops`."""
+    half_gflops: float = 0
+    """Left at 0, it follows from the architecture."""
+    second_cache_bytes: int = 0
+    """The second cache, where a third lies behind it. Left at 0, it is `cache_bytes`."""
+    has_doubles: bool = True
+    memory_bytes: int | None = None
+    nominal_gbps: float | None = None
+    """The memory's bandwidth on the data sheet."""
+    base_mhz: float | None = None
+    is_shipped: bool = field(default=False, compare=False)
+    """Whether it is one of the catalogue's, whose figures a later release may correct."""
+
+    def __post_init__(self) -> None:
+        lanes = self.architecture.paired_float_lanes
+        # Drivers count EUs, pairs of CUs or nothing as compute units.
+        by_rate = self.gflops * 1e3 / 2 / self.clock_mhz / lanes
+        is_counted = self.device_class != "gpu" or 0.65 < by_rate / self.units < 1.5
+        derived = {
+            "multiprocessors": self.units if is_counted else max(round(by_rate), 1),
+            "half_gflops": rounded(self.gflops * self.architecture.half_lanes / lanes),
+            "second_cache_bytes": self.cache_bytes,
+        }
+        for name, value in derived.items():
+            object.__setattr__(self, name, getattr(self, name) or value)
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether the figures are the rough ones of a quick calibration."""
+        return self.source.startswith("zoo devices calibrate --quick")
 
     def is_same_device(self, other: "Profile") -> bool:
-        """Names do not count: each is only what a user typed, or a CSV's choice."""
+        """Names do not count, since each is only what a user typed, or a CSV's choice.
+
+        A shipped device stays the same when its figures are corrected, or its clock is lowered.
+        """
+        if self.is_shipped and other.is_shipped:
+            return self.description == other.description
         return replace(self, name=other.name) == other
 
-
-def _figure(value: object) -> bool:
-    return type(value) in (int, float) and SMALLEST <= float(str(value)) <= LARGEST
-
-
-def _table_of(valid: Callable[[object], bool]) -> Callable[[object], bool]:
-    return lambda value: isinstance(value, dict) and all(map(valid, value.values()))
-
-
-# pydantic would do this, but importing it takes a tenth of the time that an answer may.
-_RANGE = f"from {SMALLEST:g} to {LARGEST:g}"
-_TYPES: dict[object, tuple[Callable[[object], bool], str]] = {
-    str: (lambda value: isinstance(value, str), "text"),
-    bool: (lambda value: isinstance(value, bool), "true or false"),
-    int: (lambda value: type(value) is int and _figure(value), "a whole number from 1 up"),
-    float: (_figure, f"a number {_RANGE}"),
-    float | None: (lambda value: value is None or _figure(value), f"null or a number {_RANGE}"),
-    DeviceClass: (lambda value: value in get_args(DeviceClass), "cpu, gpu or fpga"),
-    Mapping[str, float]: (_table_of(_figure), f"names with numbers {_RANGE}"),
-    Mapping[str, str]: (_table_of(lambda value: isinstance(value, str)), "names with texts"),
-}
+    def at_base_clock(self) -> Self:
+        """The card as Nsight Compute runs it. That lock leaves the memory's clock as it is."""
+        if self.base_mhz is None:
+            raise UserError(f"The profile of {self.name} gives no base clock. Add its base_mhz.")
+        share = self.base_mhz / self.clock_mhz
+        rates: dict[str, Any] = {name: rounded(getattr(self, name) * share) for name in RATES}
+        return replace(self, clock_mhz=self.base_mhz, **rates)
 
 
 def to_document(profile: Profile) -> dict[str, Any]:
-    """What a profile's file holds."""
-    return {"format_version": FORMAT_VERSION, **asdict(profile)}
+    """What a profile's file holds. A shipped architecture is only named there."""
+    document = {spec.name: getattr(profile, spec.name) for spec in fields(Profile)}
+    own, name = profile.architecture, profile.architecture.name
+    is_shipped = name in architecture_names() and own == shipped_architecture(name)
+    document["architecture"] = name if is_shipped else figures_of(own)
+    return {"format_version": FORMAT_VERSION, **document}
 
 
 def to_json(profile: Profile) -> str:
     return json.dumps(to_document(profile), indent=2) + "\n"
 
 
+def _architecture(stored: object, where: object) -> Architecture:
+    if isinstance(stored, dict):
+        return from_figures(stored, f"{where}: its architecture")
+    try:
+        return shipped_architecture(str(stored))
+    except UserError as error:
+        raise UserError(f"{where}: {error}") from error
+
+
 def from_document(document: object, where: object) -> Profile:
     """The inverse of `to_document`. `where` names the file in an error."""
     remedy = "Correct it, or write it again with zoo devices calibrate."
-    if not isinstance(document, dict) or not _figure(document.get("format_version")):
+    if not isinstance(document, dict) or not is_figure(document.get("format_version")):
         raise UserError(f"{where} is not a device profile: it has no format_version. {remedy}")
     values = dict(document)
-    check_version(where, values.pop("format_version"), FORMAT_VERSION)
-    known = {each.name: each for each in fields(Profile)}
-    for key, value in values.items():
-        if key not in known:
-            raise UserError(f"{where}: {unknown('key', key[:40], known)}")
-        valid, wanted = _TYPES[known[key].type]
-        if not valid(value):
-            raise UserError(f"{where}: {key} must be {wanted}, not {value!r:.40}. {remedy}")
-    required = [
-        key for key, each in known.items() if each.default is each.default_factory is MISSING
-    ]
-    if missing := [key for key in required if key not in values]:
-        raise UserError(f"{where} lacks {', '.join(missing)}. {remedy}")
-    return Profile(**values)
-
-
-def from_json(text: str | bytes, where: object) -> Profile:
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise UserError(
-            f"{where} is not valid JSON: {error}. Correct it, or write it again with zoo devices "
-            "calibrate."
-        ) from error
-    return from_document(document, where)
+    version = values.pop("format_version")
+    check_version(where, version, FORMAT_VERSION)
+    architecture = _architecture(values.pop("architecture", "generic"), where)
+    check_fields(Profile, values, where, remedy)
+    if version < 2:
+        values["has_doubles"] = values.get("defaults", {}).get("double_gflops") != NO_DOUBLES
+        values["is_shipped"] = values.get("source", "").startswith(CREDIT)
+    return Profile(**values, architecture=architecture)
 
 
 def rounded(figure: float) -> float:
