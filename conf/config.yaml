@@ -11,6 +11,7 @@ defaults:
   - task: devmap
   - model: ggnn_cdfg
   - optional pairing: ${task}/${representation}
+  - optional regimen: ${task}/${model}
   - optional tuning: ${datamodule}/${model}
   - optional protocol: ${datamodule}/${split}
   - experiment: null
@@ -19,8 +20,11 @@ defaults:
 platform: all
 # Seeds initialisation and batching. split.seed redraws the folds.
 seed: 0
-# all, or one index
+# all, or some by number or by the name of what they hold out: 3, gemm, [gemm,convolution]
 fold: all
+# What a model gets beside its representation. aux: the data set's own inputs. launch: also the
+# launch's sizes and the device's figures. work: those and the work counts.
+inputs: aux
 # The share of the training rows that is held out for validation, in whole groups of the split
 validation: 0
 # The folder for everything that is written; by default a new one under outputs/

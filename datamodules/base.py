@@ -16,7 +16,8 @@ from zoo.datamodules.splits import Fold, Random, Split, numbered
 from zoo.devices.profile import Profile
 from zoo.errors import UserError, unknown
 from zoo.inference.encoding import Encoding
-from zoo.kernel import Kernel
+from zoo.inference.inputs import INPUTS, of_launch
+from zoo.kernel import Kernel, Launch
 from zoo.representations.base import (
     ColumnRepresentation,
     Embedding,
@@ -27,6 +28,7 @@ from zoo.representations.base import (
     Value,
 )
 from zoo.representations.extraction import extract_all
+from zoo.representations.work import Work
 from zoo.system import settings
 from zoo.table import Row, Table
 
@@ -45,8 +47,12 @@ class Selection:
     """The share of the training rows that is held out, in whole groups of the split."""
     name: str = ""
     """Tells the fits on one platform apart, in their seeds. By default, the fold's index."""
+    inputs: str | None = None
+    """What a model gets beside the representation. None leaves that to the first task."""
 
     def __post_init__(self) -> None:
+        if self.inputs not in (None, *INPUTS):
+            raise unknown("inputs", str(self.inputs), INPUTS)
         settings.zero_or_between("validation", self.validation, 1)
 
 
@@ -59,6 +65,7 @@ class Represented:
     table: Table
     rows: Subset
     embedding: Embedding | None
+    inputs: str = "aux"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +81,8 @@ class Partition:
     encoding: Encoding
     embedding: Embedding | None
     devices: tuple[Profile, ...]
+    all_train: Subset
+    """The fold's whole training side, before validation and `train_share` take rows from it."""
 
 
 class DataModule(LightningDataModule, ABC):
@@ -143,17 +152,54 @@ class DataModule(LightningDataModule, ABC):
             raise UserError("\n".join(dict.fromkeys(failures)))
         return [value for value in values if not isinstance(value, UserError)]
 
-    def represented(self, platform: str, view: Representation | None) -> Represented:
+    def represented(
+        self, platform: str, view: Representation | None, inputs: str | None = None
+    ) -> Represented:
         """Loaded once, for this datamodule and all that are selected from it."""
+        inputs = inputs or "aux"
         for known in self.__represented:
-            if (known.platform, known.representation) == (platform, view):
+            if (known.platform, known.representation, known.inputs) == (platform, view, inputs):
                 return known
-        table = self.table(platform)
-        values = self.represent(view, table.rows) if view else [None] * len(table.rows)
-        embedding = view.embedding() if view else None
-        loaded = Represented(platform, view, table, Subset.of(table, values), embedding)
+        if inputs == "aux":
+            table = self.table(platform)
+            values = self.represent(view, table.rows) if view else [None] * len(table.rows)
+            embedding = view.embedding() if view else None
+            loaded = Represented(platform, view, table, Subset.of(table, values), embedding)
+        else:
+            aux, plain = self.__launch_inputs(platform, inputs), self.represented(platform, view)
+            loaded = replace(plain, rows=replace(plain.rows, aux=aux), inputs=inputs)
         self.__represented.append(loaded)
         return loaded
+
+    def row_launches(self, platform: str, asker: str, remedy: str) -> list[Launch]:
+        """Returns each row's launch. `asker` and `remedy` word the error if a row has none."""
+        rows = self.represented(platform, None).table.rows
+        launches = [row.launch for row in rows if row.launch]
+        if len(launches) < len(rows):
+            raise UserError(
+                f"{asker} needs launches, and {len(rows) - len(launches)} of the {len(rows)} rows "
+                f"have none. {remedy}, or use data with launches: starter, hecbench, polybench, "
+                "pyschedcl, clgen, or a CSV with the columns global, local and args."
+            )
+        return launches
+
+    def __launch_inputs(self, platform: str, inputs: str) -> list[Mapping[str, float]]:
+        launches = self.row_launches(platform, f"inputs={inputs}", "Set inputs=aux")
+        loaded = self.represented(platform, Work() if inputs == "work" else None).rows
+        return [
+            {**aux, **of_launch(launch, value.features if isinstance(value, Features) else None)}
+            for aux, launch, value in zip(loaded.aux, launches, loaded.values, strict=True)
+        ]
+
+    def __selected(self) -> Represented:
+        chosen = self.selection
+        return self.represented(self.selected_platform(), chosen.representation, chosen.inputs)
+
+    def settle_inputs(self, default: str) -> None:
+        """Takes a task's `default` inputs, unless some were selected."""
+        if self.selection.inputs is None and default != "aux":
+            self.selection = replace(self.selection, inputs=default)
+            vars(self).pop("partition", None)
 
     def select(self, **changes: Any) -> Self:
         """A datamodule of the same data set, with these fields of its `Selection` changed."""
@@ -177,24 +223,31 @@ class DataModule(LightningDataModule, ABC):
     def partition(self) -> Partition:
         """What `setup` makes."""
         chosen, platform = self.selection, self.selected_platform()
-        loaded = self.represented(platform, chosen.representation)
+        loaded = self.__selected()
         rows, fold = loaded.table.rows, chosen.fold
         if fold is None:
             fold = Fold(0, np.arange(len(rows)), np.arange(0))
         elif not isinstance(fold, Fold):
-            fold = numbered(chosen.split.divide(rows), fold)
+            fold = numbered(chosen.split.folds_of(loaded.table), fold)
         name = chosen.name or ("all" if chosen.fold is None else str(fold.index))
-        at = *chosen.split.training(rows, fold, chosen.validation), fold.test
-        train, validation, test = (loaded.rows.take(np.asarray(each)) for each in at)
+        learned = *chosen.split.training(rows, fold, chosen.validation), fold.train
+        sides = [loaded.rows.take(np.asarray(positions)) for positions in learned]
+        test = loaded.rows.take(np.asarray(fold.test))
+        if (unseen := fold.hidden if fold.device is None else fold.device) is not None:
+            others = np.arange(len(loaded.table.choices)) != unseen
+            sides = [side.timed_on(others) for side in sides]
+            test = test.timed_on(others if fold.device is None else ~others)
+        (train, validation, all_train), devices = sides, self.devices(platform)
         encoding = Encoding.fit(loaded.table.choices, train.values, train.aux)
+        encoding = encoding.for_devices(loaded.inputs, devices)
         if loaded.embedding:
             encoding = encoding.starting_with(loaded.embedding.vocabulary, closed=True)
-        known = encoding, loaded.embedding, self.devices(platform)
+        known = encoding, loaded.embedding, devices, all_train
         return Partition(loaded.table, fold, name, train, validation, test, *known)
 
     def prepare_data(self) -> None:
         """Download the data set, and extract the representation into the cache."""
-        self.represented(self.selected_platform(), self.selection.representation)
+        self.__selected()
 
     def setup(self, stage: str | None = None) -> None:
         """Split the rows, hold out those for validation, and fit the encoding on the rest."""
@@ -217,5 +270,4 @@ class DataModule(LightningDataModule, ABC):
 
     def predict_dataloader(self) -> Iterable[Subset]:
         """The test rows, or all rows where none are held out."""
-        loaded = self.represented(self.selected_platform(), self.selection.representation)
-        return OneBatch(self.partition.test or loaded.rows)
+        return OneBatch(self.partition.test or self.__selected().rows)

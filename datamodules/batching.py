@@ -2,19 +2,28 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zoo.datamodules.splits import applications
 from zoo.inference.encoding import Indices, Numbers, distinct
 from zoo.representations.base import Value
+from zoo.results.predictions import counted_choices
 from zoo.table import Row, Table
 
 PARTITIONS = 6
 """Epochs take turns among this many random partitions, so that each is collated only once."""
+
+
+def _scored(rows: Sequence[Row]) -> tuple[Indices, Indices, Numbers]:
+    """Returns the `labels`, `counted` and `costs` of a `Subset` of these rows."""
+    costs = np.array([row.costs for row in rows], float)
+    counted = counted_choices(costs)
+    return np.nanargmin(costs, axis=1), counted, np.take_along_axis(costs, counted, axis=1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,28 +39,48 @@ class Subset:
     costs: Numbers
     """[rows, choices], as each choice is scored."""
     applications: np.ndarray[Any, np.dtype[np.object_]]
+    aux: Sequence[Mapping[str, float]]
+    """The auxiliary inputs of each row, with those that `inputs` adds."""
 
     @classmethod
     def of(cls, table: Table, values: Sequence[Value | None]) -> Self:
         """All rows of `table`."""
-        rows, choices = table.rows, range(len(table.choices))
-        counted = np.array([[row.counted(choice) for choice in choices] for row in rows])
-        costs = np.take_along_axis(np.array([row.costs for row in rows], float), counted, axis=1)
-        labels, groups = [row.label for row in rows], np.array(applications(rows), object)
-        return cls(rows, values, np.array(labels), counted, costs, groups)
+        rows, groups = table.rows, np.array(applications(table.rows), object)
+        return cls(rows, values, *_scored(rows), groups, [row.aux for row in rows])
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
-    def aux(self) -> list[Mapping[str, float]]:
-        return [row.aux for row in self.rows]
+    def measured(self) -> NDArray[np.bool_]:
+        """[rows, choices]: whether each cost is that choice's own."""
+        return np.asarray(self.counted == np.arange(self.counted.shape[1]))
+
+    @property
+    def groups(self) -> Indices:
+        """A number for each row's application."""
+        return np.unique(self.applications, return_inverse=True)[1]
+
+    @property
+    def spaces(self) -> Indices:
+        """A number for each row's tuning space, or -1 for a row that has none."""
+        return np.unique(["", *(row.space for row in self.rows)], return_inverse=True)[1][1:] - 1
 
     def take(self, at: Indices) -> Self:
         """The rows at these positions among this subset's own."""
-        rows, values = ([each[i] for i in at.tolist()] for each in (self.rows, self.values))
+        lists = self.rows, self.values, self.aux
+        rows, values, aux = ([entries[i] for i in at.tolist()] for entries in lists)
         arrays = self.labels, self.counted, self.costs, self.applications
-        return type(self)(rows, values, *(array[at] for array in arrays))  # type: ignore[arg-type]
+        return type(self)(rows, values, *(array[at] for array in arrays), aux)  # type: ignore[arg-type,call-arg]
+
+    def timed_on(self, choices: NDArray[np.bool_]) -> Self:
+        """Returns these rows with only the costs of the marked `choices`. Each must keep one."""
+        if not self.rows:
+            return self
+        kept = np.where(self.measured & choices, self.costs, np.nan).tolist()
+        rows = [replace(row, costs=(*costs,)) for row, costs in zip(self.rows, kept, strict=True)]
+        labels, counted, costs = _scored(rows)
+        return replace(self, rows=rows, labels=labels, counted=counted, costs=costs)
 
     def to(self, *_: Any, **__: Any) -> Self:
         """Lightning calls this. Tensors are made later, by the task, as its model wants them."""

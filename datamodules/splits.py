@@ -4,6 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn import model_selection
 from zoo.errors import UserError, unknown
 from zoo.inference.encoding import Indices as Indices
 from zoo.system import settings
-from zoo.table import Row
+from zoo.table import SYSTEM, Row, Table
 
 PUBLISHED_SEED = 204
 """With this seed, `Random` gives the folds of Cummins et al. (PACT 2017)."""
@@ -28,6 +29,10 @@ class Fold:
     test: Indices
     name: str = ""
     """The group that is left out, where exactly one is."""
+    device: int | None = None
+    """The choice that is held out: only its costs are tested, and none of them is learned from."""
+    hidden: int | None = None
+    """A choice whose costs are on neither side, because an outer fold holds it out."""
 
 
 class UnavailableError(UserError):
@@ -73,6 +78,21 @@ def numbered(folds: Sequence[Fold], number: object, or_all: bool = False) -> Fol
     raise UserError(f"There is no fold {number}. {choose} 0 to {len(folds) - 1}.")
 
 
+def selected(folds: Sequence[Fold], wanted: object) -> list[Fold]:
+    """Returns the folds that `fold=` asks for: all, or some by their numbers or names."""
+    if wanted == "all":
+        return list(folds)
+    names, chosen = {fold.name for fold in folds} - {""}, set()
+    for entry in wanted if isinstance(wanted, list) and wanted else [wanted]:
+        if names and isinstance(entry, str):
+            if entry not in names:
+                raise unknown("fold", entry, sorted(names))
+            chosen |= {fold.index for fold in folds if fold.name == entry}
+        else:
+            chosen.add(numbered(folds, entry, or_all=True).index)
+    return [fold for fold in folds if fold.index in chosen]
+
+
 def _folds(pairs: Iterable[tuple[Indices, Indices]]) -> list[Fold]:
     return [Fold(index, np.sort(train), np.sort(test)) for index, (train, test) in enumerate(pairs)]
 
@@ -106,6 +126,13 @@ class Split(ABC):
     @abstractmethod
     def divide(self, rows: Sequence[Row]) -> list[Fold]:
         """The folds of `rows`."""
+
+    def folds_of(self, table: Table) -> list[Fold]:
+        """Returns the folds of `table`, with a held-out device's name on each fold of it."""
+        return [
+            fold if fold.device is None else replace(fold, name=table.choices[fold.device])
+            for fold in self.divide(table.rows)
+        ]
 
     def training(
         self, rows: Sequence[Row], fold: Fold, validation: float
@@ -149,7 +176,8 @@ class Split(ABC):
         splitter = model_selection.GroupKFold(count, shuffle=True, random_state=self.seed)
         pairs = splitter.split(groups, groups=groups)
         sides = ((fold.train[train], fold.train[test]) for train, test in pairs)
-        return _folds((self.apart(rows, train, test), test) for train, test in sides)
+        inner = _folds((self.apart(rows, train, test), test) for train, test in sides)
+        return [replace(part, hidden=fold.device) for part in inner]
 
 
 def _require(found: int, what: str, asked: int | str | None) -> int | None:
@@ -252,6 +280,41 @@ class Grouped(Split):
             splitter = model_selection.GroupKFold(count, shuffle=True, random_state=self.seed)
             folds = _folds(splitter.split(groups, groups=groups))
         return [replace(fold, train=self.apart(rows, fold.train, fold.test)) for fold in folds]
+
+
+@dataclass(frozen=True)
+class ByDevice(Split):
+    """Holds out the times of one device at a time.
+
+    With a number of `folds`, applications are held out too: each device is tested on each fold of
+    them, after training on the other applications and the other devices.
+    """
+
+    folds: int | Literal["all"] | None = None
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.folds not in (None, "all")
+
+    def groups(self, rows: Sequence[Row]) -> list[str]:
+        return applications(rows)
+
+    def divide(self, rows: Sequence[Row]) -> list[Fold]:
+        if any(row.aux.get(SYSTEM) for row in rows):
+            raise UnavailableError("Its choices stand for other devices from row to row.")
+        measured, everything = ~np.isnan([row.costs for row in rows]), np.arange(len(rows))
+        _require(int(measured.any(axis=0).sum()), "devices", None)
+        parts = [Fold(0, everything, everything)]
+        if self.folds is not None:
+            parts = Grouped(self.seed, "application", self.folds).divide(rows)
+        folds: list[Fold] = []
+        for device, part in product(range(measured.shape[1]), parts):
+            train = part.train[np.delete(measured, device, axis=1)[part.train].any(axis=1)]
+            if len(test := part.test[measured[part.test, device]]):
+                if not len(train):
+                    raise UnavailableError("A fold would have no other device's time to train on.")
+                folds.append(Fold(len(folds), train, test, device=device))
+        return folds
 
 
 def possible(rows: Sequence[Row]) -> list[str]:

@@ -16,6 +16,7 @@ from zoo.datamodules.batching import Subset
 from zoo.errors import UserError
 from zoo.inference.caution import Caution
 from zoo.inference.encoding import CostScale, Encoding, Numbers
+from zoo.inference.per_device import predictor_for
 from zoo.inference.predictor import Answers, Predictor, Values
 from zoo.models.base import Batch, Output
 from zoo.pretrained import Checkpoint
@@ -38,6 +39,10 @@ class Task(Learner):
 
     reference: ClassVar[str | None] = None
     """The choice that gains are measured against, where the data has it."""
+    main_score: ClassVar[str] = "accuracy"
+    """The score that its reports lead with."""
+    default_inputs: ClassVar[str] = "aux"
+    """What its models get beside their representation, unless the datamodule says."""
 
     def __init__(
         self,
@@ -99,29 +104,39 @@ class Task(Learner):
 
     @property
     def predictor(self) -> Predictor:
-        return Predictor(self.encoding, self.model)
+        return predictor_for(self.encoding, self.model)
 
     def build(self, data: DataModule) -> None:
         """Make a new model for the training rows of `data`. Nothing here sees another row."""
         checks.refuse_representation(self.recipe.kind, data)
-        partition, encoding = data.partition, self._offered(data)
+        encoding, partition = self._offered(data), data.partition
+        checks.refuse_held_out_device(partition, self.main_score)
         if self.pretrained:
             warm_start.check(self.pretrained, self.recipe, data)
             known = self.pretrained.encoding.vocabulary
             encoding = encoding.starting_with(known, closed=partition.embedding is not None)
-        costs = partition.train.costs
-        caution = self.caution(partition.table, costs)
-        self.encoding = replace(encoding, cost_scale=self.cost_scale(costs), caution=caution)
         seed = torch.initial_seed() if self.seed is None else self.seed
         self._fit_seed = zlib.crc32(f"{seed} {partition.table.platform} {partition.name}".encode())
+        self.encoding = self._with_costs(encoding, data)
         self.own_steps, self._stack = 0, None
         shape = self.encoding.shape(partition.embedding, partition.devices, partition.table.unit)
         self._instantiate(shape)
         if self.pretrained:
             self.model.adopt(self.pretrained.predictor.model)
-        self.model.fit_scales(torch.from_numpy(self.encoding.numbers(partition.train.aux)))
+        self._fit_scales(partition.train)
+
+    def _with_costs(self, encoding: Encoding, data: DataModule) -> Encoding:
+        """Returns `encoding` with what it learns from the costs of the training rows."""
+        costs = data.partition.train.costs
+        caution = self.caution(data.partition.table, costs)
+        return replace(encoding, cost_scale=self.cost_scale(costs), caution=caution)
+
+    def _fit_scales(self, train: Subset) -> None:
+        self.model.fit_scales(torch.from_numpy(self.encoding.numbers(train.aux)))
 
     def _offered(self, data: DataModule) -> Encoding:
+        if not self.recipe.kind.is_cost_model:
+            data.settle_inputs(self.default_inputs)
         encoding = data.partition.encoding
         return encoding if self.recipe.kind.kind else encoding.without_code()
 
@@ -159,8 +174,8 @@ class Task(Learner):
         costs, scale = subset.costs, self.encoding.cost_scale
         numbers = self.merit(costs), scale.apply(costs) if scale else costs[:, :0], np.log(costs)
         merit, targets, logs = (torch.from_numpy(each).float() for each in numbers)
-        groups = torch.from_numpy(np.unique(subset.applications, return_inverse=True)[1])
-        return Batch(code, aux, torch.from_numpy(subset.labels), merit, targets, logs, groups)
+        rest = map(torch.from_numpy, (subset.groups, subset.spaces, subset.measured))
+        return Batch(code, aux, torch.from_numpy(subset.labels), merit, targets, logs, *rest)
 
     def collate(self, subset: Subset) -> Batch:
         """Training rows as the model takes them, with their measurements."""

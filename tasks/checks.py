@@ -2,10 +2,11 @@
 
 from pytorch_lightning import Trainer
 
-from zoo.datamodules.base import DataModule
+from zoo.datamodules.base import DataModule, Partition
 from zoo.errors import UserError
 from zoo.inference.encoding import Encoding
 from zoo.models.base import Model
+from zoo.results.times import ERROR
 
 
 def refuse_devices(trainer: Trainer) -> None:
@@ -54,3 +55,12 @@ def refuse_other_data(trained: Encoding, offered: Encoding) -> None:
                 f"The model was built for the {name} {list(ours)}, and this datamodule has "
                 f"{list(theirs)}. Use the model's own data and representation, or a new task."
             )
+
+
+def refuse_held_out_device(partition: Partition, main_score: str) -> None:
+    """A choice among devices cannot be learned without one of them, or tested on one alone."""
+    if partition.fold.device is not None and main_score != ERROR:
+        raise UserError(
+            "split=device tests estimated times, and this task only scores a choice. Set "
+            "task=runtime, or split=application."
+        )

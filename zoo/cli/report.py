@@ -18,8 +18,9 @@ from zoo.results.comparison import Report, compare
 from zoo.results.export import to_csv, to_json
 from zoo.results.files import PREDICTIONS, RESULT
 from zoo.results.markup import to_latex, to_markdown
-from zoo.results.tables import TextTable, cautions, chosen, legend, tables
+from zoo.results.tables import cautions, chosen, legend, tables
 from zoo.results.terminal import to_text
+from zoo.results.text_table import TextTable
 from zoo.system.files import add_force, guard_output, output_file, write_output
 from zoo.system.text import plain
 

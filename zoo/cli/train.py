@@ -47,7 +47,8 @@ examples:
 _MEANINGS = {
     "platform": "all, or one platform of the data set",
     "seed": "of initialisation and batching; split.seed redraws the folds",
-    "fold": "all, or a fold's number",
+    "fold": "all, or some by number or by the name of what they hold out, as in [gemm,clgen]",
+    "inputs": "beside the representation: aux, launch (sizes, device) or work (counts too)",
     "out": "the folder for all output; null is a new one under outputs/",
     "threads": "per process; changes the last digits of a network's answers",
     "workers": "processes for one job's folds; null takes the spare cores",

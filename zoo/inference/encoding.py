@@ -5,15 +5,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
 from operator import itemgetter
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.devices.profile import Profile
+from zoo.devices.profile import Profile, from_document, to_document
+from zoo.inference import inputs
 from zoo.inference.caution import Caution
 from zoo.models.shape import Item, Shape
 from zoo.representations.base import Embedding, Features, Graph, Tokens, Value
+from zoo.table import SYSTEM, are_factors
 
 Numbers = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -46,17 +48,18 @@ class CostScale:
         return cls(costs.min(axis=0).tolist(), costs.max(axis=0).tolist(), log)
 
     @cached_property
-    def _frame(self) -> tuple[Numbers, Numbers]:
+    def frame(self) -> tuple[Numbers, Numbers]:
+        """What is subtracted from each choice's cost or its logarithm, and what divides that."""
         low, high = np.log([self.low, self.high]) if self.log else np.array([self.low, self.high])
         return low, np.where(high > low, high - low, 1.0)
 
     def apply(self, costs: Numbers) -> Numbers:
-        low, span = self._frame
+        low, span = self.frame
         return ((np.log(costs) if self.log else costs) - low) / span
 
     def undo(self, scaled: Numbers) -> Numbers:
         """Costs again, held within the training range: an unbounded output can be negative."""
-        low, span = self._frame
+        low, span = self.frame
         costs = scaled.clip(0, 1) * span + low
         held: Numbers = np.clip(np.exp(costs) if self.log else costs, self.low, self.high)
         return held
@@ -78,6 +81,16 @@ class Encoding:
     """Present where the model is asked to estimate costs."""
     caution: Caution | None = None
     """Where present, it chooses from the model's probabilities, in place of the model."""
+    inputs: str = "aux"
+    """One of `INPUTS`. With any but `aux`, the model needs a launch."""
+    devices: tuple[Mapping[str, Any], ...] = ()
+    """The profiles whose figures the model is given, as documents, system after system."""
+    per_device: bool = False
+    """Whether the model estimates one time for one device, and is asked again for each choice."""
+    prior: str = ""
+    """The weights of the cost model, if the model estimates a factor on its times."""
+    interval: tuple[float, float] | None = None
+    """What the ends of the 80% interval add to the logarithm of such a model's estimate."""
 
     @classmethod
     def fit(
@@ -116,9 +129,72 @@ class Encoding:
         ranges = {name: self.ranges[name] for name in self.aux}
         return replace(self, features=(), vocabulary=(), edge_types=(), ranges=ranges)
 
+    def for_devices(self, kind: str, profiles: Sequence[Profile]) -> Self:
+        """Returns this encoding for `inputs=kind`, on a platform whose devices have `profiles`."""
+        known = () if kind == "aux" or are_factors(self.choices) else profiles
+        return replace(self, inputs=kind, devices=tuple(map(to_document, known)))
+
+    @cached_property
+    def profiles(self) -> tuple[Profile, ...]:
+        return tuple(from_document(dict(device), "A model's device") for device in self.devices)
+
+    @property
+    def any_device(self) -> bool:
+        """Whether the model knows a device only by its figures, and so can be asked about any."""
+        return self.per_device and bool(self.devices)
+
+    def device_positions(self, aux: Sequence[Mapping[str, float]]) -> Indices:
+        """Returns [rows, choices]: where the device of each choice stands among `devices`."""
+        count = len(self.choices)
+        systems = [row.get(SYSTEM, 0) if len(self.devices) > count else 0 for row in aux]
+        return np.array(systems, np.int64)[:, None] * count + np.arange(count)
+
+    @cached_property
+    def _figures(self) -> list[dict[str, float]]:
+        """What tells each device from the others: its figures, or without any, its name."""
+        names = self.choices
+        unknown = [{f"is {name}": float(name == choice) for name in names} for choice in names]
+        return list(map(inputs.of_device, self.profiles)) or unknown
+
+    def _device_numbers(self, positions: Indices) -> NDArray[np.float32]:
+        return np.array([[*figures.values()] for figures in self._figures], np.float32)[positions]
+
+    @cached_property
+    def _pair_inputs(self) -> list[str]:
+        return [name for name in self.aux if "@" not in name and name != SYSTEM]
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """The names of the columns of `numbers`, or of `pair_numbers` if `per_device`."""
+        if self.per_device:
+            return *self._pair_inputs, *self._figures[0]
+        choices = self.choices if self.devices else ()
+        return *self.aux, *(f"{name}@{choice}" for choice in choices for name in self._figures[0])
+
+    def _columns(self, aux: Sequence[Mapping[str, float]]) -> NDArray[np.float32]:
+        # As with features, a count of one choice is the kernel's own unless it has another.
+        names = [name if name in aux[0] else name.partition("@")[0] for name in self.aux]
+        return np.array([[row[name] for name in names] for row in aux], np.float32)
+
     def numbers(self, aux: Sequence[Mapping[str, float]]) -> NDArray[np.float32]:
-        """[rows, aux]: the auxiliary inputs of some rows."""
-        return np.array([[row[name] for name in self.aux] for row in aux], np.float32)
+        """Returns [rows, inputs]: the auxiliary inputs, and the figures of any `devices`."""
+        if not self.devices:
+            return self._columns(aux)
+        figures = self._device_numbers(self.device_positions(aux))
+        return np.hstack([self._columns(aux), figures.reshape(len(aux), -1)])
+
+    def pair_numbers(
+        self, aux: Sequence[Mapping[str, float]], rows: Indices, choices: Indices
+    ) -> NDArray[np.float32]:
+        """Returns [pairs, inputs]: the inputs of each of `rows`, on its one of `choices`."""
+        places = {name: place for place, name in enumerate(self.aux)}
+        columns = [
+            [places.get(f"{name}@{choice}", places[name]) for name in self._pair_inputs]
+            for choice in self.choices
+        ]
+        launches = self._columns(aux)[rows[:, None], np.array(columns, np.int64)[choices]]
+        devices = self._device_numbers(self.device_positions(aux)[rows, choices])
+        return np.hstack([launches, devices])
 
     @cached_property
     def _ids(self) -> dict[str, int]:
@@ -149,15 +225,17 @@ class Encoding:
             for symbol, vector in zip(embedding.vocabulary, embedding.vectors, strict=True):
                 if symbol in self._ids:
                     vectors[self._ids[symbol]] = vector
+        choices = ("time",) if self.per_device else self.choices
         return Shape(
-            len(self.choices),
-            self.aux,
+            len(choices),
+            self.input_names,
             self.features,
             len(self.vocabulary) + 1,
             len(self.edge_types),
             self.cost_scale is not None,
             vectors,
-            self.choices,
+            choices,
             devices,
             unit,
+            self.per_device,
         )

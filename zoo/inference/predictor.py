@@ -57,13 +57,18 @@ class Predictor:
         nothing = torch.empty(len(index), 0)
         return Batch(code, numbers, nothing, nothing, nothing, nothing)
 
+    def _forward(self, values: Values, aux: Aux, device: torch.device | None) -> Output:
+        batch = self.batch(values, aux)
+        output: Output = self.model(batch.to(device) if device else batch)
+        return output
+
     @torch.no_grad()
     def output(self, values: Values, aux: Aux, device: torch.device | None = None) -> Output:
         """The output for one or more rows, on the CPU, of a model that is on `device`."""
         batches, outputs = list(_batches(values)), []
         for rows in batches:
-            batch = self.batch([values[row] for row in rows], [aux[row] for row in rows])
-            outputs.append(vars(self.model(batch.to(device) if device else batch)))
+            part = [values[row] for row in rows], [aux[row] for row in rows]
+            outputs.append(vars(self._forward(*part, device)))
         order = torch.from_numpy(np.concatenate(batches).argsort())
         given = (name for name, field in outputs[0].items() if field is not None)
         return Output(**{n: torch.cat([each[n] for each in outputs]).cpu()[order] for n in given})

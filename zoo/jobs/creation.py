@@ -64,11 +64,13 @@ def create_datamodule(
     split: str | Split | None = None,
     fold: int | None = 0,
     validation: float = 0,
+    inputs: str | None = None,
     **settings: Any,
 ) -> DataModule:
     """One fold of a data set, for any Trainer. `settings` are those of `datamodule.` in a command.
 
     `split` is by default that of the data set's task. With `fold=None`, all rows are for training.
+    `inputs` is by default that of the task that the datamodule is used with.
     """
     if isinstance(name, str):
         config = _composed(datamodule=name)["datamodule"] | settings
@@ -88,6 +90,7 @@ def create_datamodule(
         split=_object("split", split, Split, config),  # type: ignore[type-abstract]
         fold=fold,
         validation=validation,
+        inputs=inputs,
     )
     data.selected_platform()
     return data

@@ -20,7 +20,7 @@ from zoo.system import targets
 from zoo.system.settings import flattened
 from zoo.system.user_code import source_digest
 
-_DECIDING = (*GROUPS, "trainer", "callbacks", "validation", "threads", "inner_folds")
+_DECIDING = (*GROUPS, "trainer", "callbacks", "validation", "threads", "inner_folds", "inputs")
 _digests: WeakKeyDictionary[Represented, str] = WeakKeyDictionary()
 
 
@@ -72,7 +72,9 @@ def _digest(loaded: Represented) -> str:
             digest.update(kernel.edges.tobytes() if isinstance(kernel, Graph) else b"")
         if loaded.embedding:
             digest.update(np.ascontiguousarray(loaded.embedding.vectors).tobytes())
-        _digests[loaded] = digest.hexdigest() if loaded.representation else ""
+        if added := loaded.inputs != "aux":
+            digest.update(np.array([[*aux.values()] for aux in loaded.rows.aux]).tobytes())
+        _digests[loaded] = digest.hexdigest() if loaded.representation or added else ""
     return _digests[loaded]
 
 
@@ -92,9 +94,11 @@ def _notes(job: JobParts, loaded: list[Represented]) -> Iterator[str]:
 
 
 def describe(job: JobParts) -> JobInfo:
-    config = {**job.config, "representation": job.representation_config}
+    config = {**job.config, "representation": job.representation_config, "inputs": job.inputs}
     settings, checksums = _settings(job, config), dict(job.datamodule.checksums())
-    loaded = [job.datamodule.represented(each, job.representation) for each in job.platforms]
+    loaded = [
+        job.datamodule.represented(each, job.representation, job.inputs) for each in job.platforms
+    ]
     identity = [
         __version__,
         _choices(job),

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from zoo.datamodules.base import DataModule
-from zoo.datamodules.splits import Fold, Split, UnavailableError, numbered, possible
+from zoo.datamodules.splits import Fold, Split, UnavailableError, possible, selected
 from zoo.errors import UserError, unknown
+from zoo.inference.inputs import INPUTS
 from zoo.jobs import builders
 from zoo.models.base import Model
 from zoo.pretrained import Checkpoint
@@ -57,6 +58,13 @@ class JobParts:
         return targets.build("representation", config, Representation) if config else None
 
     @property
+    def inputs(self) -> str:
+        """What the model gets beside its representation. A cost model takes all that it needs."""
+        if (chosen := self.config["inputs"]) not in INPUTS:
+            raise unknown("inputs", str(chosen), INPUTS)
+        return "aux" if self.model_class.is_cost_model else str(chosen)
+
+    @property
     def platforms(self) -> tuple[str, ...]:
         offered = self.datamodule.platforms_for(self.names["task"])
         chosen = str(self.config["platform"])
@@ -84,23 +92,23 @@ class JobParts:
             split=self.split,
             fold=fold,
             validation=self.config["validation"],
+            inputs=self.inputs,
         )
 
     def folds(self, platform: str) -> list[Fold]:
         """The folds that this job runs."""
-        rows = self.datamodule.table(platform).rows
+        table = self.datamodule.table(platform)
         try:
-            folds = self.split.divide(rows)
+            folds = self.split.folds_of(table)
         except UnavailableError as error:
-            others = ", ".join(possible(rows)) or "none"
+            others = ", ".join(possible(table.rows)) or "none"
             raise UserError(
                 f"datamodule={self.names['datamodule']} cannot offer split={self.names['split']}. "
                 f"{error} Its splits: {others}."
             ) from error
         except (TypeError, ValueError) as error:
             raise UserError(f"Cannot split with these settings: {error}") from error
-        chosen = self.config["fold"]
-        return folds if chosen == "all" else [numbered(folds, chosen, or_all=True)]
+        return selected(folds, self.config["fold"])
 
     def sample(self) -> tuple[Task, DataModule]:
         """The first fold's data, and a task with its unfitted model."""

@@ -5,7 +5,15 @@ import numpy as np
 from zoo.jobs.parts import JobParts
 from zoo.models.base import Model
 
-_OF_DESCENT = {"learning_rate", "weight_decay", "schedule", "clip", "batch_size", "side_weight"}
+_OF_DESCENT = {
+    "learning_rate",
+    "weight_decay",
+    "schedule",
+    "clip",
+    "batch_size",
+    "side_weight",
+    "loss",
+}
 _OF_ESTIMATES = {"estimates", "energy_scale"}
 _OF_THE_JOB = {"model", "seed", "pretrained"}
 """Arguments of a task that are keys of their own."""
@@ -42,6 +50,8 @@ def ignored(job: JobParts, key: str) -> str | None:
     elif group in ("representation", "pretrained") and not job.model_class.kind:
         nothing = not job.config[group]
         cause = None if nothing else f"model={job.names['model']} reads no code"
+    elif key == "inputs" and job.model_class.is_cost_model and job.config[key] != "work":
+        cause = f"model={job.names['model']} always takes the counts and the devices' profiles"
     elif key == "split.seed" and not _draws(job):
         cause = "each group has a fold of its own, so nothing is drawn"
     return cause and f"Leave it out: {cause}."
@@ -60,6 +70,8 @@ def lacks(model: type[Model], name: str, value: object) -> str | None:
         return "is not trained by gradient descent"
     if name in _OF_ESTIMATES and not model.can_estimate and value:
         return "estimates no costs"
+    if name == "residual" and model.is_cost_model and value:
+        return "is the model whose residual the others learn"
     return None
 
 

@@ -33,6 +33,10 @@ class Batch:
     """[rows, choices]: the logarithm of each choice's cost."""
     groups: Tensor = field(default_factory=lambda: torch.empty(0, dtype=torch.long))
     """[rows]: a number for each row's application, so that a model can hold some out."""
+    spaces: Tensor = field(default_factory=lambda: torch.empty(0, dtype=torch.long))
+    """[rows]: a number for each row's tuning space, or -1 for a row that has none."""
+    measured: Tensor = field(default_factory=lambda: torch.empty(0, dtype=torch.bool))
+    """[rows, choices]: False where a cost only repeats that of another choice."""
 
     def to(self, device: torch.device | str, **options: Any) -> Self:
         """A copy on `device`. Lightning calls this."""
@@ -96,6 +100,9 @@ class Model(nn.Module, ABC):
 
     def fit_scales(self, aux: Tensor) -> None:
         """Called once, before any learning, with the training rows' auxiliary inputs."""
+
+    def fit_times(self, aux: Tensor, log_costs: Tensor) -> None:
+        """Called after `fit_scales` if `Shape.per_device`, with each training row's time too."""
 
     @classmethod
     def stack(cls, solvers: Sequence[Self], batches: Sequence[Batch]) -> "Stack":

@@ -35,18 +35,20 @@ class Forest(Estimator):
         from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
         inputs = self._inputs(batch).numpy()
-        forest = ExtraTreesClassifier(**self.options, random_state=draw_seed())
-        forest.fit(inputs, batch.labels.numpy())
-        self.classifier.take(forest.estimators_, self.shape.choices, forest.classes_)
+        if not self.shape.per_device:
+            forest = ExtraTreesClassifier(**self.options, random_state=draw_seed())
+            forest.fit(inputs, batch.labels.numpy())
+            self.classifier.take(forest.estimators_, self.shape.choices, forest.classes_)
         if self.shape.estimates:
             forest = ExtraTreesRegressor(**self.options, random_state=draw_seed())
-            forest.fit(inputs, batch.targets.numpy())
+            forest.fit(inputs, batch.targets.squeeze(1).numpy())
             self.regressor.take(forest.estimators_, self.shape.choices)
 
     def forward(self, batch: Batch) -> Output:
         inputs = self._inputs(batch)
         estimates = self.regressor(inputs) if self.shape.estimates else None
-        return Output.of(self.classifier(inputs), estimates)
+        shares = torch.ones(len(inputs), 1) if self.shape.per_device else self.classifier(inputs)
+        return Output.of(shares, estimates)
 
     def size(self) -> int:
         return len(self.classifier) + len(self.regressor)

@@ -130,7 +130,7 @@ class LSTM(Network):
                 raise ValueError(f"the pretrained vectors need embedding={shape.vectors.shape[1]}")
             tokens.weight = nn.Parameter(torch.tensor(shape.vectors), requires_grad=False)
         self.encoder = SequenceEncoder(tokens, width, layers)
-        self.side_head = perceptron(width, shape.choices)
+        self.side_head = None if shape.per_device else perceptron(width, shape.choices)
 
     def collate(self, items: Sequence[Item], index: NDArray[np.int64]) -> Sequences:
         cut = [item.values[: self.max_length] for item in items]
@@ -149,4 +149,5 @@ class LSTM(Network):
 
     def forward(self, batch: Batch) -> Output:
         embedding = self.embed(batch.code)
-        return replace(self.decide(embedding, batch.aux), side_logits=self.side_head(embedding))
+        side_logits = self.side_head(embedding) if self.side_head else None
+        return replace(self.decide(embedding, batch.aux), side_logits=side_logits)

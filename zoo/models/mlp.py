@@ -45,7 +45,7 @@ class MLP(VectorSolver):
         body = (self.width, *widths)
         self.validation = settings.zero_or_between("model.validation", validation, 1)
         self.patience = settings.count("model.patience", patience)
-        self.networks = {"classes": (*body, shape.choices - 1)}
+        self.networks = {} if shape.per_device else {"classes": (*body, shape.choices - 1)}
         """The layer widths of each network, by the name of the buffer with its flat weights."""
         if shape.estimates:
             self.networks["costs"] = (*body, shape.choices)
@@ -58,7 +58,8 @@ class MLP(VectorSolver):
         for name, sizes in self.networks.items():
             weights = getattr(self, name).cpu().double().numpy()
             outputs[name] = torch.from_numpy(activations(weights[None], sizes, inputs)[-1][0])
-        scores = outputs["classes"] @ _corners(self.shape.choices).T + 1 / self.shape.choices
+        classes = outputs.get("classes", torch.zeros(len(inputs), 0, dtype=torch.float64))
+        scores = classes @ _corners(self.shape.choices).T + 1 / self.shape.choices
         return least_squares_output(scores, outputs.get("costs"))
 
     def size(self) -> int:

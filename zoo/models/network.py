@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from zoo.models.base import Batch, Model, Output, Shape
 from zoo.models.scaling import Ramps
+from zoo.models.time_head import TimeHead
 from zoo.system import settings
 
 
@@ -63,7 +64,13 @@ class Network(Model):
         joined = width + self.scale_aux.outputs
         self.normalise = _BatchNorm(joined) if batch_norm else nn.Identity()
         outputs = shape.choices * (2 if shape.estimates else 1)
+        self.times = TimeHead(len(shape.aux)) if shape.per_device else None
+        outputs = self.times.outputs if self.times else outputs
         self.head = perceptron(joined, *settings.widths("model.head", hidden), outputs)
+        if self.times:
+            # So that training starts from the head's fixed prices.
+            for parameter in self.head[-1].parameters():
+                nn.init.zeros_(parameter)
 
     @abstractmethod
     def embed(self, code: Any) -> Tensor:
@@ -72,6 +79,8 @@ class Network(Model):
     def decide(self, embedding: Tensor, aux: Tensor) -> Output:
         """The head's answer for rows with these vectors and unscaled auxiliary inputs."""
         outputs = self.head(self.normalise(torch.cat([embedding, self.scale_aux(aux)], dim=1)))
+        if self.times:
+            return Output(outputs.new_zeros(len(aux), 1), log_costs=self.times(outputs, aux))
         logits, estimates = outputs.tensor_split([self.shape.choices], dim=1)
         return Output(logits, estimates if self.shape.estimates else None)
 
@@ -80,6 +89,10 @@ class Network(Model):
 
     def fit_scales(self, aux: Tensor) -> None:
         self.scale_aux.fit(aux)
+
+    def fit_times(self, aux: Tensor, log_costs: Tensor) -> None:
+        if self.times:
+            self.times.fit(aux, log_costs)
 
     def encoder_sizes(self) -> dict[str, tuple[int, ...]]:
         return {name: tuple(weights.shape) for name, weights in self.encoder.state_dict().items()}

@@ -29,6 +29,8 @@ class Shape:
     """Those that the training rows were measured on, where the data set knows them."""
     unit: str = ""
     """Of the training rows' costs, such as `ms`. Like `devices`, a loaded model is not given it."""
+    per_device: bool = False
+    """Whether each row is one launch on one device, with its time as the only choice."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from zoo.inference.encoding import Encoding
+from zoo.inference.per_device import predictor_for
 from zoo.inference.predictor import Predictor
 from zoo.models.base import Model
 from zoo.pretrained import classes
@@ -77,7 +78,7 @@ def assemble(
         if model.kind != kind:
             raise ValueError("its model cannot read its representation")
         model.restore(state)
-        predictor = Predictor(encoding, model)
+        predictor = predictor_for(encoding, model)
         trial = predictor.answer([_trial(encoding, model.kind)], [dict.fromkeys(encoding.aux, 1.0)])
     for numbers in (trial.probabilities, trial.estimates):
         if numbers is not None and numbers.shape != (1, len(encoding.choices)):

@@ -1,6 +1,6 @@
 """Confidence intervals from resampling whole applications, whose rows are not independent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -8,10 +8,13 @@ import numpy as np
 
 from zoo.results.metrics import Run
 from zoo.results.predictions import Floats, Integers
+from zoo.results.times import Observations
 
 RESAMPLES = 2000
 LEVEL = 0.95
 _ROUNDING = 1e-9
+_STEPS = 1000
+"""A resampled quantile is one of this many of the observed values, which keeps its cost linear."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ def _interval(samples: Floats) -> Interval:
     return Interval(float(samples[0]), float(low), float(high))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)
 def _weights(sizes: tuple[int, ...]) -> list[Floats]:
     """For each stratum, how often each sample draws each application. The first is the data.
 
@@ -101,6 +104,64 @@ class Tally:
             "accuracy_difference": _interval(ours["accuracy"] - theirs["accuracy"]),
             "speedup_ratio": _interval(ours["speedup"] / theirs["speedup"]),
         }
+
+
+def _resampled(observed: Observations) -> Floats | None:
+    """Returns the score, and then its value in each resample. One application allows none."""
+    names, application = np.unique(observed.application, return_inverse=True)
+    if len(names) < 2:
+        return None
+    (weights,), values = _weights((len(names),)), observed.values
+    if observed.quantile is None:
+        sums = np.bincount(application, values)
+        return np.asarray(weights @ sums / (weights @ np.bincount(application)))
+    steps = np.unique(np.quantile(values, np.linspace(0, 1, _STEPS), method="higher"))
+    counts = np.zeros((len(names), len(steps)))
+    np.add.at(counts, (application, np.searchsorted(steps, values)), 1)
+    below = weights @ counts.cumsum(axis=1)
+    samples = steps[(below < observed.quantile * below[:, -1:]).sum(axis=1)]
+    return np.r_[observed.score(), samples[1:]]
+
+
+def gain_of(score: str) -> str:
+    """Returns the name of the paired gain in a score of times: factors divide, shares subtract."""
+    return f"{score}_ratio" if "error" in score else f"{score}_difference"
+
+
+@dataclass(frozen=True, eq=False)
+class TimeTally:
+    """The resampled scores of estimated times, as a mean over seeds. Its use is that of `Tally`."""
+
+    samples: Mapping[str, Floats]
+
+    @classmethod
+    def of(cls, runs: Sequence[Run]) -> "TimeTally":
+        samples = {}
+        for name in runs[0].observations:
+            seeds = [_resampled(run.observations[name]) for run in runs]
+            if known := [resampled for resampled in seeds if resampled is not None]:
+                samples[name] = np.mean(known, axis=0)
+        return cls(samples)
+
+    def intervals(self) -> dict[str, Interval]:
+        return {name: _interval(samples) for name, samples in self.samples.items()}
+
+    def against(self, other: "TimeTally") -> dict[str, Interval]:
+        """Returns the paired gain in each score that both have, under its `gain_of`."""
+        return {
+            gain: _interval(ours / theirs if gain.endswith("ratio") else ours - theirs)
+            for name, ours in self.samples.items()
+            if (theirs := other.samples.get(name)) is not None
+            for gain in [gain_of(name)]
+        }
+
+
+def is_ahead(gains: Mapping[str, Interval], score: str) -> bool:
+    """Whether `gains`, from `TimeTally.against`, show a better `score` beyond its interval."""
+    name = gain_of(score)
+    if name not in gains:
+        return False
+    return gains[name].high < 1 - _ROUNDING if name.endswith("ratio") else gains[name].above(0)
 
 
 def wins(gains: dict[str, Interval]) -> dict[str, bool]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from zoo.results.entries import Entry
 from zoo.results.metrics import means_by
+from zoo.results.predictions import Integers
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,17 @@ class Mistake:
     """Of the gap between the model's speedup and the oracle's, on a logarithmic scale."""
 
 
+@dataclass(frozen=True)
+class Miss:
+    """How far off the estimates of one kernel are, over all its times and all seeds."""
+
+    application: str
+    kernel: str
+    times: int
+    ratio: float
+    """The geometric mean of the estimated over the measured time."""
+
+
 def by_suite(entry: Entry) -> dict[str, SuiteScores]:
     """Empty where the data names no suites."""
     names, suite = np.unique(entry.rows.suite, return_inverse=True)
@@ -46,14 +58,29 @@ def by_suite(entry: Entry) -> dict[str, SuiteScores]:
     }
 
 
+def _kernels(entry: Entry) -> tuple[list[tuple[str, str]], Integers]:
+    """Returns the kernels as applications and names, since names repeat, and each row's number."""
+    pairs = list(zip(entry.rows.application, entry.rows.kernel, strict=True))
+    names = sorted(set(pairs))
+    numbers = {pair: number for number, pair in enumerate(names)}
+    return names, np.array([numbers[pair] for pair in pairs])
+
+
+def furthest_off(entry: Entry, count: int) -> list[Miss]:
+    """Returns the kernels whose estimates are the worst, the worst first."""
+    names, kernel = _kernels(entry)
+    rows, choices = np.nonzero(~np.isnan(entry.rows.costs))
+    ratios = [run.rows.estimates / run.rows.costs for run in entry.runs.values()]
+    logs = means_by(kernel[rows], np.log(ratios).mean(axis=0)[rows, choices])
+    sizes = np.bincount(kernel[rows])
+    worst = np.argsort(-np.abs(logs), kind="stable")[:count]
+    return [Miss(*names[i], int(sizes[i]), float(np.exp(logs[i]))) for i in worst]
+
+
 def costliest(entry: Entry, count: int) -> list[Mistake]:
     """The kernels that take the most from the entry's speedup, worst first."""
     rows = entry.rows
-    # Kernels of different applications often share a name.
-    pairs = list(zip(rows.application, rows.kernel, strict=True))
-    names = sorted(set(pairs))
-    numbers = {pair: number for number, pair in enumerate(names)}
-    kernel = np.array([numbers[pair] for pair in pairs])
+    names, kernel = _kernels(entry)
     best = rows.cost(rows.truth)
     costs = np.array([rows.cost(run.rows.prediction) for run in entry.runs.values()])
     sizes = np.bincount(kernel)

@@ -84,7 +84,7 @@ def _setup(result: Result) -> Setup:
 
 
 def _command(result: Result) -> str:
-    """Release 1 stored none, so its jobs are named by their choices."""
+    """A job that stored no command is named by its choices."""
     info = result.info
     words = [f"{key}={getattr(info, key)}" for key in (*GROUPS, "seed")]
     flaws = [f"{key}={value}" for key, value in superseded(info.settings).items()]
@@ -117,6 +117,7 @@ def _compact(run: Run, known: dict[str, Predictions]) -> Run:
     own = shared.answering(rows.prediction)
     if not np.isnan(rows.estimates).all():
         own = replace(own, estimates=rows.estimates, lows=rows.lows, highs=rows.highs)
+    own = replace(own, controls=rows.controls) if run.of_times else own
     # Only a fit that was validated has its curves plotted.
     return Run(own, tuple(f if f.curves else replace(f, curve=()) for f in run.folds))
 

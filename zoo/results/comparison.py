@@ -1,5 +1,6 @@
 """Sort runs into sections, inside which every model was asked the same questions."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
-from zoo.results.bootstrap import Interval
+from zoo.results.bootstrap import Interval, gain_of
 from zoo.results.collect import Collection, Setup, collect, questions
 from zoo.results.entries import SIGNS, Entry, described, differing
 from zoo.results.metrics import Run, pooled
@@ -16,6 +17,7 @@ from zoo.results.predictions import Predictions
 from zoo.results.published import Published, figures_beside, pooled_platforms
 from zoo.results.selection import with_choices
 from zoo.results.settings import completed, superseded
+from zoo.results.times import ERROR, RANKING_SCORES
 from zoo.system.words import natural
 from zoo.table import JOULES
 
@@ -45,8 +47,11 @@ class Section:
     unit: str
     models: tuple[Entry, ...]
     static: Entry
+    """The mark to beat: the best fixed choice, or for times the trees on the launch's sizes."""
     oracle: Entry
     published: tuple[Published, ...]
+    pickers: tuple[Entry, ...] = ()
+    """The ways to pick from a tuning space without a model."""
     baseline: Entry | None = None
     """The row that the user asked to compare with."""
 
@@ -66,7 +71,7 @@ class Section:
 
     @property
     def flaws(self) -> str:
-        """The settings with which its models keep a flaw of release 1."""
+        """The settings with which its models keep a known flaw of the data."""
         settings = superseded(self.models[0].settings)
         return described(settings, settings)
 
@@ -76,7 +81,19 @@ class Section:
 
     @property
     def entries(self) -> tuple[Entry, ...]:
-        return (*self.models, self.static, self.oracle)
+        if not self.of_times:
+            return (*self.models, self.static, self.oracle)
+        return (*self.models, *self.controls)
+
+    @property
+    def of_times(self) -> bool:
+        """Whether its task is scored on estimated times, and not on choices."""
+        return self.oracle.of_times
+
+    @property
+    def controls(self) -> list[Entry]:
+        """The marks for times that these rows allow."""
+        return [entry for entry in (self.static, *self.pickers) if entry.runs[0].observations]
 
     @property
     def listed(self) -> list[Entry]:
@@ -86,11 +103,28 @@ class Section:
     def control(self) -> Entry:
         """The `baseline`, or else the most accurate of the rows that never see the code."""
         blind = [entry for entry in (self.static, *self.models) if entry.blind]
+        if self.of_times:
+            return self.baseline or min(blind, key=lambda entry: entry.scores.get(ERROR, math.inf))
         return self.baseline or max(blind, key=lambda entry: entry.scores["accuracy"])
+
+    @cached_property
+    def ranking_control(self) -> Entry:
+        """The `baseline`, or else the control whose first pick is the fastest."""
+        blind = (self.control, self.static, *self.pickers)
+        return self.baseline or max(blind, key=lambda entry: entry.scores.get("first_pick", 0))
+
+    def _time_intervals(self, entry: Entry) -> dict[str, Interval]:
+        ranking, intervals = set(map(gain_of, RANKING_SCORES)), entry.time_tally.intervals()
+        for control, ranks in ((self.control, False), (self.ranking_control, True)):
+            gains = {} if entry is control else entry.time_tally.against(control.time_tally)
+            intervals |= {name: gain for name, gain in gains.items() if (name in ranking) == ranks}
+        return intervals
 
     @cached_property
     def intervals(self) -> dict[Entry, dict[str, Interval]]:
         """Each entry's scores, and its gains over the control. Empty for a single application."""
+        if self.of_times:
+            return {entry: own for entry in self.entries if (own := self._time_intervals(entry))}
         control = self.control
         return {
             entry: own | ({} if entry is control else entry.tally.against(control.tally))
@@ -142,8 +176,9 @@ def spans(numbers: Iterable[int]) -> str:
 
 def _has_draws(run: Run) -> bool:
     """Whether folds overlap: random draws do, and the folds of a cross-validation do not."""
-    platforms = {fold.platform for fold in run.folds}
-    return len(set(run.rows.row.tolist())) * len(platforms) < len(run.rows)
+    rows = run.rows
+    # A row that is tested once for each held-out device has another measured choice each time.
+    return len(set(zip(rows.platform, rows.row, rows.always(0), strict=True))) < len(rows)
 
 
 def _with_pooled(setup: Setup, runs: Mapping[str, Run]) -> Iterator[tuple[str, Run]]:
@@ -213,14 +248,20 @@ def _variants(groups: Sequence[Members]) -> list[str]:
     ]
 
 
+def _mark(run: Run, unit: str) -> Entry:
+    if run.of_times:
+        return Entry("static", "trees on sizes", {0: run.control()})
+    static, gain = run.static(), "saved" if unit in JOULES else "speedup"
+    names = dict.fromkeys([static.name("accuracy"), static.name(gain)])
+    return Entry("static", "static", {0: static}, detail=f"({f'; {gain}: '.join(names)})")
+
+
 def _section(platform: str, variant: str, members: Members, models: Iterable[Entry]) -> Section:
     setup = min(members, key=lambda setup: setup.data)
     runs = [run for seeds in members.values() for run in seeds.values()]
     # Only a model that estimates costs records the static estimate's error.
     sample = next((run for run in runs if "rmse_static" in run.folds[0].measures), runs[0])
-    static = sample.static()
-    gain = "saved" if setup.unit in JOULES else "speedup"
-    names = dict.fromkeys([static.name("accuracy"), static.name(gain)])
+    pickers = sample.ranking_controls() if sample.of_times else {}
     return Section(
         task=setup.task,
         datamodule=setup.datamodule,
@@ -230,9 +271,10 @@ def _section(platform: str, variant: str, members: Members, models: Iterable[Ent
         data=setup.data,
         unit=setup.unit,
         models=tuple(_models(models)),
-        static=Entry("static", "static", {0: static}, detail=f"({f'; {gain}: '.join(names)})"),
+        static=_mark(sample, setup.unit),
         oracle=Entry("oracle", "oracle", {0: sample.oracle()}),
         published=figures_beside(setup.datamodule, setup.split, setup.settings, sample),
+        pickers=tuple(Entry("static", name, {0: run}) for name, run in pickers.items()),
     )
 
 

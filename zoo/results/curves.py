@@ -12,6 +12,7 @@ from zoo.results.comparison import Section, grouped
 from zoo.results.drawing import GREY, PALETTE, Colours
 from zoo.results.entries import Entry
 from zoo.results.settings import completed
+from zoo.results.times import ERROR
 from zoo.system.text import plain
 
 _SHARE = "split.train_share"
@@ -38,19 +39,21 @@ def learning(sections: Sequence[Section], figure: Figure) -> None:
     labels = sorted({label for section in sections for label in by_share(section)})
     colours = dict(zip(labels, cycle(PALETTE), strict=False))
     for axes, section in zip(grid, sections, strict=True):
+        score, scale = (ERROR, 1) if section.of_times else ("accuracy", 100)
         for label, entries in by_share(section).items():
             shares, colour = [100 * _share(entry) for entry in entries], colours[label]
-            scores = [100 * entry.scores["accuracy"] for entry in entries]
+            scores = [scale * entry.scores[score] for entry in entries]
             axes.plot(shares, scores, "o-", color=colour, label=drawing.wrapped(plain(label)))
             if section.intervals:
-                found = [section.intervals[entry]["accuracy"] for entry in entries]
-                lows, highs = [100 * i.low for i in found], [100 * i.high for i in found]
+                found = [section.intervals[entry][score] for entry in entries]
+                lows, highs = [scale * i.low for i in found], [scale * i.high for i in found]
                 axes.fill_between(shares, lows, highs, color=colour, alpha=0.12, linewidth=0)
-        static = 100 * section.static.scores["accuracy"]
-        axes.axhline(static, color=GREY, linestyle="--", linewidth=1.2, label="static choice")
+        mark = scale * section.static.scores[score]
+        name = section.static.label if section.of_times else "static choice"
+        axes.axhline(mark, color=GREY, linestyle="--", linewidth=1.2, label=name)
         axes.set(title=plain(section.where), xlabel="training groups used, %", xlim=(0, 104))
         axes.grid(axis="y")
-    grid[0].set_ylabel("accuracy, %")
+    grid[0].set_ylabel("median error factor" if sections[0].of_times else "accuracy, %")
     drawing.legend(figure, grid)
 
 
@@ -70,6 +73,8 @@ def by_epoch(entry: Entry) -> dict[str, list[float]]:
 
 def validation(sections: Sequence[Section], colours: Colours, figure: Figure) -> None:
     columns = {"val_loss": "loss", "val_accuracy": "accuracy", "val_speedup": "speedup"}
+    if sections[0].of_times:
+        columns = {"val_loss": "loss", f"val_{ERROR}": "error", "val_within_2x": "within 2x"}
     figure.set_size_inches(drawing.WIDTH, 2.5 * len(sections) + 0.9)
     rows = figure.subplots(len(sections), len(columns), squeeze=False)
     for row, section in zip(rows, sections, strict=True):

@@ -6,16 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Literal
 
 import numpy as np
 
-from zoo.results.bootstrap import Tally
+from zoo.results.bootstrap import Tally, TimeTally
 from zoo.results.metrics import Run, Scores, effort, means_by
 from zoo.results.predictions import Floats, Predictions
+from zoo.results.times import ERROR
 
 Role = Literal["model", "nested", "static", "oracle"]
-SIGNS = {"accuracy": 1, "rmse": -1}
+SIGNS = {"accuracy": 1, "rmse": -1, ERROR: -1}
 """The scores that setups are chosen by: 1 where more is better, and -1 where less is."""
 FEW = 4
 """More setups of one model than this are a grid, of which only the winners are listed."""
@@ -64,11 +66,33 @@ class Entry:
     @property
     def blind(self) -> bool:
         """Whether it never sees the code."""
-        return self.representation == "none"
+        return self.representation == "none" and self.settings.get("inputs") != "work"
 
     @cached_property
     def tally(self) -> Tally:
         return Tally.of(list(self.runs.values()))
+
+    @cached_property
+    def time_tally(self) -> TimeTally:
+        return TimeTally.of(list(self.runs.values()))
+
+    @property
+    def of_times(self) -> bool:
+        return next(iter(self.runs.values())).of_times
+
+    @property
+    def chosen_by(self) -> tuple[str, ...]:
+        """Those of `SIGNS` by which its task chooses among setups."""
+        return tuple(score for score in SIGNS if (score == ERROR) == self.of_times)
+
+    @cached_property
+    def suites(self) -> dict[str, Scores]:
+        """The scores of its times on each suite, as means over seeds."""
+        suites = {}
+        for name in sorted(set(self.rows.suite) - {""}):
+            seeds = [run.suite_scores(name) for run in self.runs.values()]
+            suites[name] = {score: fmean(own[score] for own in seeds) for score in seeds[0]}
+        return suites
 
     @property
     def rows(self) -> Predictions:

@@ -4,12 +4,13 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from zoo.results.bootstrap import LEVEL, RESAMPLES, wins
-from zoo.results.breakdown import by_suite, costliest
+from zoo.results.bootstrap import LEVEL, RESAMPLES, gain_of, is_ahead, wins
+from zoo.results.breakdown import by_suite, costliest, furthest_off
 from zoo.results.comparison import Report, Section
 from zoo.results.entries import Entry
 from zoo.results.files import json_ready
 from zoo.results.predictions import csv_text
+from zoo.results.times import ERROR, RANKING_SCORES
 
 FORMAT_VERSION = 1
 _COSTLIEST = 10
@@ -34,6 +35,10 @@ def _figures(section: Section, entry: Entry) -> dict[str, Any]:
     for name, interval in section.intervals.get(entry, {}).items():
         figures.setdefault(name, interval.value)
         figures |= {f"{name}_low": interval.low, f"{name}_high": interval.high}
+    if section.of_times:
+        gains = section.intervals.get(entry, {})
+        paired = (score for score in (ERROR, *RANKING_SCORES) if gain_of(score) in gains)
+        return figures | {f"beats_control_{score}": is_ahead(gains, score) for score in paired}
     if entry.fitted:
         ahead = wins(entry.tally.against(section.static.tally))
         figures |= {f"beats_static_{score}": verdict for score, verdict in ahead.items()}
@@ -49,11 +54,15 @@ def _published(section: Section) -> list[dict[str, Any]]:
 
 def _entry(section: Section, entry: Entry) -> dict[str, Any]:
     found = _figures(section, entry)
-    found["suites"] = {name: asdict(scores) for name, scores in by_suite(entry).items()}
+    suites = {name: asdict(scores) for name, scores in by_suite(entry).items()}
+    found["suites"] = entry.suites if section.of_times else suites
     if entry.fitted:
         found["settings"] = entry.settings
         found["by_seed"] = {seed: run.scores for seed, run in entry.runs.items()}
-        found["costliest"] = [asdict(mistake) for mistake in costliest(entry, _COSTLIEST)]
+        if section.of_times:
+            found["furthest_off"] = [asdict(miss) for miss in furthest_off(entry, _COSTLIEST)]
+        else:
+            found["costliest"] = [asdict(mistake) for mistake in costliest(entry, _COSTLIEST)]
     return found
 
 
@@ -65,6 +74,7 @@ def to_json(report: Report) -> str:
             "test_rows": len(section.rows),
             "folds": sorted(set(section.rows.fold.tolist())),
             "control": section.control.label,
+            **({"ranking_control": section.ranking_control.label} if section.of_times else {}),
             "entries": [_entry(section, entry) for entry in section.entries] + _published(section),
         }
         for section in report.sections

@@ -84,7 +84,19 @@ class Result:
         return {platform: _metrics(self.run(platform)) for platform in self.predictions}
 
 
+def _time_metrics(run: Run) -> dict[str, Any]:
+    def scores(own: Run) -> dict[str, Any]:
+        return {"rows": len(own.rows), **own.scores, "control": own.control().scores}
+
+    folds = [{"fold": f.fold, "name": f.name} | scores(run.only(f)) for f in run.folds]
+    suites = {name: run.suite_scores(name) for name in dict.fromkeys(run.rows.suite) if name}
+    return scores(run) | {"suites": suites, "folds": folds}
+
+
 def _metrics(run: Run) -> dict[str, Any]:
+    if run.of_times:
+        return _time_metrics(run)
+
     def scores(own: Run, static: Run, oracle: Run) -> dict[str, Any]:
         references = {"static": static.scores, "oracle": oracle.scores}
         return {"rows": len(own.rows), **own.scores, **references}

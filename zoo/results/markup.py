@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from zoo.results.tables import TextTable
+from zoo.results.text_table import TextTable
 
 # An underscore inside a word is no emphasis, and a bracket starts a link only with `(` or `[` next.
 _MARKDOWN = re.compile(r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|!(?=\[)")

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from zoo.results import times
 from zoo.results.predictions import Floats, Integers, Predictions, from_csv, joined, to_csv
 from zoo.results.records import FoldFacts, FoldResult
 
@@ -51,6 +52,16 @@ class Run:
         rows = self.rows
         return np.log(rows.cost(rows.baseline)) - np.log(rows.cost(rows.prediction))
 
+    @property
+    def of_times(self) -> bool:
+        """Whether its task is scored on estimated times, and not on choices."""
+        return self.folds[0].main_score == times.ERROR
+
+    @cached_property
+    def observations(self) -> dict[str, times.Observations]:
+        """What each score of times sums up."""
+        return times.errors(self.rows, self.folds[0].unit) | times.rankings(self.rows)
+
     @cached_property
     def holds_out_suites(self) -> bool:
         """Whether each fold is the suite that it is named after."""
@@ -73,6 +84,8 @@ class Run:
 
     def _errors(self) -> Scores:
         rows = self.rows
+        if self.of_times:
+            return times.summarised(self.observations, rows.choices)
         errors = np.abs(rows.estimates - rows.costs)
         known = ~np.isnan(errors)
         if not known.any(axis=1).all():
@@ -124,9 +137,39 @@ class Run:
         best = {score: Run(rows.answering(chosen), folds) for score, chosen in answers.items()}
         return FixedChoice(best["accuracy"].rows, folds, best)
 
+    def control(self) -> "Run":
+        """The answers of the trees on the launch's sizes, where the rows have them."""
+        rows, folds = self.rows, tuple(replace(fold, measures={}) for fold in self.folds)
+        fastest = np.where(np.isnan(rows.costs), np.inf, np.nan_to_num(rows.controls)).argmin(1)
+        return Run(replace(rows.answering(fastest), estimates=rows.controls), folds)
+
+    def ranking_controls(self) -> dict[str, "Run"]:
+        """Returns the ways to pick from a tuning space without any model, by their names."""
+        control = self.control()
+        orders = {
+            "random pick": np.ones_like(self.rows.costs),
+            "best fixed work-group": times.best_fixed_order(self.rows),
+        }
+        return {
+            name: Ordering(replace(control.rows, estimates=order), control.folds)
+            for name, order in orders.items()
+        }
+
+    def suite_scores(self, suite: str) -> Scores:
+        """Returns the scores of the times of one suite's rows."""
+        return replace(self, rows=self.rows.where(self.rows.suite == suite))._errors()
+
     def oracle(self) -> "Run":
         folds = tuple(replace(fold, measures={}) for fold in self.folds)
         return Run(self.rows.answering(self.rows.truth), folds)
+
+
+class Ordering(Run):
+    """A run whose estimates only order the configurations of a space, and are no times."""
+
+    @cached_property
+    def observations(self) -> dict[str, times.Observations]:
+        return times.rankings(self.rows)
 
 
 @dataclass(frozen=True, eq=False)

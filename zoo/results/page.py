@@ -7,7 +7,8 @@ from importlib import resources
 
 from zoo.results.comparison import Report, Section, grouped
 from zoo.results.plots import Plot, plots
-from zoo.results.tables import TextTable, cautions, legend, tables
+from zoo.results.tables import cautions, legend, tables
+from zoo.results.text_table import TextTable
 from zoo.system.text import plain
 from zoo.system.words import counted
 

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import cycle
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,9 +19,15 @@ from zoo.results.comparison import ALL, SPLITS, Report, Section, grouped
 from zoo.results.drawing import GREY, INK, PALETTE, Bar, Colours
 from zoo.results.entries import Entry
 from zoo.results.tables import labels
+from zoo.results.times import ERROR
 from zoo.system.text import plain
 
 _WHISKERS = f"Whiskers are {LEVEL:.0%} intervals over applications."
+_TIME_SCORES = {
+    ERROR: (1, 1, ".2f", "median error factor"),
+    "first_pick": (100, 0, ".0f", "the first pick's share of the best speed, %"),
+}
+"""The scale, origin, format and axis of each plot of times."""
 _HELD_OUT = {
     "random": "random\n(new rows)",
     "kernel": "kernel\n(new kernels)",
@@ -62,7 +69,7 @@ def _bar(section: Section, entry: Entry, score: str, scale: float, colours: Colo
     found = section.intervals.get(entry, {}).get(score)
     value = found.value if found else entry.scores[score]
     ends = (scale * found.low, scale * found.high) if found else None
-    return Bar(scale * value, colours[entry.label], ends)
+    return Bar(scale * value, colours.get(entry.label, GREY), ends)
 
 
 def _bar_panels(
@@ -169,6 +176,7 @@ def _estimates(shown: Sequence[tuple[Section, Entry]], figure: Figure) -> None:
         series = {
             plain(choice): (colours[choice], rows.costs[:, i], rows.estimates[:, i])
             for i, choice in enumerate(rows.choices)
+            if not np.isnan(rows.costs[:, i]).all()
         }
         drawing.parity(axes, series)
         error = f"{plain(section.where)}, error {entry.scores['error_factor']:.2f}"
@@ -177,11 +185,35 @@ def _estimates(shown: Sequence[tuple[Section, Entry]], figure: Figure) -> None:
     drawing.legend(figure, grid)
 
 
-def _of_split(sections: tuple[Section, ...], colours: Colours) -> Iterator[Plot]:
-    """`sections` differ only in their platform; or there is one, of all platforms."""
+def _time_scores(score: str, sections: Sequence[Section], colours: Colours, figure: Figure) -> None:
+    scale, origin, form, axis = _TIME_SCORES[score]
+    found = [
+        {
+            plain(e.label): _bar(s, e, score, scale, colours)
+            for e in s.entries
+            if score in e.scores and e.listed
+        }
+        for s in sections
+    ]
+    grid = _bar_panels(figure, found, origin, form)
+    for axes, section in zip(grid, sections, strict=True):
+        axes.set(title=plain(section.where), xlabel=axis)
+    drawing.same_range(grid)
+
+
+def _of_times(
+    name: str, title: str, sections: tuple[Section, ...], colours: Colours
+) -> Iterator[Plot]:
+    for score, (*_, axis) in _TIME_SCORES.items():
+        if scored := tuple(s for s in sections if score in s.models[0].scores):
+            draw = partial(_time_scores, score, scored, colours)
+            yield Plot(f"{name} {score}", title, f"{axis.capitalize()}. {_WHISKERS}", scored, draw)
+
+
+def _of_choices(
+    name: str, title: str, sections: tuple[Section, ...], colours: Colours
+) -> Iterator[Plot]:
     first = sections[0]
-    name = f"{first.subject} {first.split} {first.variant} {ALL * (first.platform == ALL)}"
-    title = ", ".join(filter(None, [first.subject, f"{first.split} split", first.variant]))
     shown = [(plain(section.where), section, section.listed) for section in sections]
     gain = "energy gain" if first.joules else "speedup"
     for score, what in (("accuracy", "Accuracy"), ("speedup", f"Geometric-mean {gain}")):
@@ -195,6 +227,14 @@ def _of_split(sections: tuple[Section, ...], colours: Colours) -> Iterator[Plot]
     if held := tuple(s for s in sections if s.holds_out_suites and s.platform != ALL):
         caption = "Accuracy on each suite, after training on the others."
         yield Plot(f"{name} suites", title, caption, held, partial(_suites, held, colours))
+
+
+def _of_split(sections: tuple[Section, ...], colours: Colours) -> Iterator[Plot]:
+    """`sections` differ only in their platform; or there is one, of all platforms."""
+    first = sections[0]
+    name = f"{first.subject} {first.split} {first.variant} {ALL * (first.platform == ALL)}"
+    title = ", ".join(filter(None, [first.subject, f"{first.split} split", first.variant]))
+    yield from (_of_times if first.of_times else _of_choices)(name, title, sections, colours)
     if estimating := [(s, e) for s in sections for e in s.listed if "error_factor" in e.scores]:
         caption = (
             "Estimated against measured cost on the test rows, for the first seed. The band is a "
@@ -202,7 +242,7 @@ def _of_split(sections: tuple[Section, ...], colours: Colours) -> Iterator[Plot]
         )
         yield Plot(f"{name} estimates", title, caption, sections, partial(_estimates, estimating))
     if grown := tuple(section for section in sections if curves.by_share(section)):
-        caption = f"Accuracy on the same test rows, with {LEVEL:.0%} intervals over applications."
+        caption = f"The score on the same test rows, with {LEVEL:.0%} intervals over applications."
         yield Plot(f"{name} learning", title, caption, grown, partial(curves.learning, grown))
     if watched := tuple(s for s in sections if any(map(curves.by_epoch, s.listed))):
         caption = (
@@ -257,7 +297,7 @@ def plots(report: Report) -> list[Plot]:
     for subject, sections in grouped(report.sections, lambda section: section.subject).items():
         rows = sorted({entry.label for section in sections for entry in section.listed})
         colours = dict(zip(rows, cycle(PALETTE), strict=False))
-        found += _of_subject(subject, sections, colours)
+        found += _of_subject(subject, [s for s in sections if not s.of_times], colours)
         for same in grouped(sections, lambda s: (s.split, s.variant, s.platform == ALL)).values():
             found += _of_split(tuple(same), colours)
     names = labels(plot.name for plot in found)

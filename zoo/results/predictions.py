@@ -5,6 +5,8 @@ import io
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -29,14 +31,23 @@ _PLAIN = (
     "application",
     "suite",
 )
+_OPTIONAL = ("space", "wgsize")
 PER_CHOICE = {
     "cost_": "costs",
     "probability_": "probabilities",
     "estimate_": "estimates",
     "low_": "lows",
     "high_": "highs",
+    "control_": "controls",
 }
 """The prefix of each kind of column that every choice has, and its field in a `RowPrediction`."""
+
+
+def counted_choices(costs: Floats) -> Integers:
+    """Returns `Row.counted` for each of the choices of some rows with these costs."""
+    measured = ~np.isnan(costs)
+    own = np.where(measured, np.arange(costs.shape[1]), measured.argmax(axis=1)[:, None])
+    return np.asarray(np.maximum.accumulate(own, axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +71,10 @@ class Predictions:
     """(rows, choices); NaN where the model gave none, like the ends of their 80% intervals."""
     lows: Floats
     highs: Floats
+    controls: Floats
+    """The estimates of trees on the launch's sizes, where the task has that control."""
+    space: Names
+    wgsize: Names
 
     def __len__(self) -> int:
         return len(self.row)
@@ -74,8 +89,11 @@ class Predictions:
 
     def always(self, choice: int) -> Integers:
         """`choice` for every row, or where it was not measured, the nearest measured before it."""
-        measured = ~np.isnan(self.costs[:, : choice + 1])
-        return np.asarray((measured * np.arange(choice + 1)).max(axis=1))
+        return self._counted[:, choice]
+
+    @cached_property
+    def _counted(self) -> Integers:
+        return counted_choices(self.costs)
 
     def answering(self, answers: Integers) -> Self:
         """The same rows with other answers, and no estimates."""
@@ -114,19 +132,21 @@ def to_csv(predictions: Sequence[RowPrediction]) -> str:
         if any(getattr(p, field) for p in predictions)
         for choice in choices
     ]
+    titles = [*_PLAIN, *(name for name in _OPTIONAL if any(getattr(p, name) for p in predictions))]
 
     def line(prediction: RowPrediction) -> list[object]:
         numbers = (getattr(prediction, field).get(choice) for _, field, choice in extra)
-        plain = [getattr(prediction, name) for name in _PLAIN]
+        plain = [getattr(prediction, name) for name in titles]
         return [*plain, *(None if number is None else float(number) for number in numbers)]
 
-    return csv_text([[*_PLAIN, *(title for title, _, _ in extra)], *map(line, predictions)])
+    return csv_text(chain([[*titles, *(title for title, _, _ in extra)]], map(line, predictions)))
 
 
 def from_csv(text: str) -> dict[str, Predictions]:
     """Each platform's rows. Text that `to_csv` did not write is a `ValueError` or `KeyError`."""
     header, *lines = csv.reader(io.StringIO(text, newline=""))
-    columns = dict(zip(header, zip(*lines, strict=True), strict=True))
+    columns = dict.fromkeys(_OPTIONAL, ("",) * len(lines))
+    columns |= zip(header, zip(*lines, strict=True), strict=True)
     choices = tuple(title.removeprefix("cost_") for title in header if title.startswith("cost_"))
 
     def names(title: str) -> Names:
@@ -160,6 +180,9 @@ def from_csv(text: str) -> dict[str, Predictions]:
         estimates=numbers("estimate_"),
         lows=numbers("low_"),
         highs=numbers("high_"),
+        controls=numbers("control_"),
+        space=names("space"),
+        wgsize=names("wgsize"),
     )
     platforms = everything.platform
     return {name: everything.where(platforms == name) for name in dict.fromkeys(platforms)}

@@ -34,6 +34,11 @@ class RowPrediction:
     lows: Mapping[str, float] = field(default_factory=dict)
     highs: Mapping[str, float] = field(default_factory=dict)
     """The ends of each estimate's 80% interval, where the model gives one."""
+    space: str = ""
+    wgsize: str = ""
+    controls: Mapping[str, float] = field(default_factory=dict)
+    """For a task of times: the row's tuning space, its work-group's shape, and what trees on the
+    launch's sizes estimate."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class FoldFacts:
     curve: tuple[float, ...]
     measures: Mapping[str, float]
     curves: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    main_score: str = "accuracy"
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,10 @@ class FoldResult:
     """
     curves: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     """Each epoch's `val_loss`, `val_accuracy` and `val_speedup`, where rows were held out."""
+    main_score: str = "accuracy"
+    """That of the task. With `error_factor`, the fold is scored on its times."""
+    unit: str = ""
+    """Of the costs."""
 
     @property
     def facts(self) -> FoldFacts:
@@ -103,4 +114,4 @@ class JobInfo:
     notes: tuple[str, ...] = ()
     """Warnings that belong beside the scores."""
     command: str = ""
-    """One that runs the job again. Release 1 did not store it."""
+    """One that runs the job again. Version 0.1 did not always store it."""

@@ -40,7 +40,8 @@ def _nested(setups: Sequence[Entry], score: str) -> list[Entry]:
 def with_choices(setups: Sequence[Entry]) -> list[Entry]:
     """One model's `setups`, with the best ones marked, and then the nested choices among them."""
     best: dict[str, Entry] = {}
-    for score in SIGNS:
+    scores = setups[0].chosen_by
+    for score in scores:
         rivals = [entry for entry in setups if score in entry.scores]
         merits = [_merit(entry.scores[score], score) for entry in rivals]
         if len(rivals) > 1 or (rivals and len(setups) > FEW):
@@ -52,4 +53,4 @@ def with_choices(setups: Sequence[Entry]) -> list[Entry]:
         marked.append(replace(entry, best_at=won, among=len(setups), listed=listed))
     if len(setups) > FEW:
         marked.sort(key=lambda entry: (not entry.listed, entry.best_at))
-    return [*marked, *(entry for score in SIGNS for entry in _nested(setups, score))]
+    return [*marked, *(entry for score in scores for entry in _nested(setups, score))]

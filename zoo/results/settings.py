@@ -6,6 +6,7 @@ from typing import Any
 RELEASE_1: Mapping[str, Any] = {
     "callbacks": None,
     "datamodule.transfer": "published",
+    "inputs": "aux",
     "split.train_share": 1,
     "task.confidence": 0,
     "task.estimates": False,

@@ -2,67 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from zoo.errors import UserError
-from zoo.results.bootstrap import LEVEL, Interval, wins
+from zoo.results.bootstrap import LEVEL, wins
 from zoo.results.breakdown import by_suite, costliest
 from zoo.results.comparison import Report, Section, grouped
 from zoo.results.entries import FEW, SIGNS, Entry, described
 from zoo.results.published import unmet
+from zoo.results.text_table import (
+    Column,
+    TextTable,
+    cells_of,
+    duration,
+    interval_cell,
+    percent,
+    table_of,
+)
+from zoo.results.time_tables import of_times
 from zoo.system.text import plain
 from zoo.system.words import counted
+from zoo.table import SECONDS
 
 _COSTLIEST = 3
-_RIVALS = ("model", "nested", "static")
-
-
-@dataclass(frozen=True)
-class TextRow:
-    kind: str
-    """An entry's kind, `published`, or `size` for a line that counts rows."""
-    cells: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class TextTable:
-    title: str
-    header: tuple[str, ...]
-    lines: tuple[TextRow, ...]
-    notes: tuple[str, ...] = ()
-    names: int = 1
-    """How many of the first columns hold names. The rest hold numbers."""
-    signs: tuple[int, ...] = ()
-    """For each column, 1 where more is better, -1 where less is, and 0 where neither."""
-    label: str = ""
-    """Unique in its report."""
-    within: str = ""
-    """Its section's title, unless it is the section's first table, which bears that title."""
-
-    def best(self) -> set[tuple[int, int]]:
-        """The line and column of each best figure, as printed, among our models and the mark."""
-        rivals = [(at, line) for at, line in enumerate(self.lines) if line.kind in _RIVALS]
-        found = set()
-        for i, sign in enumerate(self.signs):
-            merits = {
-                at: sign * float(line.cells[i].split()[0])
-                for at, line in rivals
-                if sign and line.cells[i]
-            }
-            if len(merits) > 1:
-                most = max(merits.values())
-                found |= {(at, i) for at, merit in merits.items() if merit == most}
-        return found
-
-
-@dataclass(frozen=True)
-class _Column:
-    title: str
-    score: str
-    show: Callable[[float], str]
-    spread: bool = True
-    sign: int = 0
 
 
 def labels(texts: Iterable[str]) -> Iterator[str]:
@@ -75,80 +38,39 @@ def labels(texts: Iterable[str]) -> Iterator[str]:
         yield name if uses[name] == 1 else f"{name}-{uses[name]}"
 
 
-def _percent(value: float) -> str:
-    return f"{100 * value:.1f}"
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("h", 3600), ("min", 60), ("s", 1)):
-        if seconds >= 0.9995 * size:
-            return f"{seconds / size:.1f} {unit}"
-    return f"{1000 * seconds:.0f} ms"
-
-
-def _table(
-    title: str,
-    header: Sequence[str],
-    lines: Iterable[tuple[str, Sequence[str]]],
-    notes: Iterable[str] = (),
-    names: int = 1,
-    signs: Sequence[int] = (),
-) -> TextTable:
-    """A table without the lines and columns that hold no figure. `signs` are of the last ones."""
-    signs = [*[0] * (len(header) - len(signs)), *signs]
-    filled = [(kind, cells) for kind, cells in lines if any(cells[names:])]
-    used = [i for i in range(len(header)) if any(cells[i] for _, cells in filled)]
-    return TextTable(
-        plain(title),
-        tuple(plain(header[i]) for i in used),
-        tuple(TextRow(kind, tuple(plain(cells[i]) for i in used)) for kind, cells in filled),
-        tuple(map(plain, notes)),
-        names,
-        tuple(signs[i] for i in used),
-    )
-
-
-def _columns(section: Section, details: bool) -> Iterator[_Column]:
+def _columns(section: Section, details: bool) -> Iterator[Column]:
     joules = section.joules
-    yield _Column("accuracy %", "accuracy", _percent, sign=1)
+    yield Column("accuracy %", "accuracy", percent, sign=1)
     if section.holds_out_suites:
-        yield _Column("pooled %", "pooled_accuracy", _percent, spread=False, sign=1)
+        yield Column("pooled %", "pooled_accuracy", percent, spread=False, sign=1)
     if joules or details:
-        yield _Column("balanced %", "balanced_accuracy", _percent, spread=False, sign=1)
+        yield Column("balanced %", "balanced_accuracy", percent, spread=False, sign=1)
     if joules:
-        yield _Column("saved %", "saved", _percent, sign=1)
+        yield Column("saved %", "saved", percent, sign=1)
     else:
-        yield _Column("speedup", "speedup", "{:.2f}".format, sign=1)
-    if not section.has_draws:
-        yield _Column("RMSE", "rmse", "{:.3f}".format, spread=False, sign=-1)
+        yield Column("speedup", "speedup", "{:.2f}".format, sign=1)
+    # On a linear scale the longest time decides the RMSE, whatever the errors of the others.
+    if not section.has_draws and section.unit not in SECONDS:
+        yield Column("RMSE", "rmse", "{:.3f}".format, spread=False, sign=-1)
     if joules:
-        yield _Column("error J", "error", lambda error: f"{error * joules:.3g}", False, -1)
+        yield Column("error J", "error", lambda error: f"{error * joules:.3g}", False, -1)
     if details:
-        yield _Column("unknown %", "unknown_share", _percent, spread=False)
-    yield _Column("params", "parameters", "{:,.0f}".format, spread=False)
-    yield _Column("time", "train_seconds", _duration, spread=False)
+        yield Column("unknown %", "unknown_share", percent, spread=False)
+    yield Column("params", "parameters", "{:,.0f}".format, spread=False)
+    yield Column("time", "train_seconds", duration, spread=False)
     if details:
-        yield _Column("inference", "inference_seconds", _duration, spread=False)
-
-
-def _cells(
-    columns: Sequence[_Column], scores: Mapping[str, float], entry: Entry | None = None
-) -> Iterator[str]:
-    for column in columns:
-        spread = entry.spread(column.score) if entry and column.spread else None
-        text = column.show(scores[column.score]) if column.score in scores else ""
-        yield text if spread is None else f"{text} ± {column.show(spread)}"
+        yield Column("inference", "inference_seconds", duration, spread=False)
 
 
 def _scores(title: str, section: Section, entries: Sequence[Entry], details: bool) -> TextTable:
     columns = list(_columns(section, details))
     lines: list[tuple[str, list[str]]] = [
-        (e.kind, [e.label, str(len(e.runs)) if e.fitted else "", *_cells(columns, e.scores, e)])
+        (e.kind, [e.label, str(len(e.runs)) if e.fitted else "", *cells_of(columns, e.scores, e)])
         for e in (*entries, section.static, section.oracle)
     ]
     if not section.has_draws:
         lines += [
-            ("published", [figure.label, "", *_cells(columns, figure.scores)])
+            ("published", [figure.label, "", *cells_of(columns, figure.scores)])
             for figure in section.published
         ]
     notes = [
@@ -157,52 +79,44 @@ def _scores(title: str, section: Section, entries: Sequence[Entry], details: boo
         if entry.best_at and entry.among > FEW
     ]
     header = ["model", "seeds", *(column.title for column in columns)]
-    return _table(title, header, lines, notes, signs=[column.sign for column in columns])
+    return table_of(title, header, lines, notes, signs=[column.sign for column in columns])
 
 
 def _estimates(section: Section) -> TextTable:
     factor = "{:.2f}".format
     columns = [
-        _Column("error", "error_factor", factor, sign=-1),
-        *(
-            _Column(name, f"error_factor_{name}", factor, False, -1)
-            for name in section.rows.choices
-        ),
-        _Column("within 2x %", "within_2x", _percent, spread=False, sign=1),
-        _Column("in 80% interval %", "within_interval", _percent, spread=False),
+        Column("error", "error_factor", factor, sign=-1),
+        *(Column(name, f"error_factor_{name}", factor, False, -1) for name in section.rows.choices),
+        Column("within 2x %", "within_2x", percent, spread=False, sign=1),
+        Column("in 80% interval %", "within_interval", percent, spread=False),
     ]
-    lines = [(e.kind, [e.label, *_cells(columns, e.scores, e)]) for e in section.listed]
+    lines = [(e.kind, [e.label, *cells_of(columns, e.scores, e)]) for e in section.listed]
     title = "Estimated against measured cost: the median factor, overall and for each choice"
     signs = [column.sign for column in columns]
-    return _table(title, ["model", *(column.title for column in columns)], lines, signs=signs)
+    return table_of(title, ["model", *(column.title for column in columns)], lines, signs=signs)
 
 
 def _draws(section: Section) -> TextTable:
     columns = [
-        _Column(f"{title} {which}", f"{score}_{which}", "{:.3f}".format, sign=SIGNS[score])
+        Column(f"{title} {which}", f"{score}_{which}", "{:.3f}".format, sign=SIGNS[score])
         for title, score in (("hit", "accuracy"), ("RMSE", "rmse"))
+        if score != "rmse" or section.unit not in SECONDS
         for which in ("worst", "best", "mean")
     ]
     lines: list[tuple[str, list[str]]] = [
-        (entry.kind, [entry.label, *_cells(columns, entry.over_folds())])
+        (entry.kind, [entry.label, *cells_of(columns, entry.over_folds())])
         for entry in (*section.listed, section.static)
     ]
     for figure in section.published:
         scores = {f"{name}_mean": value for name, value in figure.scores.items()}
-        cells = _cells(columns, {**scores, **figure.scores})
+        cells = cells_of(columns, {**scores, **figure.scores})
         lines.append(("published", [figure.label, *cells]))
-    title = "Hit rate and RMSE over the draws"
+    title = f"Hit rate{' and RMSE' * (section.unit not in SECONDS)} over the draws"
     signs = [column.sign for column in columns]
-    return _table(title, ["model", *(column.title for column in columns)], lines, signs=signs)
+    return table_of(title, ["model", *(column.title for column in columns)], lines, signs=signs)
 
 
 def _intervals(section: Section) -> TextTable:
-    def cell(interval: Interval | None, form: str, scale: float) -> str:
-        if interval is None:
-            return ""
-        value, low, high = (format(round(scale * x, 9), form) for x in vars(interval).values())
-        return f"{value} [{low}, {high}]"
-
     columns = {
         "accuracy %": ("accuracy", ".1f", 100),
         "difference": ("accuracy_difference", "+z.1f", 100),
@@ -214,7 +128,10 @@ def _intervals(section: Section) -> TextTable:
             e.kind,
             [
                 e.label,
-                *(cell(found.get(key), form, scale) for key, form, scale in columns.values()),
+                *(
+                    interval_cell(found.get(key), form, scale)
+                    for key, form, scale in columns.values()
+                ),
                 ""
                 if e is section.control
                 else ", ".join(s for s, won in wins(found).items() if won) or "no",
@@ -224,18 +141,18 @@ def _intervals(section: Section) -> TextTable:
         if e.listed and e is not section.oracle
     ]
     title = f"{LEVEL:.0%} intervals, with the paired difference from {section.control.label}"
-    return _table(title, ["model", *columns, "beats it"], lines, signs=[1, 0, 1, 0, 0])
+    return table_of(title, ["model", *columns, "beats it"], lines, signs=[1, 0, 1, 0, 0])
 
 
 def _suites(section: Section) -> TextTable:
     found = {entry: by_suite(entry) for entry in (*section.listed, section.static)}
     sizes = found[section.static]
     lines: list[tuple[str, list[str]]] = [
-        (entry.kind, [entry.label, *(_percent(scores.accuracy) for scores in suites.values())])
+        (entry.kind, [entry.label, *(percent(scores.accuracy) for scores in suites.values())])
         for entry, suites in found.items()
     ]
     lines.append(("size", ["rows", *(str(scores.rows) for scores in sizes.values())]))
-    return _table("Accuracy by suite, %", ["model", *sizes], lines, signs=[1] * len(sizes))
+    return table_of("Accuracy by suite, %", ["model", *sizes], lines, signs=[1] * len(sizes))
 
 
 def _mistakes(section: Section) -> TextTable:
@@ -251,7 +168,7 @@ def _mistakes(section: Section) -> TextTable:
                 f"{100 * mistake.wrong:.0f}",
                 f"{mistake.slowdown:.2f}",
                 f"{mistake.lost:.3g}",
-                _percent(mistake.share),
+                percent(mistake.share),
             ],
         )
         for entry in section.listed
@@ -259,12 +176,15 @@ def _mistakes(section: Section) -> TextTable:
     ]
     lost = f"lost {section.unit}".strip()
     header = ["model", "kernel", "rows", "wrong %", "x oracle", lost, "loss %"]
-    return _table("The kernels whose wrong answers cost the most", header, lines, names=2)
+    return table_of("The kernels whose wrong answers cost the most", header, lines, names=2)
 
 
 def _of_section(section: Section, details: bool) -> Iterator[tuple[str, TextTable]]:
     folds = counted(len(set(section.rows.fold.tolist())), "draw" if section.has_draws else "fold")
     size = folds if section.has_draws else f"{counted(len(section.rows), 'row')}, {folds}"
+    if section.of_times:
+        yield from of_times(f"{section.title} ({size})", section, details)
+        return
     yield "scores", _scores(f"{section.title} ({size})", section, section.listed, details)
     if section.has_draws:
         yield "draws", _draws(section)
@@ -313,12 +233,18 @@ def legend(report: Report) -> list[str]:
     """How to read the tables, as far as it applies to this report."""
     sections = report.sections
     models = [entry for section in sections for entry in section.models]
+    of_choices = [section for section in sections if not section.of_times]
     remarks = {
         "± is the standard deviation over seeds.": any(len(e.runs) > 1 for e in models),
-        "Static is the best fixed choice on the same test rows.": bool(models),
+        "Static is the best fixed choice on the same test rows.": bool(of_choices),
+        "Error is the median factor between estimated and measured time. The trees on sizes see "
+        "the launch and the device, but no code.": len(of_choices) < len(sections),
+        "A pick's score is its share of the best speed in its space, on each device.": any(
+            "first_pick" in entry.scores for entry in models
+        ),
         "Time is one seed's training on all folds.": bool(models),
         "With suites held out, accuracy is the mean over suites.": any(
-            section.holds_out_suites for section in sections
+            section.holds_out_suites for section in of_choices
         ),
         **{
             f"{flaws} keeps a flaw of the published data that raises scores.": True
@@ -329,7 +255,7 @@ def legend(report: Report) -> list[str]:
             for s in sections
             if (needs := unmet(s.datamodule, s.split, s.models[0].settings))
         },
-        "Saved is the share of the baseline's energy.": any(s.joules for s in sections),
+        "Saved is the share of the baseline's energy.": any(s.joules for s in of_choices),
         "* is the best setup on the test rows themselves, so its score is optimistic.": any(
             entry.best_at for entry in models
         ),

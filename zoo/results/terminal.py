@@ -8,7 +8,8 @@ from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
 from zoo.results.comparison import Report
-from zoo.results.tables import TextTable, cautions, legend
+from zoo.results.tables import cautions, legend
+from zoo.results.text_table import TextTable
 
 _GAP = "  "
 _NARROWEST_NAME = 16

@@ -18,13 +18,16 @@ from zoo.sweep.run import Sweep
 from zoo.sweep.search_space import SearchSpace
 from zoo.system.progress import track
 from zoo.system.settings import count
-from zoo.system.targets import build
+from zoo.system.targets import TARGET, build, locate
 
 _DIRECTIONS: Mapping[str, Literal["minimize", "maximize"]] = {
     "val_accuracy": "maximize",
     "val_speedup": "maximize",
     "val_loss": "minimize",
+    "val_error_factor": "minimize",
+    "val_within_2x": "maximize",
 }
+_RATIOS = ("val_speedup", "val_error_factor")
 _SETTINGS = ("n_trials", "n_jobs", "metric", "direction", "sampler")
 
 
@@ -57,11 +60,11 @@ class Search:
             raise unknown("key of hydra.sweeper", key, [*_SETTINGS, "params"])
         self.n_trials = count("hydra.sweeper.n_trials", settings.get("n_trials"))
         self._at_once = min(self.n_trials, count("hydra.sweeper.n_jobs", settings.get("n_jobs")))
-        self.metric = str(settings.get("metric"))
-        self._study = _study(self.metric, settings)
         self._configs = configs
         self._space = SearchSpace(overrides)
         self._probes = [self._plan(point) for point in self._space.probes()]
+        self.metric = str(settings.get("metric") or _main_score(self.first_plan))
+        self._study = _study(self.metric, settings)
         self.trials: list[ScoredTrial] = []
         self.folds: set[int] = set()
         """Those whose validation rows were scored."""
@@ -152,8 +155,13 @@ class Search:
         if not all(map(math.isfinite, scores)):
             return f"A fold has no finite {self.metric}."
         self.folds |= {fold.fold for fold in folds}
-        mean = statistics.geometric_mean if self.metric == "val_speedup" else statistics.fmean
+        mean = statistics.geometric_mean if self.metric in _RATIOS else statistics.fmean
         return mean(scores)
+
+
+def _main_score(plan: SweepPlan) -> str:
+    task = locate("task", plan.requests[0].config["task"].get(TARGET))
+    return f"val_{getattr(task, 'main_score', 'accuracy')}"
 
 
 def _study(metric: str, settings: Mapping[str, Any]) -> _Study:

@@ -6,15 +6,17 @@ import io
 import json
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean, geometric_mean
 from typing import Any
 
 from zoo.results.entries import described
 from zoo.results.files import PREDICTIONS, Result
+from zoo.results.metrics import Run
 from zoo.results.predictions import PER_CHOICE
 from zoo.results.records import GROUPS, JobInfo
 from zoo.results.settings import essential
+from zoo.results.times import ERROR, RANKING_SCORES, SLOW
 from zoo.system.text import undefuse
 
 Grid = tuple[list[str], list[list[Any]]]
@@ -27,6 +29,11 @@ VALIDATION_LOSS, VALIDATION_ACCURACY = "val_loss", "val_accuracy"
 FOLD_TABLE, PREDICTION_TABLE, COMPARISON_TABLE = "folds", "predictions", "comparison"
 PLOTS = "plots"
 
+_OVERALL: dict[str, Callable[[list[float]], float]] = {
+    **dict.fromkeys(["speedup", ERROR, "error_p90", SLOW + ERROR], geometric_mean),
+    **dict.fromkeys(["accuracy", "within_2x", "within_interval", *RANKING_SCORES], fmean),
+}
+"""The scores that a run has over all its platforms, and how those are averaged."""
 _MOST_CURVES = 20
 _NAMING = ("platform", "fold", "callbacks", "experiment")
 """Keys that tell jobs apart, but are not among their settings."""
@@ -80,16 +87,17 @@ def history(result: Result) -> Iterator[dict[str, float]]:
 
 
 def summary(result: Result) -> dict[str, float]:
-    """The job's scores beside the best fixed choice's and the oracle's, in all and by platform."""
+    """The job's scores beside those of the task's marks, in all and by platform."""
     runs = {platform: result.run(platform) for platform in result.predictions}
+    marks: dict[str, Callable[[Run], Run]] = {"static_": Run.static, "oracle_": Run.oracle}
+    if result.folds[0].main_score == ERROR:
+        marks = {"control_": Run.control}
     found = dict(result.totals())
-    for prefix, by_platform in {
-        "": {platform: run.scores for platform, run in runs.items()},
-        "static_": {platform: run.static().scores for platform, run in runs.items()},
-        "oracle_": {platform: run.oracle().scores for platform, run in runs.items()},
-    }.items():
-        for name, mean in {"accuracy": fmean, "speedup": geometric_mean}.items():
-            found[prefix + name] = mean([scores[name] for scores in by_platform.values()])
+    for prefix, mark in {"": lambda run: run, **marks}.items():
+        by_platform = {platform: mark(run).scores for platform, run in runs.items()}
+        for name, mean in _OVERALL.items():
+            if values := [scores[name] for scores in by_platform.values() if name in scores]:
+                found[prefix + name] = mean(values)
         for platform, scores in by_platform.items():
             found |= {f"{platform}/{prefix}{name}": value for name, value in scores.items()}
     return found

@@ -1,6 +1,7 @@
 """Fit and test one model on the folds of one platform."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from zoo.datamodules.base import DataModule
 from zoo.datamodules.splits import Fold
 from zoo.inference.encoding import CostScale, Numbers, distinct
 from zoo.results.records import FoldResult
+from zoo.results.times import ERROR, factors
 from zoo.system.progress import Advance
 from zoo.tasks import scoring
 from zoo.training.fitting import FittedTask, Fitter
@@ -33,8 +35,7 @@ class CrossValidation:
     def _inner(self, folds: Sequence[Fold]) -> list[dict[str, float]]:
         rows, split = self.data.table(self.data.selected_platform()).rows, self.data.selection.split
         within = [split.within(rows, fold, self.inner_folds) for fold in folds]
-        hits: list[list[bool]] = [[] for _ in folds]
-        errors: list[list[float]] = [[] for _ in folds]
+        found: list[dict[str, list[float]]] = [defaultdict(list) for _ in folds]
         for number in range(max(map(len, within))):
             selected = {
                 at: self.data.select(fold=own[number], name=f"{folds[at].index}.{number}")
@@ -43,16 +44,27 @@ class CrossValidation:
             }
             fits = self.fitter.fit(list(selected.values()), lambda _: None)
             for at, fitted in zip(selected, fits, strict=True):
-                test = fitted.data.partition.test
-                answers = fitted.task.answer(test)
-                hits[at] += scoring.hits(test, answers).tolist()
-                if answers.estimates is not None:
-                    errors[at].append(_rmse(fitted, answers.estimates))
+                for name, values in _outcomes(fitted).items():
+                    found[at][name] += values
         return [
-            {"inner_accuracy": float(np.mean(hit))}
-            | ({"inner_rmse": float(np.mean(error))} if error else {})
-            for hit, error in zip(hits, errors, strict=True)
+            {
+                f"inner_{name}": float((np.median if name == ERROR else np.mean)(values))
+                for name, values in outcomes.items()
+            }
+            for outcomes in found
         ]
+
+
+def _outcomes(fitted: FittedTask) -> dict[str, list[float]]:
+    """Returns what a fit's test rows add to each score by which settings can be chosen."""
+    test = fitted.data.partition.test
+    answers = fitted.task.answer(test)
+    hits = {"accuracy": scoring.hits(test, answers).astype(float).tolist()}
+    if answers.estimates is None:
+        return hits
+    if fitted.task.main_score == ERROR:
+        return {ERROR: factors(answers.estimates, test.costs)[test.measured].tolist()}
+    return hits | {"rmse": [_rmse(fitted, answers.estimates)]}
 
 
 def _rmse(fitted: FittedTask, estimates: Numbers) -> float:
@@ -71,7 +83,7 @@ def _result(fitted: FittedTask, measures: dict[str, float]) -> FoldResult:
         measures |= task.scores(partition, partition.validation, "val")
     if (share := task.encoding.unknown_share(distinct(partition.test.values)[0])) is not None:
         measures["unknown_share"] = share
-    if answers.estimates is not None:
+    if answers.estimates is not None and task.main_score != ERROR:
         measures["rmse"] = _rmse(fitted, answers.estimates)
         measures["rmse_static"] = _rmse(fitted, partition.train.costs.mean(axis=0))
     curves = dict(fitted.curves)
@@ -86,4 +98,6 @@ def _result(fitted: FittedTask, measures: dict[str, float]) -> FoldResult:
         curve=curves.pop("train_loss", ()),
         measures=measures,
         curves=curves,
+        main_score=task.main_score,
+        unit=partition.table.unit,
     )

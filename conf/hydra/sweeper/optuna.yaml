@@ -1,8 +1,9 @@
 n_trials: 20
 # Trials that are proposed, and run, at a time
 n_jobs: 1
-# val_accuracy, val_speedup or val_loss
-metric: val_accuracy
+# val_accuracy, val_speedup or val_loss; for times, val_error_factor, val_within_2x or val_loss.
+# By default, the task's main score.
+metric: null
 # Follows from the metric
 direction: null
 sampler:

@@ -12,7 +12,7 @@ from torch import Tensor
 from zoo.analysis.work.features import FEATURES
 from zoo.costmodel import spread
 from zoo.costmodel.cost import Counts, Numbers
-from zoo.costmodel.fitted import STATE, Fitted
+from zoo.costmodel.fitted import STATE, Fitted, kind_of
 from zoo.costmodel.fitting import Timings
 from zoo.costmodel.learning import learn
 from zoo.devices.defaults import unmeasured
@@ -109,10 +109,10 @@ class Roofline(Estimator):
     def fit(self, batch: Batch) -> None:
         profiles = self.shape.devices or tuple(map(_guessed, self.shape.choice_names))
         work, places = self._work(batch), self._places(batch, profiles)
-        costs, drawn = batch.log_costs.double().numpy(), self._drawn(places)
-        cells = [
-            (places == at) & drawn[:, None] & (work["items"] > 0) for at in range(len(profiles))
-        ]
+        timed_cells = batch.measured.numpy() & (work["items"] > 0)
+        first = timed_cells.argmax(axis=1)
+        costs, drawn = batch.log_costs.double().numpy(), self._drawn(np.c_[places, first])
+        cells = [(places == at) & drawn[:, None] & timed_cells for at in range(len(profiles))]
         timings, scales = [], []
         for profile, own in zip(profiles, cells, strict=True):
             counts, rows = {name: each[own] for name, each in work.items()}, own.nonzero()[0]
@@ -124,11 +124,22 @@ class Roofline(Estimator):
         for own, device, held in zip(cells, learned.fitted.devices, learned.held_out, strict=True):
             estimates[own] += held.errors
             widths[own], weights[own] = device.spread.widths(held.shares), held.weights
-        estimates[work["items"] == 0] = np.inf
+        estimates[~timed_cells] = np.inf
         sharpness = spread.sharpness(
-            estimates[drawn], widths[drawn], batch.labels.numpy()[drawn], weights[drawn, 0]
+            estimates[drawn],
+            widths[drawn],
+            batch.labels.numpy()[drawn],
+            weights[drawn, first[drawn]],
         )
-        fitted = replace(learned.fitted, sharpness=sharpness, scales=scales)
+        # A device that is held out is known no better than any other without rows.
+        strangers = learned.fitted.spreads or {}
+        devices = tuple(
+            device
+            if own.any()
+            else replace(device, spread=strangers.get(kind_of(device.profile), device.spread))
+            for own, device in zip(cells, learned.fitted.devices, strict=True)
+        )
+        fitted = replace(learned.fitted, devices=devices, sharpness=sharpness, scales=scales)
         self.state = torch.frombuffer(bytearray(fitted.to_bytes()), dtype=torch.uint8)
 
     def forward(self, batch: Batch) -> Output:

@@ -1,0 +1,3 @@
+# @package _global_
+defaults:
+  - /regimen/runtime/ggnn_cdfg@_global_
