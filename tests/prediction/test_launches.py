@@ -21,6 +21,7 @@ from zoo.frontend.source import read_source
 from zoo.kernel import Kernel
 from zoo.prediction.checking import Check
 from zoo.pretrained import save
+from zoo.pretrained.card import OtherScore
 from zoo.pretrained.publish import publish
 from zoo.results.crossover import crossings
 
@@ -377,9 +378,9 @@ def test_inspect_counts_the_launch(cli):
 
 
 def test_the_form_without_a_launch_owns_up(cli, tmp_path):
-    save(labelled(forest(), datamodule="devmap"), tmp_path / "a")
+    save(labelled(forest(), other_scores=(OtherScore("clgen", 1200, 0.5, 0.62),)), tmp_path / "a")
     said = cli("predict", SAXPY, "--checkpoint", tmp_path / "a", "--transfer", "1M").stderr
-    assert "no better than a coin" in said and "--global" in said
+    assert "50% of the 1,200 launches of clgen (one fixed choice: 62%)" in said
     save(forest("coarsening"), tmp_path / "c")
     said = cli("predict", SAXPY, "--checkpoint", tmp_path / "c").stdout
     assert f"zoo coarsen {SAXPY} --factor 4" in said and "zoo measure" in said

@@ -63,6 +63,7 @@ class Driver:
         has_launch = has_manifest or bool(question.options.launch.global_size)
         where = question.task, question.platform, question.sha256, question.classes
         self.checkpoint = select(question.checkpoint, *where, launch=has_launch)
+        self._choices = self.checkpoint.encoding.choices
         self.coarsens = self.checkpoint.is_cost_model and are_factors(self._choices)
         if question.dimension is not None and not self.coarsens:
             raise UserError("--dimension is for the cost model's factors. Add --task coarsening.")
@@ -75,10 +76,6 @@ class Driver:
         else:
             self._use_torch_model()
         self._warnings += warnings.about_version(self.checkpoint)
-
-    @property
-    def _choices(self) -> Sequence[str]:
-        return self.checkpoint.encoding.choices
 
     def _use_cost_model(self) -> None:
         question, fitted = self.question, cost_model_of(self.checkpoint)

@@ -12,29 +12,12 @@ from zoo.pretrained import Checkpoint
 from zoo.pretrained.checkpoint import compiler_version
 from zoo.representations.base import Features, Tokens, Value
 from zoo.system.sizes import format_size
-from zoo.system.words import abridged
+from zoo.system.words import abridged, listed
 
 UNKNOWN_SHARE = 0.2
 """The share of a kernel's labels or tokens outside the vocabulary that earns a warning."""
 _MOST_NAMED = 4
 """How many inputs outside the training range a warning names. An unusual kernel has dozens."""
-_WEAKNESSES = {
-    "devmap": (
-        "Without a launch, a model cannot know how much work a kernel does. On other measurements, "
-        "the default checkpoints of this kind did no better than a coin: they were right for about "
-        "50% of the launches of 988 new kernels on their own machines, and for 41% of 800 launches "
-        "on another. Ask with a launch, such as --global 4096x4096 --arg n=4096."
-    ),
-    "coarsening": (
-        "This checkpoint learned from 17 kernels, and knows no launch. For the dimension and the "
-        "expected gain, ask with one, such as --global 4096x4096 --arg n=4096."
-    ),
-    "fpga_energy": (
-        "Without a launch, the joules do not follow the work that a kernel does. Ask with one, "
-        "such as --global 4096x4096 --arg n=4096."
-    ),
-}
-"""Of the checkpoints that learned from a published data set, by its name."""
 
 
 def _number(number: float) -> str:
@@ -59,8 +42,11 @@ def about_call(
 ) -> Iterator[str]:
     """Yields the warnings that hold for every kernel, of a model that reads no launch."""
     encoding, representation = checkpoint.encoding, checkpoint.representation
-    if weakness := _WEAKNESSES.get(checkpoint.card.datamodule):
-        yield weakness
+    if scores := checkpoint.card.other_scores:
+        yield (
+            f"{checkpoint.name} reads no launch, so it cannot know how much work a kernel does. It "
+            f"was right for {listed(list(map(str, scores)))}. Leave out --checkpoint."
+        )
     # Each input has a warning of its own, so that many sizes of one cannot crowd out the other.
     if "transfer" in encoding.aux:
         yield from _range(

@@ -77,6 +77,23 @@ class Score:
 
 
 @dataclass(frozen=True)
+class OtherScore:
+    """A checkpoint's accuracy on all rows of a data set that it did not learn from."""
+
+    datamodule: str
+    rows: int
+    accuracy: float
+    static_accuracy: float
+    """The accuracy of the best fixed choice on the same rows."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.accuracy:.0%} of the {self.rows:,} launches of {self.datamodule} (one fixed "
+            f"choice: {self.static_accuracy:.0%})"
+        )
+
+
+@dataclass(frozen=True)
 class Card:
     """The first five fields are names from the command line."""
 
@@ -98,6 +115,7 @@ class Card:
     """The job's, resolved. It is only a record: nothing is built from it."""
     score: Score | None
     """None where the data has too little code to hold any out."""
+    other_scores: tuple[OtherScore, ...] = ()
 
     @property
     def name(self) -> str:
