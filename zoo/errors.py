@@ -12,6 +12,10 @@ class UserError(Exception):
     """Bad input. The message names the cause and the remedy; the command line exits with 2."""
 
 
+class UncountableError(UserError):
+    """A kernel's work cannot be counted, whatever its launch."""
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> UserError:
     """The error for a name that is not among `known`, listing those that are."""
     names = list(known)

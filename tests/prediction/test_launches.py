@@ -137,26 +137,23 @@ def test_launches_repeat_the_kernel_but_not_the_copy(predict):
     assert often["estimates"][GPU] == pytest.approx(time * (copy + 100 * (1 - copy)), rel=0.02)
 
 
-def test_what_is_left_out_is_named_and_trips_stand_in_for_it(predict):
-    (guessed,) = predict(GRAVITY, "--global", "64K", *PAIR)
-    said = " ".join(guessed["warnings"])
-    assert "--arg n=" in said and "line 7" in said and "--transfer" in said
+def test_trips_stand_in_for_an_argument(predict):
     (stated,) = predict(GRAVITY, "--global", "64K", *PAIR, "--trips", "7=64K", "--transfer", 0)
     (known,) = predict(GRAVITY, "--global", "64K", *PAIR, "--arg", "n=64K", "--transfer", 0)
     assert known["warnings"] == []
     assert stated["estimates"] == pytest.approx(known["estimates"], rel=0.2)
 
 
-def test_devices_are_calibrated_ones_or_else_the_platforms_pair(cli, predict):
-    assert list(predict(*SMALL)[0]["estimates"]) == ["CPU", "GPU"]
-    assert "GTX 980" in cli("predict", *SMALL).stdout
+def test_a_named_checkpoint_answers_for_calibrated_devices_or_else_its_own(cli, predict):
+    asked = *SMALL, "--checkpoint", "roofline"
+    assert "GTX 980" in cli("predict", *asked).stdout
     profile_file(calibrated_dir() / "mine.json")
-    assert list(predict(*SMALL)[0]["estimates"]) == ["mine"]
-    assert "calibrated" in predict(*SMALL, "--platform", "nvidia")[0]["warnings"][0]
+    (found,) = predict(*asked)
+    assert list(found["estimates"]) == ["mine"] and "calibrated" in found["warnings"][0]
 
 
 def test_a_device_keeps_what_was_learned_of_it_under_any_name(predict):
-    (own,) = predict(*SMALL)
+    (own,) = predict(*SMALL, "--platform", "nvidia")
     (named,) = predict(*SMALL, "--devices", "intel_core_i5_4570,GeForce-GTX-980")
     assert list(named["estimates"].values()) == list(own["estimates"].values())
     assert not named["notes"]
@@ -248,7 +245,7 @@ def test_a_forest_on_work_answers_a_launch(cli, predict):
     (small,) = predict(*asked, 64, "--arg", "n=64", "--transfer", 768)
     (large,) = predict(*asked, "16K", "--arg", "n=16K", "--transfer", "192K")
     assert (small["prediction"], large["prediction"]) == ("CPU", "GPU")
-    assert "probability" in cli("predict", *asked, 64).stdout
+    assert "probability" in cli("predict", *asked, 64, "--arg", "n=64").stdout
 
 
 def test_a_manifest_is_answered_in_order_with_its_buffers_as_the_transfer(predict):
@@ -296,7 +293,7 @@ def test_a_crossover_lies_where_the_lines_meet():
 def test_a_printed_time_is_near_its_value_and_has_at_most_two_digits(value, error):
     shown, _ = figures.estimate(value, (value / error, value * error), "ms")
     number, unit = shown.replace(",", "").split()
-    size = {"us": 1e-3, "ms": 1, "s": 1e3, "min": 6e4, "h": 3.6e6}[unit]
+    size = {"ns": 1e-6, "us": 1e-3, "ms": 1, "s": 1e3, "min": 6e4, "h": 3.6e6}[unit]
     assert float(number) * size == pytest.approx(value, rel=0.05 if error < 2.99 else 0.34)
     assert len(number.replace(".", "").strip("0")) <= (2 if error < 3.01 else 1)
 
@@ -322,7 +319,6 @@ def test_a_printed_time_is_near_its_value_and_has_at_most_two_digits(value, erro
         ("--global 64 --checkpoint trees --explain", "cannot use --explain"),
         ("--global 64 --checkpoint trees --devices tesla_t4", "cannot use --devices"),
         ("--global 64 --plot a.svg", "needs a manifest"),
-        ("--transfer 1M --checkpoint roofline", "--global"),
         ("--transfer 1M --arg n=1 --checkpoint forest", "cannot use --arg"),
         ("--transfer 1M --checkpoint forest --explain", "cannot use --explain"),
         ("--global 64 --dimension 1", "--task coarsening"),
@@ -393,7 +389,7 @@ def test_an_answer_for_a_launch_imports_neither_torch_nor_lightning():
     script = f"""
 import sys, zoo
 from zoo.cli.main import main
-assert main(["predict", {str(GEMM)!r}, "--global", "64x64", "--explain"]) == 0
+assert main(["predict", {str(GEMM)!r}, "--transfer", "4M", "--explain"]) == 0
 assert main(["inspect", {str(GEMM)!r}, "--global", "64x64", "-r", "work"]) == 0
 assert len(zoo.predict({str(LAB)!r})) == 10
 heavy = "torch", "pytorch_lightning", "hydra", "sklearn", "scipy", "matplotlib", "pyopencl"

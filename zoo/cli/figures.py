@@ -4,7 +4,7 @@ ROUGH = 3
 """An estimate that may be off by more than this factor gets one digit, and any other two."""
 
 _SCALES = {
-    "ms": ((1e-3, "us"), (1, "ms"), (1e3, "s"), (6e5, "min"), (3.6e7, "h")),
+    "ms": ((1e-6, "ns"), (1e-3, "us"), (1, "ms"), (1e3, "s"), (6e5, "min"), (3.6e7, "h")),
     "J": ((1e-6, "uJ"), (1e-3, "mJ"), (1, "J"), (1e3, "kJ"), (1e6, "MJ")),
 }
 """From which value on each name is used."""

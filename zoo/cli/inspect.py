@@ -89,10 +89,10 @@ def _summary(value: Value) -> Iterator[str]:
 
 
 def _check_launch(options: argparse.Namespace, needs_launch: bool) -> None:
-    names = "wgsize", "arg", "launches", "trips"
+    names = "wgsize", "grid", "block", "shared", "arg", "launches", "trips"
     given = {name: getattr(options, name) for name in names}
     given |= {"transfer": options.transfer or None, "global": options.global_size}
-    if needs_launch and options.global_size is None:
+    if needs_launch and options.global_size is options.grid is None:
         raise UserError(
             f"{options.representation} counts a launch. Give its size, such as --global 4096x4096."
         )
@@ -107,6 +107,7 @@ def _of_launch(
     representation: LaunchRepresentation, asked: "LaunchOptions", kernels: Sequence[Kernel]
 ) -> Sequence[Value | UserError]:
     from zoo.prediction.queries import of_launch
+    from zoo.prediction.warnings import about_launch
     from zoo.representations.work import account_all
 
     if len(asked.transfers) > 1:
@@ -115,7 +116,7 @@ def _of_launch(
     pairs = [(each.kernel, each.launches[0]) for each in queries]
     accounts = account_all(pairs) if pairs else []
     for query, account in zip(queries, accounts, strict=True):
-        for assumption in () if isinstance(account, UserError) else account.assumptions:
+        for assumption in () if isinstance(account, UserError) else about_launch(account):
             logging.getLogger(__name__).warning("%s: %s", query.title, assumption)
     values = zip(accounts, representation.evaluate(pairs), strict=True)
     return [account if isinstance(account, UserError) else value for account, value in values]
@@ -125,7 +126,7 @@ def main(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(list(launches.bind_sizes(arguments)))
     representation = by_name(options.representation)
     _check_launch(options, isinstance(representation, LaunchRepresentation))
-    asked = None if options.global_size is None else launches.read(options)
+    asked = None if options.global_size is options.grid is None else launches.read(options)
     svg = None if options.svg is None else output_file(options.svg, "--svg")
     if svg and representation.kind != "graph":
         raise UserError(

@@ -3,7 +3,7 @@
 import argparse
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from zoo.errors import UserError
 from zoo.system.sizes import SIZE, parse_args, parse_sizes, read_size
@@ -12,12 +12,28 @@ if TYPE_CHECKING:
     from zoo.prediction.options import LaunchOptions
 
 
+class _Once(argparse.Action):
+    """Stores an option's value, and refuses a second, which would silently replace the first."""
+
+    def __call__(self, parser: Any, options: Any, value: Any, name: str | None = None) -> None:
+        if name and getattr(options, self.dest) is not self.default:
+            raise UserError(f"{name} is given twice, and takes one value. Keep one.")
+        setattr(options, self.dest, value)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """The arguments that `read` reads. Returns their group."""
+    """Adds the arguments that `read` reads, and returns their group.
+
+    From here on, each option of `parser` that takes one value refuses to be repeated.
+    """
+    parser.register("action", None, _Once)
     group = parser.add_argument_group("the launch", "K, M and G are powers of 1,024.")
     option = group.add_argument
     option("--global", dest="global_size", metavar="SIZE", help="such as 1M or 4096x4096")
     option("--wgsize", metavar="SIZE", help="such as 256 or 16x16; default: the driver's choice")
+    option("--grid", metavar="SIZE", help="the blocks, as CUDA counts them, in place of --global")
+    option("--block", metavar="SIZE", help="the threads of a block, in place of --wgsize")
+    option("--shared", metavar="BYTES", help="dynamic shared memory; default: 0")
     option(
         "--arg",
         action="append",
@@ -83,4 +99,7 @@ def read(options: argparse.Namespace) -> "LaunchOptions":
         transfers(options),
         options.launches,
         _trips(options.trips or ()),
+        options.grid,
+        options.block,
+        options.shared,
     )

@@ -3,17 +3,17 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.symbolic import MemoryReference, SymbolicKernel
+from zoo.analysis.work import signature
+from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.errors import UserError
 from zoo.formats.arguments import SCALARS, TYPE
 from zoo.formats.manifest import VERSION
 from zoo.formats.sources import relative
 from zoo.frontend.ir import load_ir
-from zoo.frontend.program import Parameter, Program
+from zoo.frontend.program import Parameter
 from zoo.frontend.workers import run_all
 from zoo.kernel import Kernel
 from zoo.measure.output import relative_flags
@@ -24,7 +24,6 @@ HEAD = f"""\
 version: {VERSION}
 kernels:
 """
-_IDS = ("get_global_id", "get_local_id", "get_group_id")
 _GROUPS = {1: (64,), 2: (8, 8), 3: (4, 4, 4)}
 _SIZES = {1: (4096, 65536, 1048576), 2: (64, 256, 1024), 3: (32, 64, 128)}
 """By the power of n with which the work grows."""
@@ -36,20 +35,7 @@ def _quoted(text: object) -> str:
     return json.dumps(text, ensure_ascii=not json.dumps(text, ensure_ascii=False).isprintable())
 
 
-def _dimensions(program: Program) -> int:
-    calls = (i for i in program.entry.instructions if i.callee and i.callee.name in _IDS)
-    asked = [o.value for call in calls for o in call.operands if o.kind == "integer"]
-    asked += [axis for axis, side in enumerate(program.group_shape or ()) if side > 1]
-    return 1 + max((axis for axis in asked if 0 <= axis < 3), default=0)
-
-
-def _power(references: Sequence[MemoryReference], scalars: set[terms.Term]) -> int:
-    """Of n in a buffer's length: an index such as `row * width` needs n * n elements."""
-    monomials = (each for reference in references for each in reference.address.polynomial)
-    return 1 + min(2, max((sum(a in scalars for a in m) for m in monomials if m[1:]), default=0))
-
-
-def _declaration(parameter: Parameter, symbolic: SymbolicKernel, dimensions: int) -> str:
+def _declaration(parameter: Parameter, buffers: Mapping[str, signature.Buffer]) -> str:
     kind = re.sub("^unsigned ", "u", parameter.type.rstrip("*"))
     match = TYPE.fullmatch(kind)
     scalar = SCALARS.get(match["scalar"], "") if match else ""
@@ -57,19 +43,8 @@ def _declaration(parameter: Parameter, symbolic: SymbolicKernel, dimensions: int
         if not scalar:
             raise UserError(f"a manifest cannot give its '{parameter.name}', of type {kind}.")
         return f"{kind} = {'n' if scalar.endswith(('int32', 'int64')) else 1}"
-    own = [
-        each
-        for each in symbolic.references
-        if any(atom.value == parameter.name for atom in each.address.operands or [each.address])
-    ]
-    if parameter.space == "local":
-        role, sides = "local", ["wg"]
-    else:
-        reads, writes = (any(getattr(r.access, way) for r in own) for way in ("reads", "writes"))
-        role = "in" if not writes else "inout" if reads else "out"
-        scalars = {terms.given(each.name) for each in symbolic.function.parameters}
-        sides = ["n"] * max(dimensions, _power(own, scalars))
-    length = " * ".join(sides)
+    role = buffers[parameter.name].role
+    length = "wg" if role == "local" else " * ".join("n" * buffers[parameter.name].power)
     if scalar:
         return f"{role} {kind}[{length}]"
     fill = " = 0" * (role != "local")
@@ -81,9 +56,10 @@ def _launch(kernel: Kernel) -> list[str]:
     if kernel.source.language != "cl":
         raise UserError(f"{kernel.source.path}: drivers need OpenCL C, and this is LLVM IR.")
     program = load_ir(kernel, promote=True, lines=True, inline=True)
-    symbolic, dimensions = SymbolicKernel(program), _dimensions(program)
+    symbolic, dimensions = SymbolicKernel(program), max(signature.dimensions(program), 1)
+    buffers = signature.buffers(symbolic)
     try:
-        args = {p.name: _declaration(p, symbolic, dimensions) for p in program.entry.parameters}
+        args = {p.name: _declaration(p, buffers) for p in program.entry.parameters}
     except UserError as error:
         raise UserError(f"{kernel.source.path}: {kernel.name}: {error}") from error
     group = (program.group_shape or _GROUPS[dimensions])[:dimensions]

@@ -100,6 +100,19 @@ class Gain:
     """Why each of the other factors cannot be applied."""
 
 
+@dataclass(frozen=True)
+class TripCost:
+    """What it costs if a loop runs more often than was guessed."""
+
+    line: int
+    trips: tuple[float, float, float]
+    """Few trips, the guess that the estimates rest on, and many. The intervals cover all three."""
+    per_trip: Mapping[str, float]
+    """What each further trip adds to each choice's cost."""
+    winners: tuple[str, str]
+    """The cheapest choice with few trips, and with many."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class LaunchAnswer(Answer):
     """The answer for one launch. A choice that cannot run it has only the probability 0."""
@@ -114,6 +127,10 @@ class LaunchAnswer(Answer):
     """The choices that cannot be told apart from the prediction."""
     coarsening: Gain | None = None
     """The gains, where the choices are coarsening factors."""
+    guessed_trips: tuple[TripCost, ...] = ()
+    """The loops on data, where their guessed trips carry most of the time."""
+    guessed_launch: str | None = None
+    """The options that give the launch, where it was worked out from the transfer."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,6 +139,8 @@ class LaunchPrediction(Prediction, LaunchAnswer):
 
     by_transfer: tuple[LaunchAnswer, ...]
     launch: Launch
+    language: str
+    """The source's language: `cl`, `cu`, `hip` or `ll`."""
     devices: Mapping[str, str]
     """Each choice's hardware, where the model knows it."""
     notes: tuple[str, ...]

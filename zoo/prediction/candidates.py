@@ -1,5 +1,6 @@
 """Every question is a list of candidates, which a predictor estimates and then chooses from."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -31,7 +32,8 @@ class Outcome:
     candidate: Candidate
     account: Account | None
     """The launch's counted work, unless the model reads only the code."""
-    cost: float | None
+    cost: float = math.nan
+    """The time or the energy, unless `answer` holds all that the model says."""
     warnings: Sequence[str] = ()
     interval: tuple[float, float] | None = None
     """The 80% interval of `cost`."""
@@ -39,6 +41,8 @@ class Outcome:
     """The logarithm of the factor by which the interval reaches above `cost`."""
     breakdown: Mapping[str, float] = field(default_factory=dict)
     """The share of `cost` that each limit accounts for."""
+    scenarios: Sequence["Outcome"] = ()
+    """The same candidate under other trip counts of its guessed loops; see `guessed_trips`."""
     answer: LaunchAnswer | None = None
     """The answer of a model that weighs all its choices in one pass."""
 
@@ -66,6 +70,8 @@ class CandidatePredictor(Protocol):
 def accounts_of(candidates: Sequence[Candidate], lines: bool) -> list[Account | UserError]:
     """Counts each candidate's work. Candidates that differ only in their device share a count."""
     keys = [(candidate.kernel, repr(candidate.launch)) for candidate in candidates]
+    if not keys:
+        return []
     pairs = {key: (c.kernel, c.launch) for key, c in zip(keys, candidates, strict=True)}
     accounts = dict(zip(pairs, account_all(list(pairs.values()), lines), strict=True))
     return [accounts[key] for key in keys]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ import numpy as np
 from zoo.analysis.work.account import Account
 from zoo.costmodel.fitted import Fitted, counts_of
 from zoo.devices.profile import Profile
-from zoo.errors import UserError
-from zoo.prediction import explanation, hardware
+from zoo.errors import UserError, on_successes
+from zoo.prediction import explanation, guessed_trips, hardware
 from zoo.prediction.answers import ENERGY, LaunchAnswer
 from zoo.prediction.candidates import Candidate, Outcome, Outcomes, accounts_of
+from zoo.prediction.timed import TimedLaunch, corrected
+from zoo.system.words import listed
 
 
 def _overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
@@ -29,11 +31,13 @@ class CostModelPredictor:
     fitted: Fitted
     unit: str
     explains: bool
+    timings: Sequence[TimedLaunch] = field(default=(), kw_only=True)
 
     def _on_device(
         self, device: Profile, counted: Sequence[tuple[Candidate, Account]]
     ) -> Iterator[Outcome | UserError]:
-        estimate = self.fitted.estimate(counts_of([a.features for _, a in counted]), device)
+        work = counts_of([account.features for _, account in counted])
+        estimate = corrected(self.fitted, work, device, self.timings)
         per_second = (device.watts or 0) if self.unit == ENERGY else 1e3
         intervals = (estimate.intervals * per_second).tolist()
         for row, (candidate, account) in enumerate(counted):
@@ -50,7 +54,7 @@ class CostModelPredictor:
                 breakdown={limit: float(shares[row]) for limit, shares in estimate.shares.items()},
             )
 
-    def estimate(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
+    def _as_counted(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
         results: dict[int, Outcome | UserError] = {}
         by_device: dict[int, dict[int, tuple[Candidate, Account]]] = {}
         for position, account in enumerate(accounts_of(candidates, self.explains)):
@@ -65,8 +69,25 @@ class CostModelPredictor:
             results |= zip(counted, self._on_device(device, list(counted.values())), strict=True)
         return [results[position] for position in range(len(candidates))]
 
+    def estimate(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
+        outcomes = self._as_counted(candidates)
+        if self.timings:  # A measurement settles what the guessed trips cost.
+            return outcomes
+        return on_successes(
+            lambda sound: guessed_trips.with_scenarios(sound, self._as_counted), outcomes
+        )
+
     def choose(self, outcomes: Outcomes, refused: Mapping[str, str]) -> LaunchAnswer:
-        costs = {name: outcome.cost or 0 for name, outcome in outcomes.items()}
+        return guessed_trips.covering(outcomes, self._cheapest)
+
+    def ratio_width(self, outcome: Outcome) -> float:
+        """Returns `Outcome.width` for the ratio of this cost to that of another version."""
+        assert outcome.account and outcome.candidate.device
+        work = counts_of([outcome.account.features])
+        return float(self.fitted.gains([work], outcome.candidate.device).widths[0])
+
+    def _cheapest(self, outcomes: Outcomes) -> LaunchAnswer:
+        costs = {name: outcome.cost for name, outcome in outcomes.items()}
         intervals = {name: o.interval for name, o in outcomes.items() if o.interval}
         breakdown = {name: outcome.breakdown for name, outcome in outcomes.items()}
         widths = np.array([[outcome.width for outcome in outcomes.values()]])
@@ -88,7 +109,10 @@ class CostModelPredictor:
         )
 
     def notes(self, outcomes: Outcomes) -> Iterator[str]:
-        return hardware.notes(self.fitted, outcomes)
+        if self.timings:
+            timed = listed([timing.device.name for timing in self.timings])
+            yield f"The estimates are corrected by the time that was measured on {timed}."
+        yield from hardware.notes(self.fitted, outcomes)
 
     def explain(self, outcomes: Outcomes) -> Mapping[str, Any]:
         return explanation.explain(self.fitted, outcomes) if self.explains else {}

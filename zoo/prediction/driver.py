@@ -1,14 +1,17 @@
 """The one way from queries to predictions, for the command line and for Python."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from math import prod
 from typing import Any
 
 from zoo import pretrained
+from zoo.costmodel.fitted import Fitted
 from zoo.devices.profile import Profile
-from zoo.errors import UserError, attempt, on_successes
+from zoo.errors import UncountableError, UserError, attempt, failures, on_successes
+from zoo.frontend.languages import language_of
 from zoo.kernel import Kernel
 from zoo.prediction import hardware, queries, warnings
 from zoo.prediction.answers import (
@@ -23,11 +26,18 @@ from zoo.prediction.answers import (
 from zoo.prediction.candidates import Candidate, CandidatePredictor, Outcome, Outcomes
 from zoo.prediction.cost_model import CostModelPredictor
 from zoo.prediction.factors import ORIGINAL, FactorPredictor
+from zoo.prediction.guessed_launch import as_options
 from zoo.prediction.options import LaunchOptions, whole
 from zoo.prediction.queries import Query
-from zoo.prediction.selection import Reference, cost_model_of, general_cost_model, select
+from zoo.prediction.selection import (
+    Reference,
+    code_reader,
+    cost_model_of,
+    general_cost_model,
+    select,
+)
+from zoo.prediction.timed import read_timed
 from zoo.pretrained import Checkpoint
-from zoo.pretrained.index import Index
 from zoo.representations.work.factors import coarsened
 from zoo.system.words import listed
 from zoo.table import JOULES, are_factors
@@ -49,6 +59,7 @@ class Question:
     devices: Reference | Iterable[Reference] | None = None
     explain: bool = False
     dimension: int | None = None
+    timed: Mapping[str, str] | str | Iterable[str] | None = None
 
 
 class Driver:
@@ -67,48 +78,64 @@ class Driver:
         self.coarsens = self.checkpoint.is_cost_model and are_factors(self._choices)
         if question.dimension is not None and not self.coarsens:
             raise UserError("--dimension is for the cost model's factors. Add --task coarsening.")
-        if self.checkpoint.needs_launch and not has_launch:
+        options = question.options
+        is_one_launch = options.launch.global_size and len(options.transfers) < 2
+        if question.timed is not None and (self.coarsens or not is_one_launch):
             raise UserError(
-                f"{self.checkpoint.name} estimates a launch. Give its size, such as --global 1M."
+                "--timed is the time of one launch as it stands. Give that launch with --global or "
+                "--grid and one transfer, and ask for no coarsening."
             )
+        if self.checkpoint.needs_launch and not has_launch:
+            options.check_guessable()
         if self.checkpoint.is_cost_model:
             self._use_cost_model()
         else:
             self._use_torch_model()
         self._warnings += warnings.about_version(self.checkpoint)
 
+    def _offered_devices(self, fitted: Fitted) -> Mapping[str, Profile]:
+        """Returns the devices that the user names, or else those that suit the question."""
+        question = self.question
+        profiles = [device.profile for device in fitted.devices]
+        trained = dict(
+            zip(self._choices, profiles[:1] if self.coarsens else profiles, strict=False)
+        )
+        if question.devices is not None:
+            return hardware.named(question.devices)
+        if question.platform is not None or self.unit == ENERGY:
+            return trained
+        calibrated = hardware.calibrated()
+        if question.checkpoint is None:
+            return calibrated or hardware.usual()
+        self._warnings += [hardware.CALIBRATED_FIRST] if calibrated else []
+        return calibrated or trained
+
     def _use_cost_model(self) -> None:
         question, fitted = self.question, cost_model_of(self.checkpoint)
         self.unit = ENERGY if self.checkpoint.card.unit in JOULES else TIME
-        trained = dict(zip(self._choices, (d.profile for d in fitted.devices), strict=False))
-        named = None if question.devices is None else hardware.named(question.devices)
-        by_default = question.checkpoint is question.platform is None
-        if self.coarsens:
-            general = general_cost_model()
-            usual = [device.profile for device in general.devices[:2]] if by_default else []
-            if named and len(named) > 1:
-                raise UserError("Factors are compared on one device. Give --devices one name.")
-            offered = list((named or hardware.calibrated()).values()) or usual
-            offered = offered or [fitted.devices[0].profile]
-            device = next((d for d in offered if d.device_class == "gpu"), offered[0])
-            self.devices = dict.fromkeys([ORIGINAL, *self._choices], device)
-            self._dimension = whole("dimension", question.dimension or 0, 0, "0, 1 or 2")
-            how = self.checkpoint.encoding, self._dimension
-            fitted = fitted.backed_by(general)
-            self.predictor = FactorPredictor(fitted, self.unit, question.explain, *how)
-            return
+        self.devices = offered = self._offered_devices(fitted)
         if self.unit == ENERGY:
-            self.devices, fitted = named or trained, fitted.backed_by(general_cost_model())
-            hardware.require_power(named or trained)
-        else:
-            calibrated = None if named else hardware.calibrated()
-            self.devices = named or calibrated or trained
-            self._warnings += [hardware.CALIBRATED_FIRST] if calibrated and not by_default else []
-        self.predictor = CostModelPredictor(fitted, self.unit, question.explain)
+            hardware.require_power(offered)
+        if self.coarsens or self.unit == ENERGY:
+            fitted = fitted.backed_by(general_cost_model())
+        if not self.coarsens:
+            timings = read_timed(question.timed)
+            self.predictor = CostModelPredictor(
+                fitted, self.unit, question.explain, timings=timings
+            )
+            return
+        if question.devices is not None and len(offered) > 1:
+            raise UserError("Factors are compared on one device. Give --devices one name.")
+        device = max(offered.values(), key=lambda profile: profile.device_class == "gpu")
+        self.devices = dict.fromkeys([ORIGINAL, *self._choices], device)
+        self._dimension = whole("dimension", question.dimension or 0, 0, "0, 1 or 2")
+        how = self.checkpoint.encoding, self._dimension
+        self.predictor = FactorPredictor(fitted, self.unit, question.explain, *how)
 
     def _use_torch_model(self) -> None:
         question, checkpoint = self.question, self.checkpoint
         idle = ["--explain"] * question.explain + ["--devices"] * (question.devices is not None)
+        idle += ["--timed"] * (question.timed is not None)
         if not checkpoint.needs_launch:
             idle += [n for n in question.options.given() if n not in ("--transfer", "--wgsize")]
         if idle:
@@ -143,16 +170,34 @@ class Driver:
         )
         return [[next(by_launch) for _ in query.launches] for query in asked]
 
+    def _with_reader(self, error: UserError, kernel: Kernel) -> UserError:
+        """Adds the name of a checkpoint that needs no counts, where a kernel has none."""
+        is_ir = not language_of(kernel.source).is_source
+        if isinstance(error, UncountableError):
+            with suppress(UserError):
+                return UserError(
+                    f"{error} A model of the code alone can still read it: give --checkpoint "
+                    f"{code_reader(self.checkpoint.card, is_ir)} and no launch."
+                )
+        return error
+
     def _sort(self, query: Query, results: Results) -> tuple[Outcomes, dict[str, str]]:
         """Parts a launch's outcomes from its refusals. It raises where no answer is left."""
         outcomes = {name: r for name, r in results.items() if isinstance(r, Outcome)}
         refused = {name: str(r) for name, r in results.items() if name not in outcomes}
         if not outcomes or (self.coarsens and ORIGINAL in refused):
+            errors = failures([results[ORIGINAL]] if self.coarsens else results.values())
             causes = " ".join(
-                dict.fromkeys([refused[ORIGINAL]] if self.coarsens else refused.values())
+                dict.fromkeys(str(self._with_reader(e, query.kernel)) for e in errors)
             )
             is_titled = causes.startswith(query.kernel.source.path)
             raise UserError(causes if is_titled else f"{query.title}: {causes}")
+        account = next(iter(outcomes.values())).account
+        if account and (missing := account.unknowns.loop_arguments):
+            raise UserError(
+                f"{query.title}: a loop's length depends on {listed(missing)}, which the launch "
+                f"leaves out. Add {' '.join(f'--arg {name}=VALUE' for name in missing)}."
+            )
         if self.coarsens and query.launches[0].trips:
             raise UserError(
                 f"{query.title}: coarsening moves loops to other lines, so it cannot use "
@@ -163,15 +208,17 @@ class Driver:
     def prediction(self, query: Query, by_launch: Sequence[Results]) -> Prediction:
         """Gathers one query's outcomes into its prediction. It raises where there can be none."""
         launches = [self._sort(query, results) for results in by_launch]
-        answers = []
-        for outcomes, refused in launches:
+        answers, in_blocks = [], language_of(query.kernel.source).is_cpp
+        for launch, (outcomes, refused) in zip(query.launches, launches, strict=True):
             answer = self.predictor.choose(outcomes, refused)
             chances = dict.fromkeys(self.devices, 0.0) | dict(answer.probabilities)
-            answers.append(replace(answer, probabilities=chances))
+            guessed = as_options(launch, in_blocks) if query.is_guessed else None
+            answers.append(replace(answer, probabilities=chances, guessed_launch=guessed))
         (outcomes, refused), card = launches[0], self.checkpoint.card
         account = next(iter(outcomes.values())).account
         launch = account.launch if account else query.launches[0]
-        doubts = [*(account.assumptions if account else ()), *query.warnings, *refused.values()]
+        doubts = [*(warnings.about_launch(account) if account else ()), *query.warnings]
+        doubts += refused.values()
         doubts += [text for able, _ in launches for o in able.values() for text in o.warnings]
         about: dict[str, Any] = {
             "file": query.kernel.source.path,
@@ -197,8 +244,9 @@ class Driver:
             **about,
             by_transfer=tuple(answers),
             launch=launch,
+            language=query.kernel.source.language,
             devices={name: d.description or d.name for name, d in self.devices.items() if d},
-            notes=tuple(self.predictor.notes(launches[-1][0])),
+            notes=(*query.notes, *self.predictor.notes(launches[-1][0])),
             **self.predictor.explain(outcomes),
         )
 
@@ -211,21 +259,26 @@ class Driver:
 
     def _answer_ir(self, kernels: Sequence[Kernel]) -> list[Prediction | UserError]:
         """Hands kernels in LLVM IR to the best checkpoint of this task that can read it."""
-        card, options = self.checkpoint.card, self.question.options
         try:
-            reader = pretrained.read(
-                Index.read().choose(card.task, card.platform, for_ir=True).name
-            )
+            reader = pretrained.read(code_reader(self.checkpoint.card, for_ir=True))
         except UserError as error:
             return [UserError(f"{kernel.source.path}: {error}") for kernel in kernels]
         driver = Driver(replace(self.question, checkpoint=reader))
-        return driver.answer(queries.of_code(options, kernels, reader))
+        return driver.answer(queries.of_code(self.question.options, kernels, reader))
 
     def answer_kernels(self, kernels: Sequence[Kernel]) -> list[Prediction | UserError]:
         """Returns `answer` for each kernel under the question's own launch."""
         options = self.question.options
-        if self.checkpoint.needs_launch:
+        if self.question.timed is not None and len(kernels) > 1:
+            raise UserError("--timed is the time of one kernel. Choose that one with --kernel.")
+        if self.checkpoint.needs_launch and options.launch.global_size:
             return self.answer(queries.of_launch(options, kernels))
+        if self.checkpoint.needs_launch:
+            answers = on_successes(self.answer, queries.of_transfers(options, kernels))
+            return [
+                self._with_reader(answer, kernel) if isinstance(answer, UserError) else answer
+                for kernel, answer in zip(kernels, answers, strict=True)
+            ]
         in_ir = [k for k in kernels if k.source.language == "ll" and not self.question.checkpoint]
         others = [kernel for kernel in kernels if kernel not in in_ir]
         answers = self.answer(queries.of_code(options, others, self.checkpoint))

@@ -2,17 +2,17 @@
 
 import math
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from zoo.costmodel.fitted import counts_of
+from zoo.errors import UserError
 from zoo.inference.caution import greatest_clear_gain
 from zoo.inference.encoding import Encoding
 from zoo.prediction.answers import Gain, LaunchAnswer
-from zoo.prediction.candidates import Outcome, Outcomes
+from zoo.prediction.candidates import Candidate, Outcome, Outcomes
 from zoo.prediction.cost_model import CostModelPredictor
 
 ORIGINAL = "1"
@@ -55,16 +55,14 @@ class FactorPredictor(CostModelPredictor):
         log_gains = np.log([list(gain.gains.values())])
         return list(gain.gains)[greatest_clear_gain(log_gains, np.array([is_clear]), 0)[0]]
 
+    def estimate(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
+        return self._as_counted(candidates)  # Coarsening moves the loops that `trips` would name.
+
     def choose(self, outcomes: Outcomes, refused: Mapping[str, str]) -> LaunchAnswer:
-        answer, original = super().choose(outcomes, refused), outcomes[ORIGINAL]
-        kernel, device, best = (
-            original.candidate.kernel,
-            original.candidate.device,
-            answer.prediction,
-        )
-        assert answer.estimates and original.account and device
-        work = counts_of([original.account.features])
-        reach = math.exp(self.fitted.gains([work], device).widths[0])
+        answer, original = self._cheapest(outcomes), outcomes[ORIGINAL]
+        kernel, best = original.candidate.kernel, answer.prediction
+        assert answer.estimates
+        reach = math.exp(self.ratio_width(original))
         gains = {f: answer.estimates[ORIGINAL] / cost for f, cost in answer.estimates.items()}
         source = kernel.source
         command = coarsen_command(source.path, str(kernel.name), source.flags, best, self.dimension)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from zoo.costmodel.fitted import Fitted
 from zoo.devices.catalogue import calibrated_profiles, find_profiles
@@ -12,8 +13,10 @@ from zoo.prediction.selection import Reference
 from zoo.system.sizes import format_size
 from zoo.system.words import listed
 
+USUAL = {"CPU": "intel_i9_13900k", "GPU": "geforce_rtx_5060"}
+"""A recent desktop, which stands in where no device is named or calibrated."""
 CALIBRATED_FIRST = (
-    "This machine's calibrated devices come before those of the checkpoint's platform. Name others "
+    "This machine's calibrated devices come before the checkpoint's own. Name others "
     "with --devices."
 )
 _MATTERS = 0.2
@@ -47,7 +50,14 @@ def named(devices: Reference | Iterable[Reference]) -> dict[str, Profile]:
     return {profile.name: profile for profile in find_profiles(words)}
 
 
+def usual() -> dict[str, Profile]:
+    """Returns the devices of `USUAL`, under the names of their choices."""
+    profiles = find_profiles(USUAL.values())
+    return {name: replace(p, name=name) for name, p in zip(USUAL, profiles, strict=True)}
+
+
 def calibrated() -> dict[str, Profile]:
+    """Returns the devices that were calibrated on this machine, by name."""
     return {profile.name: profile for profile in calibrated_profiles()}
 
 

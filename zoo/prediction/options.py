@@ -4,13 +4,14 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
 from numbers import Integral, Real
 from typing import Any, Self, cast
 
 from zoo.analysis.work.launches import check_sizes
 from zoo.errors import UserError
 from zoo.kernel import Launch
-from zoo.system.sizes import parse_shape
+from zoo.system.sizes import format_shape, parse_shape, parse_size, parse_sizes
 
 _LARGEST = 2**63
 
@@ -46,6 +47,25 @@ def shape(option: str, value: Any) -> tuple[int, ...]:
     return () if value is None else parse_shape(sides, f"--{option}")
 
 
+def _sizes(
+    global_size: object, wgsize: object, grid: object, block: object
+) -> tuple[tuple[int, ...], tuple[int, ...] | None]:
+    """Returns the global size and the work-group's, which OpenCL's or CUDA's options give."""
+    if grid is not None and global_size is not None:
+        raise UserError("--grid and --global both give the launch's size. Keep one.")
+    if block is not None and wgsize is not None:
+        raise UserError("--block and --wgsize both give the work-group's size. Keep one.")
+    group = shape("block", block) or shape("wgsize", wgsize)
+    if grid is None:
+        return shape("global", global_size), group or None
+    if not group:
+        raise UserError("--grid counts blocks, so it needs their size. Add --block 256, or such.")
+    # As in CUDA, a side that is left out is 1.
+    counts, group = zip(*zip_longest(shape("grid", grid), group, fillvalue=1), strict=True)
+    sides = format_shape(count * side for count, side in zip(counts, group, strict=True))
+    return parse_shape(sides, "The launch"), group
+
+
 def _pairs(option: str, given: Any, example: str) -> Iterable[tuple[Any, float]]:
     if not isinstance(given, Mapping):
         raise UserError(f"Give {option} as a dictionary, such as {example}.")
@@ -70,9 +90,12 @@ class LaunchOptions:
         global_size: object = None,
         wgsize: object = None,
         args: Mapping[str, float] | None = None,
-        transfer: float | Iterable[float] | None = None,
+        transfer: float | str | Iterable[float] | None = None,
         launches: int | None = None,
         trips: Mapping[int, float] | None = None,
+        grid: object = None,
+        block: object = None,
+        shared: float | str | None = None,
     ) -> Self:
         """Checks the keywords of `zoo.predict`, which the command line's options become too."""
         counts = {
@@ -82,12 +105,14 @@ class LaunchOptions:
         for count in counts.values():
             whole("trips", count, 0, "how often the loop's body runs, such as 12=100")
         repeats = "how often the kernel runs for each copy, such as 100"
+        shared = parse_size(shared, "--shared") if isinstance(shared, str) else shared
+        transfer = parse_sizes(transfer) if isinstance(transfer, str) else transfer
         launch = Launch(
-            shape("global", global_size),
-            shape("wgsize", wgsize) or None,
+            *_sizes(global_size, wgsize, grid, block),
             {str(name): value for name, value in _pairs("args", args or {}, "{'n': 4096}")},
             launches=1 if launches is None else whole("launches", launches, 1, repeats),
             trips=counts,
+            shared=whole("shared", shared or 0, 0, "the bytes of dynamic shared memory"),
         )
         if launch.global_size:
             check_sizes(launch)
@@ -105,5 +130,13 @@ class LaunchOptions:
             "--transfer": self.transfers,
             "--launches": launch.launches > 1,
             "--trips": launch.trips,
+            "--shared": launch.shared,
         }
         return [name for name, value in values.items() if value]
+
+    def check_guessable(self) -> None:
+        """Refuses options without a global size from which no launch can be worked out."""
+        if 0 in self.transfers:
+            raise UserError("A transfer of 0 tells nothing of the launch's size. Add --global.")
+        if self.launch.args and not self.transfers:
+            raise UserError("--arg needs the launch's size. Add --global, or else --transfer.")

@@ -20,6 +20,7 @@ from zoo.kernel import Kernel, Launch, Source
 from zoo.prediction import queries
 from zoo.prediction.answers import Prediction
 from zoo.prediction.driver import Driver, Question
+from zoo.prediction.keywords import naming_keywords
 from zoo.prediction.options import LaunchOptions, is_manifest
 from zoo.prediction.selection import Reference, select
 from zoo.pretrained import Checkpoint
@@ -57,6 +58,7 @@ def _kernels(given: Sequence[Code], name: str | None, flags: Sequence[str]) -> l
     return all_or_raise(named(everything, name)) if everything and name is not None else everything
 
 
+@naming_keywords()
 def load(
     checkpoint: Reference | None = None,
     *,
@@ -75,13 +77,14 @@ def load(
     return chosen
 
 
+@naming_keywords()
 def predict(
     code: Code | Iterable[Code],
     checkpoint: Checkpoint | Reference | None = None,
     *,
     task: str | None = None,
     platform: str | None = None,
-    transfer: float | Iterable[float] | None = None,
+    transfer: float | str | Iterable[float] | None = None,
     wgsize: Sides | None = None,
     kernel: str | None = None,
     flags: Sequence[str] = (),
@@ -93,16 +96,22 @@ def predict(
     devices: Reference | Iterable[Reference] | None = None,
     explain: bool = False,
     dimension: int | None = None,
+    grid: Sides | None = None,
+    block: Sides | None = None,
+    shared: int | str | None = None,
+    timed: Mapping[str, str] | str | Iterable[str] | None = None,
 ) -> list[Prediction]:
-    """A prediction for each kernel in `code`, or for those called `kernel`, as `zoo predict` gives.
+    """Returns what `zoo predict` says of each kernel in `code`, or of those called `kernel`.
 
     `flags` are the compiler's, a word each: `-Iinclude`, `-DN=4`, `-cl-std=CL2.0`. `classes` are
-    as for `load`. With a `global_size`, or a manifest as `code`, each is a `LaunchPrediction`.
+    as for `load`. Each is a `LaunchPrediction`, unless the checkpoint reads only the code.
     """
     given = [code] if isinstance(code, str | os.PathLike | Source) else list(code)
-    options = LaunchOptions.of(global_size, wgsize, args, transfer, launches, trips)
+    options = LaunchOptions.of(
+        global_size, wgsize, args, transfer, launches, trips, grid, block, shared
+    )
     question = Question(
-        options, checkpoint, task, platform, None, classes, devices, explain, dimension
+        options, checkpoint, task, platform, None, classes, devices, explain, dimension, timed
     )
     driver = Driver(question, has_manifest := any(map(is_manifest, given)))
     if has_manifest:
@@ -110,6 +119,7 @@ def predict(
     return all_or_raise(driver.answer_kernels(_kernels(given, kernel, flags)))
 
 
+@naming_keywords()
 def represent(
     code: Code, representation: str, *, kernel: str | None = None, flags: Sequence[str] = ()
 ) -> "Data | list[str] | dict[str, float]":
@@ -137,6 +147,7 @@ def represent(
     )
 
 
+@naming_keywords()
 def embed(
     code: Code,
     checkpoint: Checkpoint | Reference,

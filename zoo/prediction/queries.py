@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from zoo.analysis.work.launches import scalars
 from zoo.analysis.work.symbolic import SymbolicKernel
-from zoo.errors import UserError, unknown
+from zoo.errors import UncountableError, UserError, unknown
 from zoo.frontend.ir import load_ir
+from zoo.frontend.languages import language_of
 from zoo.frontend.workers import run_all
 from zoo.kernel import Kernel, Launch
 from zoo.prediction import warnings
+from zoo.prediction.guessed_launch import USUAL_TRANSFERS, Outline
 from zoo.prediction.options import LaunchOptions
 from zoo.pretrained import Checkpoint
 
@@ -33,6 +35,9 @@ class Query:
     warnings: tuple[str, ...] = ()
     case: "Case | None" = None
     """The manifest's launch that this stands for, if any."""
+    notes: tuple[str, ...] = ()
+    is_guessed: bool = False
+    """Whether the launches were worked out from their transfers."""
 
     @property
     def title(self) -> str:
@@ -80,10 +85,30 @@ def of_launch(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query]:
         Query(
             kernel,
             tuple(replace(launches[kernel], transfer=size) for size in options.transfers or [0]),
-            () if options.transfers else (free,),
+            notes=() if options.transfers else (free,),
         )
         for kernel in kernels
     ]
+
+
+def of_transfers(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query | UserError]:
+    """Returns a query for each kernel, with a launch worked out for each transfer size."""
+    given = _shared_out(options.launch, kernels)
+    outlines = run_all(Outline.of, kernels, [kernel.source.path for kernel in kernels])
+    basis = "--transfer" if options.transfers else "three usual transfer sizes"
+    note = f"No launch was given, so it was worked out from {basis} and the kernel's buffers."
+
+    def query(kernel: Kernel, outline: Outline | UserError) -> Query | UserError:
+        if isinstance(outline, UserError):
+            return UncountableError(outline)
+        needs_group = language_of(kernel.source).is_cpp
+        launches = (
+            outline.launch(replace(given[kernel], transfer=size), needs_group)
+            for size in options.transfers or USUAL_TRANSFERS
+        )
+        return Query(kernel, tuple(launches), notes=(note,), is_guessed=True)
+
+    return list(map(query, kernels, outlines))
 
 
 def of_code(options: LaunchOptions, kernels: Sequence[Kernel], model: Checkpoint) -> list[Query]:

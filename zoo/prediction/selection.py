@@ -7,6 +7,7 @@ from zoo import pretrained
 from zoo.costmodel.fitted import Fitted
 from zoo.errors import UserError
 from zoo.pretrained import Checkpoint
+from zoo.pretrained.card import Card
 from zoo.pretrained.container import refusing
 from zoo.pretrained.index import Index
 from zoo.pretrained.references import refuse_other
@@ -25,7 +26,10 @@ def select(
 ) -> Checkpoint:
     """Returns the given checkpoint, or the default. It must fit `task`, `platform` and `launch`."""
     if checkpoint is None:
-        checkpoint = Index.read().choose(task, platform, launch=launch).name
+        index = Index.read()
+        # Only a launch tells how much work a kernel does, so a model that reads one comes first.
+        reads_launch = launch or any(entry.needs_launch for entry in index.matching(task, platform))
+        checkpoint = index.choose(task, platform, launch=reads_launch).name
     if not isinstance(checkpoint, Checkpoint):
         checkpoint = pretrained.read(
             checkpoint, classes, task=task, platform=platform, sha256=sha256
@@ -37,6 +41,11 @@ def select(
             "only a kernel's code. Leave out --checkpoint, or name one on representation=work."
         )
     return checkpoint
+
+
+def code_reader(card: Card, for_ir: bool) -> str:
+    """Returns the name of the best checkpoint for the same question that reads no launch."""
+    return Index.read().choose(card.task, card.platform, for_ir=for_ir).name
 
 
 def cost_model_of(checkpoint: Checkpoint) -> Fitted:

@@ -93,7 +93,7 @@ class TorchPredictor:
         )
         doubts = [] if value is None else [*warnings.about_kernel(checkpoint, kernel.source, value)]
         doubts += warnings.about_estimates(checkpoint.encoding, answer)
-        return Outcome(candidate, account, None, doubts, answer=answer)
+        return Outcome(candidate, account, warnings=doubts, answer=answer)
 
     def estimate(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
         distinct = {(c.kernel, id(c.launch)): c for c in candidates}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from zoo.analysis.work.account import Account
 from zoo.frontend import is_optimised
 from zoo.inference.encoding import Encoding
 from zoo.kernel import Launch, Source
@@ -66,6 +67,17 @@ def about_call(
     trained, here = checkpoint.compiler_version, compiler_version()
     if trained.partition(".")[0] != here.partition(".")[0]:
         yield f"{checkpoint.name} was trained with clang {trained}, and this is clang {here}."
+
+
+def about_launch(account: Account) -> Iterator[str]:
+    """Warns of a launch that looks like a mistake, and of what its counts had to assume."""
+    given, read = len(account.launch.global_size), account.unknowns.dimensions
+    if given < read:
+        yield (
+            f"The kernel reads ids in {read} dimensions, and the launch has {given}, which is "
+            f"likely a mistake. Give {read} sizes, such as {'x'.join(['256'] * read)}."
+        )
+    yield from account.assumptions
 
 
 def about_version(checkpoint: Checkpoint) -> Iterator[str]:

@@ -12,6 +12,8 @@ LARGEST = 2**60
 _PREFIXES = ("", "K", "M", "G", "T")
 SIZE = re.compile(r"([-+]?(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?) ?(?:([KMGT])i?)?B?", re.I)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
+_DECIMAL_COMMA = re.compile(r"(?:^|,)\s*(\d{1,3}),(\d[^,]*)")
+_THOUSANDS_POINT = re.compile(r"[1-9]\d{0,2}\.(?:\d{3} ?B?|\d\d0 ?[KMGT]i?B?)", re.I)
 _INTEGER = re.compile(r"[-+]?(?:[0-9]{1,20}|0x[0-9a-f]{1,16})", re.I)
 _TIMES = re.compile("[xX\u00d7]")
 
@@ -22,10 +24,19 @@ def read_size(text: str) -> float | None:
     return float(match[1]) * 1024 ** _PREFIXES.index((match[2] or "").upper()) if match else None
 
 
+def _refuse_thousands_point(text: str, what: str) -> None:
+    if _THOUSANDS_POINT.fullmatch(text := text.strip()):
+        raise UserError(
+            f"{what} {text} is ambiguous: its point could mark thousands or a fraction. Write "
+            f"{text.replace('.', '')} for the first, or a whole number."
+        )
+
+
 def parse_size(text: str, what: str) -> float:
     """`read_size`, within `LARGEST`. `what` names the option or the column in a message."""
     if (size := read_size(text)) is None:
         raise UserError(f"{what} '{text}' is not a size. Give bytes, such as 4194304 or 4M.")
+    _refuse_thousands_point(text, what)
     if abs(size) > LARGEST:
         raise UserError(f"{what} '{text}' is too large: the limit is 2**60.")
     return size
@@ -38,11 +49,20 @@ def parse_sizes(text: str, what: str = "--transfer") -> list[float]:
             f"{what} {text} could be one size or several. Write {text.replace(',', '')} for "
             f"one, or {text.replace(',', 'B,')}B for several."
         )
+    if match := _DECIMAL_COMMA.search(text):
+        first, rest = match.groups()
+        one = first + ("" if re.match(r"\d{3}(?!\d)", rest) else ".") + rest
+        raise UserError(
+            f"{what} {text} could be one size or several. Write {one} for one, or {first}B,{rest} "
+            "for two."
+        )
     return [parse_size(word, what) for word in text.split(",")]
 
 
 def parse_shape(text: str, what: str) -> tuple[int, ...]:
     """The one to three sides of a global or a work-group size: `1M`, `64x64` or `4K x 4K`."""
+    for side in _TIMES.split(text):
+        _refuse_thousands_point(side, what)
     sides = [read_size(side) or 0.0 for side in _TIMES.split(text)]
     if len(sides) > 3 or not all(side >= 1 and side.is_integer() for side in sides):
         raise UserError(

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from zoo.cli import inputs, launches
 from zoo.cli.messages import say
 from zoo.errors import UserError, failures, successes
-from zoo.pretrained.index import USUAL_PLATFORMS
 from zoo.system import targets
 from zoo.system.files import add_force, from_home
 
@@ -28,13 +27,13 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGr
         action="append",
         metavar="A,B,...",
         help="names from `zoo devices list`, or paths of profiles or clpeak logs; default: this "
-        "machine's calibrated devices, or else the pair of --platform",
+        "machine's calibrated devices, or else a recent desktop's CPU and GPU",
     )
     answer.add_argument("--json", action="store_true", help="print a list of objects")
     option = parser.add_argument_group("the model").add_argument
     option(
         "--platform",
-        help=f"see `zoo checkpoints list`; default, by task: {', '.join(USUAL_PLATFORMS)}",
+        help="one of the papers' machines from `zoo checkpoints list`, such as amd or nvidia",
     )
     option(
         "--checkpoint",
@@ -78,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
         usage="zoo predict FILE... --global SIZE [OPTION...]\n"
         "       zoo predict MANIFEST.yaml [OPTION...]",
         description="Estimate each kernel's time on each device, without running it. Without a "
-        "launch, the papers' models choose from the code alone, which is far less reliable.",
+        "launch, one is worked out from --transfer and the kernel's buffers.",
         epilog="example: zoo predict gemm.cl --global 4096x4096 --wgsize 16x16 --arg n=4096 "
         "--transfer 192M --devices tesla_v100,amd_ryzen_7_3700x --explain",
         allow_abbrev=False,
@@ -88,6 +87,12 @@ def _parser() -> argparse.ArgumentParser:
     option("--task", help="devmap (default), coarsening or fpga_energy")
     option("--dimension", type=int, choices=range(3), help="along which to coarsen; default: 0")
     option("--explain", action="store_true", help="show each source line's share of the time")
+    option(
+        "--timed",
+        action="append",
+        metavar="DEVICE=TIME",
+        help="this launch's measured time, such as rtx3080=1.9ms, which corrects the estimates",
+    )
     option("--plot", metavar="FILE", help="draw a manifest's times against size: .svg, .png, .pdf")
     option("--measured", metavar="CSV", help="set a manifest's measured times beside the estimates")
     add_force(parser)
@@ -155,7 +160,7 @@ def main(arguments: list[str]) -> int:
     from zoo.prediction.options import is_manifest
 
     has_manifest = any(map(is_manifest, options.files))
-    more = {name: getattr(options, name) for name in ("task", "explain", "dimension")}
+    more = {name: getattr(options, name) for name in ("task", "explain", "dimension", "timed")}
     driver = Driver(question(options, launches.read(options), **more), has_manifest)
     _refuse_idle(options, driver, has_manifest)
     given = inputs.Inputs((), (), 1) if has_manifest else inputs.gather(options)

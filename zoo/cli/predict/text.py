@@ -1,5 +1,6 @@
 """The one printer of predictions: a block for one launch, and a table for several."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
@@ -8,7 +9,7 @@ from zoo.cli.columns import print_columns, print_lines
 from zoo.cli.predict import standing
 from zoo.cli.predict.explanation import print_explanation
 from zoo.devices.profile import slug
-from zoo.kernel import Launch
+from zoo.frontend.languages import LANGUAGES
 from zoo.prediction.answers import (
     ENERGY,
     Answer,
@@ -24,6 +25,8 @@ from zoo.system.words import listed
 from zoo.table import are_factors
 
 CANNOT = "cannot run"
+_FEW_DEVICES = 3
+"""More devices than this are listed by their estimates, and not as they were given."""
 
 
 def print_paragraphs(paragraphs: Iterable[Iterable[str]]) -> None:
@@ -32,11 +35,19 @@ def print_paragraphs(paragraphs: Iterable[Iterable[str]]) -> None:
         print_lines(["", *dict.fromkeys(lines)])
 
 
-def describe(launch: Launch, with_transfer: bool = True) -> str:
-    """Returns a launch in words."""
-    groups = f" in groups of {format_shape(launch.local_size)}" if launch.local_size else ""
+def describe(prediction: LaunchPrediction, with_transfer: bool = True) -> str:
+    """Returns a prediction's launch in the words of its kernel's language."""
+    launch, language = prediction.launch, LANGUAGES[prediction.language]
+    sides, group = launch.global_size, launch.local_size
+    size = f"{format_shape(sides)} {language.item}s"
+    if group and language.is_cpp:
+        grid = format_shape(side // length for side, length in zip(sides, group, strict=True))
+        size = f"{grid} {language.group}s of {format_shape(group)} {language.item}s"
+    elif group:
+        size += f" in groups of {format_shape(group)}"
     parts = [
-        f"{format_shape(launch.global_size)} work-items{groups}",
+        size,
+        f"{format_size(launch.shared)} of dynamic {language.group_memory}" * bool(launch.shared),
         format_args(launch.args),
         f"{launch.launches:,} launches" * (launch.launches > 1),
         f"{format_size(launch.transfer)} copied" * (launch.transfer > 0 and with_transfer),
@@ -56,13 +67,19 @@ def _hardware(prediction: LaunchPrediction) -> dict[str, str]:
 def _device_rows(prediction: LaunchPrediction) -> Iterator[dict[str, str]]:
     assert prediction.estimates and prediction.intervals and prediction.limits
     what, hardware = "energy" if prediction.unit == ENERGY else "time", _hardware(prediction)
-    for choice in prediction.probabilities:
+    choices, costs = list(prediction.probabilities), prediction.estimates
+    if len(choices) > _FEW_DEVICES:
+        choices.sort(key=lambda choice: costs.get(choice, math.inf))
+    for choice in choices:
         row = {"device": choice, what: CANNOT, "80% interval": "", "limited by": ""}
         if choice in prediction.estimates:
             cost, ends = figures.estimate(
                 prediction.estimates[choice], prediction.intervals[choice], prediction.unit
             )
             row |= {what: cost, "80% interval": ends, "limited by": prediction.limits[choice]}
+            for loop in prediction.guessed_trips:
+                added = figures.amount(loop.per_trip[choice], prediction.unit)
+                row[f"each trip of line {loop.line}"] = added
         yield row | ({"hardware": prediction.devices[choice]} if hardware else {})
 
 
@@ -71,7 +88,9 @@ def _verdict(prediction: LaunchPrediction) -> Iterator[str]:
     if len(costs) < 2:
         return
     rival = min(costs.keys() - {best}, key=lambda choice: (costs[choice], choice))
-    if prediction.close_to:
+    if any({*loop.winners} != {best} for loop in prediction.guessed_trips):
+        yield "There is no clear winner until the trips are known. State them with --trips."
+    elif prediction.close_to:
         chance, others = prediction.probabilities[best], listed(prediction.close_to)
         yield (
             f"Close call: {best} leads, with a probability of {chance:.0%}, but its interval "
@@ -86,6 +105,20 @@ def _verdict(prediction: LaunchPrediction) -> Iterator[str]:
             else "takes about {} times as long"
         )
         yield f"{best} {wins}: {rival} {more.format(times)}."
+
+
+def _guesses(prediction: LaunchPrediction) -> Iterator[str]:
+    """Says which trip counts the intervals cover, and which launches were worked out."""
+    for loop in prediction.guessed_trips:
+        (few, guess, many), (early, late) = loop.trips, loop.winners
+        winners = f" {early} wins with {few:.0f}, and {late} with {many:,.0f}." * (early != late)
+        yield (
+            f"The loop on line {loop.line} is taken as {guess:,.0f} trips, and the intervals cover "
+            f"{few:.0f} to {many:,.0f}.{winners * (not _is_table(prediction))}"
+        )
+    if prediction.guessed_launch:
+        yield "The launch is a guess. Correct it where it is wrong:"
+        yield from (f"  {answer.guessed_launch}" for answer in prediction.by_transfer)
 
 
 def _gain(gain: Gain, factor: str) -> str:
@@ -104,13 +137,14 @@ def _factor_rows(prediction: LaunchPrediction, gain: Gain) -> Iterator[dict[str,
 def _advice(prediction: LaunchPrediction, gain: Gain) -> Iterator[str]:
     factor = gain.factor if prediction.prediction == ORIGINAL else prediction.prediction
     how = f"factor {factor} along dimension {gain.dimension}"
-    if factor == ORIGINAL:
+    shows_no_gain = prediction.prediction == ORIGINAL and round(gain.gains[factor], 1) <= 1
+    if shows_no_gain:
         yield "Keep factor 1: no other is expected to gain."
     elif prediction.prediction == ORIGINAL:
         yield f"Keep factor 1: the gain of {how}, {_gain(gain, factor)}, is not clear. To try:"
     else:
         yield f"Use {how}, for an expected gain of {_gain(gain, factor)}:"
-    if gain.command:
+    if gain.command and not shows_no_gain:
         yield "  " + gain.command.replace(f" --factor {gain.factor} ", f" --factor {factor} ")
     if len(gain.gains) > 1:
         yield MEASURE.format(dimension=gain.dimension)
@@ -156,6 +190,13 @@ def _cells(prediction: Prediction, answer: Answer) -> dict[str, str]:
             f"{value} ({ends.rpartition(' ')[0]}), {answer.limits[choice]}"
         )
     cells["best"] = answer.prediction + " (close call)" * bool(answer.close_to)
+    if any({*loop.winners} != {answer.prediction} for loop in answer.guessed_trips):
+        cells["best"] = "depends on trips"
+    for loop in answer.guessed_trips:
+        added = (
+            f"{c} {figures.amount(cost, prediction.unit)}" for c, cost in loop.per_trip.items()
+        )
+        cells[f"each trip of line {loop.line}"] = ", ".join(added)
     return cells
 
 
@@ -164,7 +205,9 @@ def _rows(prediction: Prediction) -> Iterator[dict[str, str]]:
     before, after = {}, {}
     if isinstance(prediction, ManifestPrediction):
         before["size"] = prediction.size or format_shape(prediction.launch.global_size)
-        before["wgsize"] = format_shape(prediction.launch.local_size or ()) or "auto"
+        before["block" if LANGUAGES[prediction.language].is_cpp else "wgsize"] = (
+            format_shape(prediction.launch.local_size or ()) or "auto"
+        )
         for choice, cost in (prediction.measured or {}).items():
             after[f"{choice} measured"] = figures.amount(cost, prediction.unit)
     for answer in prediction.by_transfer:
@@ -179,14 +222,16 @@ def _is_table(prediction: LaunchPrediction) -> bool:
 def _print_kernel(group: Sequence[LaunchPrediction]) -> None:
     """Prints one kernel's prediction, or those of its launches in a manifest."""
     first, last = group[0], group[-1]
-    launch = f", {describe(first.launch, len(first.by_transfer) == 1)}"
-    launch *= not isinstance(first, ManifestPrediction)
+    launch = f", {describe(first, len(first.by_transfer) == 1)}"
+    launch *= not (
+        isinstance(first, ManifestPrediction) or (first.guessed_launch and _is_table(first))
+    )
     where = f", on {first.devices[ORIGINAL]}" if first.coarsening else ""
     print_lines([f"{first.file}: {first.kernel}{launch}{where}", ""])
     advice = list(_advice(last, last.coarsening)) if last.coarsening else []
     if _is_table(first) or not first.intervals:
         print_columns([row for prediction in group for row in _rows(prediction)])
-        paragraphs = [_flips(first), advice and [f"For {describe(last.launch)}:", *advice]]
+        paragraphs = [_flips(first), advice and [f"For {describe(last)}:", *advice]]
     elif first.coarsening:
         print_columns(list(_factor_rows(first, first.coarsening)))
         paragraphs = [advice]
@@ -194,10 +239,10 @@ def _print_kernel(group: Sequence[LaunchPrediction]) -> None:
         print_columns(list(_device_rows(first)))
         paragraphs = [_verdict(first)]
     print_lines(standing.roughness(first))
-    print_paragraphs(paragraphs)
+    print_paragraphs([*paragraphs, _guesses(first)])
     for prediction in group:
         if prediction.lines is not None:
-            print_lines(["", f"For {describe(prediction.launch)}:"] * _is_table(first))
+            print_lines(["", f"For {describe(prediction)}:"] * _is_table(first))
             print_explanation(prediction)
 
 

@@ -11,7 +11,7 @@ from functools import partial
 
 from zoo.analysis.work.account import Account, accounts
 from zoo.analysis.work.features import FEATURES, of_choice
-from zoo.errors import UserError
+from zoo.errors import UncountableError, UserError
 from zoo.frontend import cache
 from zoo.frontend.workers import run_each
 from zoo.kernel import Kernel, Launch
@@ -43,7 +43,9 @@ def account_all(pairs: Pairs, lines: bool = False) -> list[Account | UserError]:
     with track("Counting work", len(jobs)) as advance, closing(work):
         for position, found in work:
             for place, at in enumerate(groups[position][1]):
-                results[at] = found if isinstance(found, UserError) else found[place]
+                results[at] = (
+                    UncountableError(found) if isinstance(found, UserError) else found[place]
+                )
             advance(1)
     return [results[at] for at in range(len(pairs))]
 

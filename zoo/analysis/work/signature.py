@@ -1,0 +1,75 @@
+"""What a kernel's code suggests about its launch: its dimensions, and the sizes of its buffers."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from zoo.analysis.work import terms
+from zoo.analysis.work.launches import scalars
+from zoo.analysis.work.symbolic import MemoryReference, SymbolicKernel
+from zoo.frontend.program import Parameter, Program
+
+_IDS = ("get_global_id", "get_local_id", "get_group_id")
+_BYTES = {"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "double": 8}
+_POINTER = re.compile(rf"(?:u|unsigned )?({'|'.join(_BYTES)})(\d*)\*")
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """How a kernel uses one of its pointers or images, where every size is some number n."""
+
+    role: Literal["in", "out", "inout", "local"]
+    power: int
+    """The power of n in its length. An index such as `row * width` needs n * n elements."""
+    element_bytes: int
+
+
+def dimensions(program: Program) -> int:
+    """Returns how many dimensions of ids the kernel reads or requires, which is 0 for a task."""
+    calls = [i for i in program.entry.instructions if i.callee and i.callee.name in _IDS]
+    axes = [o.value if o.kind == "integer" else 0 for call in calls for o in call.operands]
+    axes += [axis for axis, side in enumerate(program.group_shape or ()) if side > 1]
+    return 1 + max((axis for axis in axes if 0 <= axis < 3), default=-1)
+
+
+def _element_bytes(parameter: Parameter, references: list[MemoryReference]) -> int:
+    """Returns the size of the type, or for a struct or an image the least step of an address."""
+    if match := _POINTER.fullmatch(parameter.type):
+        lanes = int(match[2] or 1)
+        return _BYTES[match[1]] * (4 if lanes == 3 else lanes)
+    steps = [
+        abs(step)
+        for reference in references
+        for factors, step in reference.address.polynomial.items()
+        if any(factor.op != "buffer" for factor in factors)
+    ]
+    sizes = [reference.size.constant or 0 for reference in references]
+    return round(max([min(steps, default=0), *sizes])) or 4
+
+
+def buffers(symbolic: SymbolicKernel) -> dict[str, Buffer]:
+    """Returns the use of each parameter that points to memory, by its name."""
+    program, uses = symbolic.program, {}
+    arguments = set(map(terms.given, scalars(program)))
+    for parameter in (p for p in program.entry.parameters if p.space != "private"):
+        references = [
+            r
+            for r in symbolic.references
+            if any(atom.value == parameter.name for atom in r.address.operands or [r.address])
+        ]
+        products = (m for r in references for m in r.address.polynomial if len(m) > 1)
+        rows = max((sum(factor in arguments for factor in m) for m in products), default=0)
+        reads = any(reference.access.reads for reference in references)
+        writes = any(reference.access.writes for reference in references)
+        uses[parameter.name] = Buffer(
+            "local"
+            if parameter.space == "local"
+            else "in"
+            if not writes
+            else "inout"
+            if reads
+            else "out",
+            max(dimensions(program), 1 + min(rows, 2)),
+            _element_bytes(parameter, references),
+        )
+    return uses

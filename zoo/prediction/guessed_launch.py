@@ -1,0 +1,117 @@
+"""A launch for a user who gives none, worked out from the bytes copied and the kernel's buffers.
+
+As in the draft of a manifest, each side of the launch and each integer argument is one number n.
+It is the n at which the buffers add up to the transfer.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from zoo.analysis.work import signature, terms
+from zoo.analysis.work.launches import scalars
+from zoo.analysis.work.symbolic import SymbolicKernel
+from zoo.frontend.ir import load_ir
+from zoo.kernel import Kernel, Launch
+from zoo.system.sizes import format_shape
+
+USUAL_TRANSFERS = (2**16, 2**22, 2**28)
+"""The sizes that are answered for where no transfer is given either."""
+_USUAL_GROUP = 256
+_COPIES = {"in": 1, "out": 1, "inout": 2, "local": 0}
+_SIZE_TYPES = ("int", "uint", "unsigned int", "long", "ulong", "unsigned long", "i32", "i64")
+_LARGEST_SIDE = 2**30
+"""The largest n, so that it fits an `int`."""
+_LARGEST_FACTOR = 8
+"""A large launch is a multiple of this many work-groups, so that it can be coarsened."""
+
+
+def _spread(items: int, dimensions: int) -> tuple[int, ...]:
+    """Returns a work-group of `items` whose sides are about equal, the longest first."""
+    sides = [items] + [1] * (dimensions - 1)
+    while sides[0] % 2 == 0 and dimensions > 1 and 4 * min(sides[1:]) <= sides[0]:
+        sides[sides.index(min(sides[1:]), 1)] *= 2
+        sides[0] //= 2
+    return tuple(sides)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """All that a kernel's code says about its launch."""
+
+    dimensions: int
+    required_group: tuple[int, ...] | None
+    buffers: Mapping[str, signature.Buffer]
+    arguments: Mapping[str, bool]
+    """Whether each scalar argument that the work depends on is taken as a size. Others are 1."""
+
+    @classmethod
+    def of(cls, kernel: Kernel) -> Self:
+        program = load_ir(kernel, promote=True, lines=True, inline=True)
+        symbolic = SymbolicKernel(program)
+        decisive = [loop.trips for loop in symbolic.loops.values()]
+        decisive += [way.condition for _, way in symbolic.branches]
+        decisive += [reference.address for reference in symbolic.references]
+        used = {atom.value for atom in terms.atoms(decisive, "given")}
+        arguments = {
+            name: parameter.type in _SIZE_TYPES
+            for name, parameter in scalars(program).items()
+            if name in used and parameter.space != "local"
+        }
+        dimensions = 0 if program.single_task else signature.dimensions(program)
+        return cls(dimensions, program.group_shape, signature.buffers(symbolic), arguments)
+
+    def _copied(self, side: int) -> int:
+        sizes = (_COPIES[b.role] * b.element_bytes * side**b.power for b in self.buffers.values())
+        return sum(sizes) or 4 * side ** max(self.dimensions, 1)
+
+    def _group(self, given: Launch, needs_group: bool) -> tuple[int, ...] | None:
+        dimensions = max(self.dimensions, 1)
+        if given.local_size and len(given.local_size) > 1:
+            return (*given.local_size, 1)[: max(dimensions, len(given.local_size))]
+        if self.required_group:
+            return self.required_group[:dimensions]
+        if not self.dimensions:
+            return (1,)
+        if given.local_size or needs_group or "local" in (b.role for b in self.buffers.values()):
+            return _spread(math.prod(given.local_size or [_USUAL_GROUP]), dimensions)
+        return None
+
+    def launch(self, given: Launch, needs_group: bool) -> Launch:
+        """Completes `given`, which has a transfer. `needs_group` where no driver chooses one."""
+        side = max(bisect_left(range(_LARGEST_SIDE), given.transfer, key=self._copied), 1)
+        group = self._group(given, needs_group)
+        unit = math.lcm(*group or [1])
+        unit *= _LARGEST_FACTOR if side >= unit * _LARGEST_FACTOR**2 else 1
+        side = max(round(side / unit), 1) * unit
+        sides = [side] * self.dimensions + list((group or ())[self.dimensions :])
+        args = {name: side if is_size else 1 for name, is_size in self.arguments.items()}
+        for name, buffer in self.buffers.items():
+            if buffer.role == "local":
+                args[name] = buffer.element_bytes * math.prod(group or [1])
+        return replace(
+            given, global_size=tuple(sides), local_size=group, args=args | dict(given.args)
+        )
+
+
+def as_options(launch: Launch, in_blocks: bool) -> str:
+    """Returns the options of `zoo predict` that give `launch`, with --grid if `in_blocks`."""
+    sides, group = launch.global_size, launch.local_size
+    if group and in_blocks:
+        grid = (side // length for side, length in zip(sides, group, strict=True))
+        words = [f"--grid {format_shape(grid)} --block {format_shape(group)}"]
+    else:
+        words = [
+            f"--global {format_shape(sides)}",
+            *[f"--wgsize {format_shape(group or ())}"] * bool(group),
+        ]
+    words += [f"--arg {name}={value}" for name, value in launch.args.items()]
+    return " ".join([*words, f"--transfer {format_bytes(launch.transfer)}"])
+
+
+def format_bytes(size: int) -> str:
+    """Returns a size exactly, with the largest prefix that divides it, such as `192M`."""
+    power = max(step for step in range(4) if size % 1024**step == 0)
+    return f"{size // 1024**power}{('', 'K', 'M', 'G')[power]}"
