@@ -230,7 +230,3 @@ def resolve_all(words: Iterable[str]) -> tuple[list[Profile], list[str]]:
             if not any(profile.is_same_device(named) for named, _ in resolved):
                 profiles.setdefault(profile.name.casefold(), profile)
     return list(profiles.values()), [note for _, note in resolved if note]
-
-
-def find_profiles(words: Iterable[str]) -> list[Profile]:
-    return resolve_all(words)[0]

@@ -41,8 +41,7 @@ class CostModelPredictor:
         per_second = (device.watts or 0) if self.unit == ENERGY else 1e3
         intervals = (estimate.intervals * per_second).tolist()
         for row, (candidate, account) in enumerate(counted):
-            name = device.name if candidate.name.isdecimal() else candidate.name
-            if obstacle := hardware.obstacle(name, device, account.features):
+            if obstacle := hardware.obstacle(candidate, account, self.unit == ENERGY):
                 yield UserError(obstacle)
                 continue
             yield Outcome(

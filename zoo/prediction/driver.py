@@ -70,7 +70,7 @@ class Driver:
     """The device of each choice."""
 
     def __init__(self, question: Question, has_manifest: bool = False) -> None:
-        self.question, self._warnings = question, list[str]()
+        self.question, self._warnings, self._notes = question, list[str](), list[str]()
         has_launch = has_manifest or bool(question.options.launch.global_size)
         where = question.task, question.platform, question.sha256, question.classes
         self.checkpoint = select(question.checkpoint, *where, launch=has_launch)
@@ -101,7 +101,8 @@ class Driver:
             zip(self._choices, profiles[:1] if self.coarsens else profiles, strict=False)
         )
         if question.devices is not None:
-            return hardware.named(question.devices)
+            named, self._notes = hardware.named(question.devices)
+            return named
         if question.platform is not None or self.unit == ENERGY:
             return trained
         calibrated = hardware.calibrated()
@@ -114,8 +115,6 @@ class Driver:
         question, fitted = self.question, cost_model_of(self.checkpoint)
         self.unit = ENERGY if self.checkpoint.card.unit in JOULES else TIME
         self.devices = offered = self._offered_devices(fitted)
-        if self.unit == ENERGY:
-            hardware.require_power(offered)
         if self.coarsens or self.unit == ENERGY:
             fitted = fitted.backed_by(general_cost_model())
         if not self.coarsens:
@@ -246,7 +245,7 @@ class Driver:
             launch=launch,
             language=query.kernel.source.language,
             devices={name: d.description or d.name for name, d in self.devices.items() if d},
-            notes=(*query.notes, *self.predictor.notes(launches[-1][0])),
+            notes=(*query.notes, *self._notes, *self.predictor.notes(launches[-1][0])),
             **self.predictor.explain(outcomes),
         )
 

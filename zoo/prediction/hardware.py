@@ -1,24 +1,27 @@
 """The devices that an answer compares: which they are, what they cannot run, and what is known."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from zoo.analysis.work.account import Account
 from zoo.costmodel.fitted import Fitted
-from zoo.devices.catalogue import calibrated_profiles, find_profiles
+from zoo.devices import limits
+from zoo.devices.catalogue import DESKTOP, calibrated_profiles, find_profile, resolve_all
 from zoo.devices.profile import Profile
 from zoo.errors import UserError
-from zoo.prediction.candidates import Outcomes
+from zoo.frontend.languages import OPENCL, language_of
+from zoo.kernel import Source
+from zoo.prediction.candidates import Candidate, Outcomes
 from zoo.prediction.selection import Reference
-from zoo.system.sizes import format_size
-from zoo.system.words import listed
+from zoo.system.words import abridged, listed
 
-USUAL = {"CPU": "intel_i9_13900k", "GPU": "geforce_rtx_5060"}
-"""A recent desktop, which stands in where no device is named or calibrated."""
 CALIBRATED_FIRST = (
     "This machine's calibrated devices come before the checkpoint's own. Name others "
     "with --devices."
 )
+_FEW = 8
+"""Of more devices than this, no single one gets a note on its figures."""
 _MATTERS = 0.2
 """The share of a time from which the figures behind it are worth naming."""
 _FIGURES = {
@@ -36,8 +39,11 @@ _FIGURES = {
 """The fields of a profile that each part of a time rests on."""
 
 
-def named(devices: Reference | Iterable[Reference]) -> dict[str, Profile]:
-    """Returns the devices that a user names. Commas part a text, unless it is a file's name."""
+def named(devices: Reference | Iterable[Reference]) -> tuple[dict[str, Profile], list[str]]:
+    """Returns the devices that a user names, and notes on how their names were understood.
+
+    Commas part the names in a text, unless it is a file's.
+    """
     given = [devices] if isinstance(devices, str | os.PathLike) else devices
     words = [
         word
@@ -47,13 +53,14 @@ def named(devices: Reference | Iterable[Reference]) -> dict[str, Profile]:
     ]
     if not words:
         raise UserError("--devices names no device. Choose some from `zoo devices list`.")
-    return {profile.name: profile for profile in find_profiles(words)}
+    profiles, notes = resolve_all(words)
+    return {profile.name: profile for profile in profiles}, notes
 
 
 def usual() -> dict[str, Profile]:
-    """Returns the devices of `USUAL`, under the names of their choices."""
-    profiles = find_profiles(USUAL.values())
-    return {name: replace(p, name=name) for name, p in zip(USUAL, profiles, strict=True)}
+    """Returns a recent desktop's CPU and GPU, for a user who names and calibrates no device."""
+    desktop = zip(("CPU", "GPU"), DESKTOP, strict=True)
+    return {choice: replace(find_profile(name), name=choice) for choice, name in desktop}
 
 
 def calibrated() -> dict[str, Profile]:
@@ -61,39 +68,60 @@ def calibrated() -> dict[str, Profile]:
     return {profile.name: profile for profile in calibrated_profiles()}
 
 
-def obstacle(name: str, device: Profile, features: Mapping[str, float]) -> str | None:
-    """Why the device cannot run a launch with these features, if it cannot."""
-    items, memory = features["group_size"], features["group_memory"]
-    if not features["driver_groups"] and items > device.max_group:
-        field, asked, limit = "max_group", f"{items:.0f} work-items", str(device.max_group)
-    elif memory > device.local_bytes:
-        field, limit = "local_bytes", format_size(device.local_bytes)
-        asked = f"{format_size(memory)} of local memory"
-    else:
-        return None
-    whose = "the usual limit of its class" if field in device.defaults else "its limit"
-    return f"{name} cannot run a work-group with {asked}: {whose} is {limit}."
+def _api(source: Source) -> str:
+    language = language_of(source)
+    return language.title.lower() if language.is_cpp else "opencl"
 
 
-def require_power(devices: Mapping[str, Profile]) -> None:
-    """Refuses devices whose energy cannot be worked out."""
-    for name in (name for name, device in devices.items() if device.watts is None):
-        raise UserError(
+def obstacle(candidate: Candidate, account: Account, needs_power: bool) -> str | None:
+    """Says why a candidate's device cannot run its launch, or has no power for its energy."""
+    device, launch, source = candidate.device, account.launch, candidate.kernel.source
+    assert device
+    name = device.name if candidate.name.isdecimal() else candidate.name
+    if needs_power and device.watts is None:
+        return (
             f"The profile of {name} gives no power, which joules need. Add its watts to a copy of "
             "the profile, or choose another device."
         )
+    needs = limits.Needs(
+        api=_api(source),
+        group=launch.local_size or (),
+        declares_group=account.unknowns.declares_group,
+        local_bytes=account.features["group_memory"],
+        dynamic_bytes=launch.shared,
+        doubles=account.features["double_flops"] > 0,
+        buffer_bytes=launch.transfer / 2,  # No buffer is copied more than twice.
+    )
+    cause, language = limits.obstacle(name, device, needs), language_of(source)
+    for word in ("item", "group", "group_memory"):
+        cause = cause and cause.replace(getattr(OPENCL, word), getattr(language, word))
+    return cause
+
+
+def _several(names: list[str]) -> str:
+    return listed(names, "or") if len(names) <= _FEW else abridged(names, _FEW)
 
 
 def notes(fitted: Fitted, outcomes: Outcomes) -> Iterator[str]:
     """Says which devices the model never saw, and which of their unmeasured figures matter."""
-    devices = {name: outcome.candidate.device for name, outcome in outcomes.items()}
-    unseen = {name: d for name, d in devices.items() if d and not fitted.with_rows(d)}
+    devices = {name: o.candidate.device for name, o in outcomes.items() if o.candidate.device}
+    first = next(iter(outcomes.values()))
+    source, has_doubles = (
+        first.candidate.kernel.source,
+        first.account and first.account.features["double_flops"],
+    )
+    if ported := [name for name, d in devices.items() if limits.needs_porting(d, _api(source))]:
+        title = language_of(source).title
+        yield f"{title} does not run on {_several(ported)}, so the kernel is taken as ported."
+    unseen = {name: device for name, device in devices.items() if not fitted.with_rows(device)}
     if unseen:
         profiles = "its profile" if len(unseen) == 1 else "their profiles"
-        yield f"The model has no timings of {listed(list(unseen), 'or')}, and goes by {profiles}."
-    for name, device in unseen.items():
-        account = outcomes[name].account
-        has_doubles = account and account.features["double_flops"]
+        yield f"The model has no timings of {_several(list(unseen))}, and goes by {profiles}."
+    for name, device in unseen.items() if len(devices) <= _FEW else ():
+        if device.is_quick:
+            yield f"{name} has only a quick calibration. `zoo devices calibrate` makes a full one."
+        if "gflops" in device.nominal:
+            yield f"The rates of {name} follow from its data sheet, and were not measured."
         parts = (part for part, share in outcomes[name].breakdown.items() if share >= _MATTERS)
         fields = {field: words for part in parts for field, words in _FIGURES[part].items()}
         for field, words in fields.items():

@@ -96,6 +96,7 @@ class Assumptions:
                 if way.condition.depends_on_data
             ),
             1 + max((axis for axis in axes if 0 <= axis < 3), default=0),
+            declares_group=symbolic.program.group_shape is not None,
         )
 
     def of(self, position: int, launch: Launch) -> Iterator[str]:

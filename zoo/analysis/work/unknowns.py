@@ -35,3 +35,5 @@ class Unknowns:
     """The file and line of each branch on data that runs."""
     dimensions: int = 1
     """How many dimensions of ids the kernel reads: 2 if it asks for an id of dimension 1."""
+    declares_group: bool = False
+    """Whether the kernel has `reqd_work_group_size`, for which some drivers allow larger groups."""

@@ -91,7 +91,12 @@ def _verdict(prediction: LaunchPrediction) -> Iterator[str]:
     if any({*loop.winners} != {best} for loop in prediction.guessed_trips):
         yield "There is no clear winner until the trips are known. State them with --trips."
     elif prediction.close_to:
-        chance, others = prediction.probabilities[best], listed(prediction.close_to)
+        chance, others = (
+            prediction.probabilities[best],
+            listed(prediction.close_to)
+            if len(prediction.close_to) <= _FEW_DEVICES
+            else f"{len(prediction.close_to)} others",
+        )
         yield (
             f"Close call: {best} leads, with a probability of {chance:.0%}, but its interval "
             f"mostly overlaps that of {others}. Measure to be sure."
