@@ -140,3 +140,54 @@ def random_kernel(seed):
         "mine[0] ^= u + v + cells[0] + cells[1] + cells[2] + pair.y;\n}\n",
     ]
     return "\n".join(parts)
+
+
+def random_flags(draw, always=False):
+    """A host's -D for some of the macros A, B and C, by name. One value names a file's macro."""
+    chosen = [name for name in "ABC" if always or draw.random() < 0.5]
+    return {name: f"-D{name}={draw.choice(['0', '1', '2', 'TWO'])}" for name in chosen}
+
+
+def random_conditions(seed):
+    """The kernel `generated` and its `settings.h`, whose meaning depends on `random_flags`."""
+    draw, derived = random.Random(seed), []
+
+    def either(*branches):
+        lines = []
+        for index, branch in enumerate(branches[:-1]):
+            x, y = draw.choices([*"ABC", *derived, *derived], k=2)
+            tests = [f"if {x} > 1", f"if defined({x}) && !{y}", f"if {x} == TWO", f"if IS({x})"]
+            tests += [f"ifdef {x}", f"ifndef {x}"] * 2 * (not index)
+            lines += [f"#{'el' * bool(index)}{draw.choice(tests)}", branch]
+        return "\n".join([*lines, "#else", branches[-1], "#endif"])
+
+    def sometimes(*branches):
+        return either(*branches) if draw.random() < 0.25 else branches[0]
+
+    pieces = ["#define TWO 2\n#define IS(x) (x)\n#define PASTE(a, b) a##b"]
+    for name in ("D", "E"):
+        pieces.append(either(f"#define {name} {draw.randrange(3)}", ""))
+        derived.append(name)
+    pieces += [
+        sometimes("#define WIDE uint", "#define WIDE ulong"),
+        sometimes("typedef uchar cell;", "typedef uint cell;", "typedef ushort cell;"),
+        sometimes("#define SCALE_1(x) (x * 2)", "#define SCALE_1(x) (x * 3)"),
+        "struct pair {\n" + sometimes("uchar x;", "uint x;") + "\n};",
+        sometimes("uint where(void) { return 7; }", "uint where(void) { return get_local_id(0); }"),
+        "#ifndef C\n#define C 1\n#endif" * (draw.random() < 0.3),
+    ]
+    cut = draw.randrange(len(pieces))
+    scale = draw.choice(["SCALE_1", "SCALE_1", "PASTE(SCALE_, 1)"])
+    text = [
+        '#include "settings.h"',
+        *pieces[cut:],
+        "kernel void other(global uint *out) {\n#ifdef OTHER\n*out = 1;\n#endif\n}",
+        "kernel void generated(global const uint *in, global uint *out, uint k) {",
+        "size_t item = get_global_id(1) * get_global_size(0) + get_global_id(0);",
+        "WIDE big = (WIDE)k << 31; cell small = 300 * k; struct pair pair = {k * 99};",
+        f"out[item] = (big / 3 + item) / 1024 + where() + {scale}(k);",
+        "out[item] += small * item + pair.x * item;",
+        sometimes("", "out[item] += 100;", either("out[item] *= 2;", "return;")),
+        "}\n",
+    ]
+    return "\n".join(text), "\n".join(["#ifndef GUARD", "#define GUARD", *pieces[:cut], "#endif\n"])

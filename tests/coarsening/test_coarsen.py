@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +9,7 @@ from zoo.coarsening import coarsen, coarsen_launch
 from zoo.errors import UserError
 from zoo.kernel import Kernel, Launch, Source
 
+CASES = Path(__file__).with_name("cases")
 SUM = """\
 kernel void sum(global const float *x, global const float *w, global float *y, int n) {
     int i = get_global_id(0);
@@ -104,3 +107,61 @@ def test_an_output_may_replace_an_earlier_one_but_not_the_input(cli, file):
         assert output.read_text().count("x[") == factor
     assert cli("coarsen", file, "--factor", 2, "-o", file).returncode == 2
     assert file.read_text() == SUM
+
+
+def test_a_comment_with_an_accent_is_printed_in_the_c_locale():
+    command = [sys.executable, "-m", "zoo", "coarsen", CASES / "ascii.cl", "--factor", "2"]
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = subprocess.run(command, capture_output=True, env=os.environ | locale)
+    assert result.returncode == 0 and "Zoë".encode() in result.stdout
+
+
+def test_fifty_guards_cost_a_few_times_their_size_for_each_copy():
+    text = (CASES / "many-returns.cl").read_text()
+    assert len(coarsen(Kernel(Source(text)), 4).source.text) < 4 * 5 * len(text)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "if (x[i] < {n}) return; a += x[{n}];",
+        "if (x[i] < {n}) continue; a += x[{n}];",
+        "if (x[i] < {n}) a += x[{n}]; else",
+        "// Case {n}.\nif (n < {n}) a += x[{n}]; else",
+    ],
+)
+def test_the_output_grows_in_step_with_the_input(step):
+    def size(count):
+        steps = "\n".join(step.format(n=100 + n) for n in range(count)) + "\na++;"
+        steps = f"for (int j = 0; j < n; j++) {{{steps}}}" if "continue" in step else steps
+        text = SUM.partition("float total")[0] + f"float a = 0;\n{steps}\ny[i] = a;\n}}"
+        return len(coarsen(Kernel(Source(text)), 2).source.text)
+
+    assert size(100) < 2 * size(50)
+
+
+def test_conditions_that_cannot_change_the_kernel_are_neither_refused_nor_tested():
+    text = f"""
+        #if defined(cl_khr_fp16) && __OPENCL_VERSION__ < 200
+        #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        #define UNUSED 1
+        #endif
+        #ifdef cl_amd_media_ops
+        kernel void other(global int *x) {{ *x = 1; }}
+        #endif
+        {SUM}"""
+    assert "#error" not in coarsen(Kernel(Source(text), "sum"), 2).source.text
+
+
+def test_a_branch_for_the_host_does_not_make_the_kernel_depend_on_the_device():
+    text = (
+        f"#ifndef __OPENCL_VERSION__\n#ifdef __x86_64__\ntypedef int word;\n#endif\n#endif\n{SUM}"
+    )
+    assert (
+        "#if !defined(__OPENCL_VERSION__)\n#error" in coarsen(Kernel(Source(text)), 2).source.text
+    )
+
+
+def test_a_drivers_macro_is_not_replaced_by_our_compilers_value():
+    with pytest.raises(UserError, match="depends on __OPENCL_C_VERSION__"):
+        coarsen(Kernel(Source(SUM.replace("= 0;", "= __OPENCL_C_VERSION__;"))), 2)

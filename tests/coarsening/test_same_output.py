@@ -4,15 +4,18 @@ the starter kernels, and COARSENING_SEEDS=200 runs that many generated ones here
 import os
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from random_kernels import CELLS, random_kernel
+from random_kernels import CELLS, random_conditions, random_flags, random_kernel
 
 from zoo.coarsening import coarsen, coarsen_launch
 from zoo.datamodules.starter import MANIFEST
+from zoo.errors import UserError
 from zoo.formats.arguments import declare
 from zoo.formats.case import Case
 from zoo.formats.manifest import read_manifest
+from zoo.frontend.clang import diagnose
 from zoo.kernel import Kernel, Source
 from zoo.measure.devices import BOTH_POCL_DEVICES, choose, discover
 from zoo.measure.driver import Driver, KernelFailure
@@ -20,6 +23,7 @@ from zoo.measure.factors import coarsened
 from zoo.measure.plan import Protocol
 
 SEEDS = range(int(os.environ.get("COARSENING_SEEDS", "4")))
+CASES = Path(__file__).with_name("cases")
 
 CONSTRUCTS = """\
 #define SIDE 8
@@ -57,6 +61,35 @@ kernel void constructs(global const uint *in, global uint *out, uint k) {
 }
 """
 
+KERNEL = """\
+{}
+kernel void generated(global const uint *in, global uint *out, uint k) {{
+    uint i = get_global_id(1) * get_global_size(0) + get_global_id(0);
+    {}
+}}
+"""
+SHADOWS = KERNEL.format(
+    "typedef uint T; enum { E = 300 }; struct S { uint x; }; T wide(T x) { return x + 700; }",
+    """T outer = k * 1000, counter; uint a = E, b = E; struct S s = {900};
+    typedef char T; enum { E = 1 }; struct S { char x; };
+    if (i > 1) out[i] = a + s.x + (T)in[i] + E + sizeof(struct S);
+    for (counter = 250; counter < 260; counter++) out[i] += i * wide(outer / 3);
+    { typedef uchar uint; out[i] += (uint)k + i * (in[k] / 2 + 999); }
+    { int E = 7; if (i > 2) out[i] += b + E; }""",
+)
+MANY_JUMPS = KERNEL.format(
+    "uint first(uint x) {"
+    + "".join(f"if (x % 29 == {n}) return {n} * get_local_size(0);" for n in range(12))
+    + "return 99; }",
+    "out[i] = 1; for (uint j = 0; j < k; j++) {"
+    + "".join(f"if ((i + j) % 17 == {n}) continue; out[i] += in[{n}];" for n in range(12))
+    + "}"
+    + "".join(f"if (i == {n}) return; out[i] += first(i + in[{n}]);" for n in range(6))
+    + "if (i > 7) { for (uint j = 0; j < 2; j++) if (i + j == 9) return;"
+    + "".join(f"if (i * 2 == {n + 20}) return; out[i] *= 3;" for n in range(10))
+    + "} out[i] += 5;",
+)
+
 
 @pytest.fixture(scope="module")
 def compare():
@@ -65,17 +98,17 @@ def compare():
         driver.environment |= BOTH_POCL_DEVICES
         device = choose(["serial"], discover(driver))["serial"]
 
-        def run(case, *settings, launch=coarsen_launch):
+        def run(case, *settings, launch=coarsen_launch, rewrite=coarsen):
             variants = {"1": (device, case)}
             for how in settings:
-                variant = coarsened(case, coarsen(case.kernel, *how), launch(case.launch, *how))
+                variant = coarsened(case, rewrite(case.kernel, *how), launch(case.launch, *how))
                 variants[str(how)] = (device, variant)
             assert len(driver.time_variants(variants, Protocol(1, 1))) == 1 + len(settings)
 
         yield run
 
 
-def case_of(text, name, local):
+def case_of(text, name, local, path="kernel.cl"):
     grid = (2 * local[0], 2 * local[1])
     declarations = {
         "in": "in uint[64]",
@@ -83,7 +116,9 @@ def case_of(text, name, local):
         "k": "uint = 3",
     }
     arguments = tuple(declare(*each, {}) for each in declarations.items())
-    return Case(Kernel(Source(text), name), "", "", "", "", {}, grid, local, arguments, 0)
+    return Case(
+        Kernel(Source(text, str(path)), name), "", "", "", "", {}, grid, local, arguments, 0
+    )
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -91,6 +126,91 @@ def test_a_generated_kernel_gives_the_same_output(compare, seed):
     settings = [(2, 0, 1), (2, 0, 2), (3, 0, 1), (4, 0, 1), (3, 0, 4), (2, 1, 1), (2, 1, 2)]
     case = case_of(random_kernel(seed), "generated", (12, 4))
     compare(case, random.Random(seed).choice(settings))
+
+
+def built_with(kernel, flags):
+    return replace(kernel, source=replace(kernel.source, flags=tuple(flags)))
+
+
+def built_otherwise(compare, case, made_with, flags):
+    """Whether the output builds with other flags than it was made with. If so, it is right."""
+    output = built_with(coarsen(built_with(case.kernel, made_with), 2), flags)
+    if errors := diagnose(output.source):
+        assert "was coarsened with another" in errors[0].message or "redefined" in errors[0].message
+        return False
+    compare(replace(case, kernel=built_with(case.kernel, flags)), (2,), rewrite=lambda *_: output)
+    return True
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_built_with_other_macros_the_output_is_right_or_stops_the_build(compare, seed, tmp_path):
+    text, header = random_conditions(seed)
+    (tmp_path / "settings.h").write_text(header)
+    case = case_of(text, "generated", (4, 1), tmp_path / "generated.cl")
+    draw = random.Random(seed)
+    made_with = random_flags(draw)
+    # Only another kernel of the file tests this macro.
+    assert built_otherwise(compare, case, made_with.values(), [*made_with.values(), "-DOTHER"])
+    for name in "ABC":
+        flags = {**made_with, name: random_flags(draw, always=True)[name]}
+        if flags == made_with or draw.random() < 0.3:
+            del flags[name]
+        if flags != made_with:
+            built_otherwise(compare, case, made_with.values(), flags.values())
+
+
+def stored_case(name):
+    case = case_of((CASES / name).read_text(), "k", (16, 1), CASES / name)
+    declarations = {"out": "out int[32]", "in": "in int[32]", "n": "int = 5"}
+    arguments = tuple(declare(*each, {}) for each in declarations.items())
+    return replace(case, global_size=(32,), local_size=(16,), arguments=arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "macro"),
+    [
+        ("helper-versions.cl", "__OPENCL_VERSION__"),
+        ("in-header.cl", "__OPENCL_VERSION__"),
+        ("indirect-macro.cl", "__OPENCL_VERSION__"),
+        ("type-macro.cl", "__OPENCL_VERSION__"),
+        ("two-versions.cl", "cl_khr_fp16"),
+        ("x86.cl", "__x86_64__"),
+    ],
+)
+def test_code_that_depends_on_the_device_is_refused_until_its_macro_is_given(name, macro):
+    kernel = stored_case(name).kernel
+    with pytest.raises(UserError, match=rf"\.(cl|h):\d: the code depends on {macro}.* -D {macro}"):
+        coarsen(kernel, 2)
+    output = coarsen(built_with(kernel, [f"-D{macro}=300"]), 2)
+    other = "-D__OPENCL_VERSION__=120" if "VERSION" in macro else f"-U{macro}"
+    assert f"with another {macro}" in diagnose(built_with(output, [other]).source)[0].message
+
+
+def test_a_version_that_is_given_holds_for_the_driver_that_has_it(compare):
+    case, made_with = stored_case("type-macro.cl"), ["-D__OPENCL_VERSION__=200"]
+    output = built_with(coarsen(built_with(case.kernel, made_with), 2), [])
+    compare(case, (2,), rewrite=lambda *_: output)
+
+
+def test_a_hosts_other_macro_stops_the_drivers_build(compare):
+    case = stored_case("host-define.cl")
+    assert not built_otherwise(compare, case, [], ["-DUSE_BIAS"])
+    assert not built_otherwise(compare, case, ["-DUSE_BIAS"], [])
+    scaled = case_of(KERNEL.format("", "out[i] = in[i] * SCALE;"), "generated", (4, 1))
+    scaled = replace(scaled, kernel=built_with(scaled.kernel, ["-DSCALE=0.5f"]))
+    output = coarsen(scaled.kernel, 2)
+    compare(scaled, (2,), rewrite=lambda *_: built_with(output, []))
+    with pytest.raises(KernelFailure, match="'SCALE' macro redefined"):
+        compare(scaled, (2,), rewrite=lambda *_: built_with(output, ["-DSCALE=0.5"]))
+
+
+def test_a_name_keeps_its_meaning_where_a_declaration_moves(compare):
+    compare(stored_case("typedef-shadow.cl"), (2,))
+    compare(case_of(SHADOWS, "generated", (4, 1)), (2,))
+
+
+def test_many_jumps_give_the_same_output(compare):
+    compare(case_of(MANY_JUMPS, "generated", (4, 1)), (2,))
 
 
 def test_helpers_with_barriers_goto_copies_atomics_and_a_required_size_are_handled(compare):

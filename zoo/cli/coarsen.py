@@ -59,5 +59,7 @@ def main(arguments: list[str]) -> int:
     if output:
         write_output(output, kernel.source.text)
     else:
-        sys.stdout.write(kernel.source.text)
+        # A source file is UTF-8, whatever the terminal's locale.
+        sys.stdout.buffer.write(kernel.source.text.encode(errors="replace"))
+        sys.stdout.buffer.flush()
     return 0

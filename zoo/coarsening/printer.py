@@ -1,5 +1,6 @@
 """Statements as one copy runs them: as they were written, but with its own variables and ids."""
 
+import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
@@ -46,6 +47,15 @@ def chained(branches: Sequence[tuple[str, list[str]]]) -> list[str]:
         head = [*(["}", "else"] if lines else []), *([f"if ({condition})"] if condition else [])]
         lines[-1:] = braced(" ".join(head), body)
     return lines
+
+
+def if_lines(test: str, then: list[str], otherwise: list[str], is_chain: bool) -> list[str]:
+    """With `is_chain`, `otherwise` is one `if`, which follows the `else` without an indent."""
+    if not is_chain:
+        return chained([(test, then), *([("", otherwise)] if otherwise else [])])
+    comments = list(itertools.takewhile(lambda line: line.startswith("//"), otherwise))
+    head, *rest = otherwise[len(comments) :]
+    return [f"if ({test}) {{", *indented(then), *comments, f"}} else {head}", *rest]
 
 
 def wrapped(line: str) -> list[str]:
@@ -270,7 +280,7 @@ class Printer:
                     and isinstance(statement.then[0], Evaluate | Jump)
                 ):
                     return [f"if ({condition})", *indented(inner[0])]
-                return chained([(condition, inner[0]), *([("", inner[1])] if inner[1] else [])])
+                return if_lines(condition, inner[0], inner[1], statement.else_if is not None)
         assert isinstance(statement, LoopStatement)
         condition = self.expression(statement.condition, copy) if statement.condition else ""
         steps = [self.expression(step, copy) for step in statement.steps]

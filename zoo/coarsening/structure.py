@@ -31,6 +31,8 @@ from zoo.errors import UserError
 
 _OPPOSITES = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 INTEGERS = ("int", "uint", "long", "ulong", "size_t")
+_MOST_NESTED_JUMPS = 8
+"""Where more than this many jumps follow the first, they stay jumps, so the code stays flat."""
 
 
 @dataclass(eq=False)
@@ -97,6 +99,12 @@ def _absorb(keyword: str, branch: Statement, rest: list[Statement]) -> bool:
     return False
 
 
+def _stays_flat(keyword: str, statements: list[Statement]) -> bool:
+    """Whether these jumps are too many to nest. No copy may jump past a barrier, so those nest."""
+    jumps = sum(isinstance(x, Jump) and x.keyword == keyword for x in walk(statements))
+    return jumps > _MOST_NESTED_JUMPS and Effect.BARRIER not in Effects(0).of_all(statements)
+
+
 def _without_continues(statements: list[Statement]) -> None:
     """Remove those that an `else` can stand for, from statements that end an iteration."""
     for index, statement in enumerate(statements):
@@ -107,7 +115,8 @@ def _without_continues(statements: list[Statement]) -> None:
             statements.pop()
         case [If() | Compound() as last]:
             for inner in last.lists:
-                _without_continues(inner)
+                if not _stays_flat("continue", inner):
+                    _without_continues(inner)
 
 
 class _Returns:
@@ -149,23 +158,35 @@ class _Returns:
             statement.body = self._in_loop(statement.body)
         else:
             for inner in statement.lists:
-                inner[:] = self._list(inner, last and not rest)
+                inner[:] = self._after_first(inner, last and not rest)
         if not rest:
             return [*head, statement]
-        test = If(negated(name(self._done)), self._list(rest, last), place=statement.place)
-        return [*head, statement, test]
+        rest = self._after_first(rest, last)
+        return [*head, statement, If(negated(name(self._done)), rest, place=statement.place)]
 
-    def _in_loop(self, statements: list[Statement]) -> list[Statement]:
+    def _after_first(self, statements: list[Statement], last: bool) -> list[Statement]:
+        """Many returns become the breaks of a loop that runs once."""
+        if not _stays_flat("return", statements):
+            return self._list(statements, last)
+        body = self._in_loop(statements, flagged=not last)
+        return [LoopStatement("do", Expr("constant", ["false"]), body, place=statements[0].place)]
+
+    def _in_loop(self, statements: list[Statement], flagged: bool = True) -> list[Statement]:
+        """Without `flagged`, no code follows the loop, so none asks why it was left."""
         result: list[Statement] = []
         for statement in statements:
             leave = Jump("break", place=statement.place)
             if not _has("return", [statement]):
                 result.append(statement)
             elif isinstance(statement, Jump):
-                result += [*self.store(statement), self._flag(statement), leave]
+                result += [
+                    *self.store(statement),
+                    *([self._flag(statement)] if flagged else []),
+                    leave,
+                ]
             else:
                 for inner in statement.lists:
-                    inner[:] = self._in_loop(inner)
+                    inner[:] = self._in_loop(inner, flagged or isinstance(statement, LoopStatement))
                 result.append(statement)
                 if isinstance(statement, LoopStatement):
                     result.append(If(name(self._done), [leave], place=statement.place))

@@ -5,19 +5,21 @@ from dataclasses import replace
 
 from zoo.coarsening.geometry import Merge
 from zoo.coarsening.program import Coarsener
+from zoo.coarsening.reading.assumptions import INTEGER, Assumptions
 from zoo.coarsening.reading.document import read_document, required_size
-from zoo.coarsening.reading.expansion import flag_macros
 from zoo.errors import UserError
+from zoo.frontend import limits
 from zoo.frontend.clang import diagnose
 from zoo.frontend.kernels import name_of
-from zoo.kernel import Kernel, Source
+from zoo.kernel import Kernel
+from zoo.system.text import MIB
 
 MARK = "// zoo coarsen:"
 """How every output begins."""
 
 
-def _instructions(name: str, how: Merge, source: Source) -> str:
-    """The comment at the top, and the macros that the kernel was expanded with."""
+def _instructions(name: str, how: Merge) -> str:
+    """The comment at the top, which says how to launch the kernel."""
     factor, dimension = how.factor, how.dimension
     if factor == 1:
         return f"{MARK} {name} has the factor 1. Launch it as before.\n\n"
@@ -30,12 +32,31 @@ def _instructions(name: str, how: Merge, source: Source) -> str:
         f"Both original sizes must be multiples of {how.span}."
         + " If the kernel uses local ids, give a local size." * (how.stride > 1),
     ]
-    if macros := flag_macros(source):
-        paragraphs.append("It was written for these macros. For other values, coarsen it again.")
     lines = [f"// {line}" for text in paragraphs for line in textwrap.wrap(text, 97)]
-    for macro, value in macros.items():
-        lines += [f"#ifndef {macro.partition('(')[0]}", f"#define {macro} {value}", "#endif"]
     return "\n".join([*lines, "", ""])
+
+
+def _guards(name: str, assumptions: Assumptions) -> str:
+    """Directives that stop a build whose macros would have given the original another meaning."""
+    violations, macros = dict(assumptions.violations), assumptions.macros
+    for macro, value in macros.items():
+        if macro.isidentifier() and INTEGER.fullmatch(value):
+            violations[f"defined({macro}) && ({macro}) != {value}"] = [macro]
+    lines = []
+    for violation, tested in violations.items():
+        message = f"{name} was coarsened with another {' or '.join(tested)}."
+        remedy = "Coarsen it again with the -D and -U of this build."
+        lines += [f"#if {violation}", f'#error "{message} {remedy}"', "#endif"]
+    if macros:
+        # `#if` compares only integers, but a compiler compares any two definitions of a macro.
+        lines += [
+            "// These values are built in. For others, coarsen the kernel again.",
+            "#pragma clang diagnostic push",
+            '#pragma clang diagnostic error "-Wmacro-redefined"',
+            *(f"#define {macro} {value}" for macro, value in macros.items()),
+            "#pragma clang diagnostic pop",
+        ]
+    return "\n".join([*lines, "", ""]) if lines else ""
 
 
 def _rewrite(kernel: Kernel, how: Merge) -> Kernel:
@@ -45,8 +66,13 @@ def _rewrite(kernel: Kernel, how: Merge) -> Kernel:
     if required:
         required = how.divide(required, f"{place}: its reqd_work_group_size")
     helpers, code = Coarsener(document, how).code()
-    top = _instructions(str(kernel.name), how, source)
+    top = _instructions(str(kernel.name), how) + _guards(str(kernel.name), document.assumptions)
     text = "".join([top, document.before, helpers, document.remark, code, document.after])
+    if len(text) > limits.SOURCE_BYTES:
+        raise UserError(
+            f"{place}: with {how.factor} copies it would pass the limit of "
+            f"{limits.SOURCE_BYTES // MIB} MiB of source. Choose a smaller factor."
+        )
     result = Kernel(replace(source, text=text), kernel.name)
     if errors := diagnose(result.source):
         # After a `#line`, clang's numbers are not positions in the text.
@@ -75,11 +101,11 @@ def coarsen(kernel: Kernel, factor: int, dimension: int = 0, stride: int = 1) ->
         )
     name = name_of(kernel)
     if factor == 1:
-        return Kernel(replace(source, text=_instructions(name, how, source) + source.text), name)
+        return Kernel(replace(source, text=_instructions(name, how) + source.text), name)
     try:
         return _rewrite(Kernel(source, name), how)
     except RecursionError:
-        reason = f"{source.path}: it is too deeply nested. Split its longest expression."
+        reason = f"{source.path}: it is too deeply nested. Split its longest expression or chain."
     except UserError as error:
         reason = str(error)
     raise UserError(f"Cannot coarsen {name}: {reason}")

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from zoo.coarsening.divergence import Divergence
 from zoo.coarsening.effects import Effect, Effects, container, is_load, ungrouped
-from zoo.coarsening.printer import Names, Printer, braced, chained, loop_lines
+from zoo.coarsening.printer import Names, Printer, braced, chained, if_lines, loop_lines
 from zoo.coarsening.reading.tree import (
     Compound,
     Declare,
@@ -26,6 +26,9 @@ from zoo.coarsening.reading.tree import (
 )
 from zoo.coarsening.structure import INTEGERS, InTurn, negated
 from zoo.errors import UserError
+
+_MOST_NESTED_VERSIONS = 4
+"""Each version for all copies repeats the code inside it, so their nesting must have an end."""
 
 Mask = list[str]
 """For each copy, the variable that tells whether it is active. Empty if all are."""
@@ -100,6 +103,7 @@ class Writer:
         self._names, self._effects, self._divergence = names, effects, divergence
         self._print, self._joint = printer, joint
         self.shared_loads = self.shared_loops = 0
+        self._in_version = False
 
     def statements(self, statements: list[Statement], mask: Mask) -> list[str]:
         lines: list[str] = []
@@ -107,6 +111,26 @@ class Writer:
             lines += [f"// {text}" for text in statement.comments]
             lines += self._statement(statement, mask)
         return lines
+
+    def _version_for_all(self, statements: list[Statement]) -> list[str]:
+        """The statements as all copies run them together, or nothing where that nests too deep."""
+        nested = self._in_version
+        if nested and self._divergent_depth(statements) >= _MOST_NESTED_VERSIONS:
+            return []
+        self._in_version = True
+        lines = self.statements(statements, [])
+        self._in_version = nested
+        return lines
+
+    def _divergent_depth(self, statements: list[Statement]) -> int:
+        """How deep the branches and loops nest in which the copies may part ways."""
+        depth = 0
+        for statement in statements:
+            parts = isinstance(statement, If | LoopStatement) and self._divergence.diverges(
+                statement
+            )
+            depth = max(depth, parts + max(map(self._divergent_depth, statement.lists), default=0))
+        return depth
 
     def _statement(self, statement: Statement, mask: Mask) -> list[str]:
         match statement:
@@ -306,7 +330,8 @@ class Writer:
         if not self._divergence.diverges(branch):
             test = self._once(branch.condition)
             then, otherwise = (self.statements(each, mask) for each in branch.lists)
-            return chained([(test, then), *([("", otherwise)] if otherwise else [])])
+            is_chain = branch.else_if is not None and not self._divergence.diverges(branch.else_if)
+            return if_lines(test, then, otherwise, is_chain)
         with self._prepared(branch.condition, mask) as lines:
             if Effect.BARRIER in self._effects.of_all([*branch.then, *branch.otherwise]):
                 return lines + self._masked_if(branch, mask)
@@ -339,7 +364,7 @@ class Writer:
         for taken, side in ((True, branch.then), (False, branch.otherwise)):
             if side and not _picks_one(branch.condition if taken else negated(branch.condition)):
                 before = self.shared_loads + self.shared_loops
-                lines = self.statements(side, [])
+                lines = self._version_for_all(side)
                 if self.shared_loads + self.shared_loops > before:
                     yield taken, lines
 
@@ -407,7 +432,7 @@ class Writer:
         if breaks or self._effects.of(condition) & Effect.CHANGE:
             return []
         loads, loops = self.shared_loads, self.shared_loops
-        body = self.statements(loop.body, [])
+        body = self._version_for_all(loop.body)
         if self.shared_loops == loops:
             self.shared_loads = loads
             return []

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from zoo.coarsening.reading.assumptions import Assumptions, assumptions_of
 from zoo.coarsening.reading.expansion import Expansion, Token, expanded_words, join
 from zoo.coarsening.reading.reader import Reader
 from zoo.coarsening.reading.tree import Definition
@@ -28,6 +29,7 @@ class Document:
     after: str
     words: frozenset[str]
     """The names that new code must not take."""
+    assumptions: Assumptions
 
 
 def _lines(tokens: list[Token]) -> str:
@@ -41,8 +43,11 @@ def _lines(tokens: list[Token]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _surroundings(expansion: Expansion, start: int, end: int) -> Iterator[tuple[str, str]]:
-    """Texts that may stand before and after these tokens, the one that keeps the most first."""
+def _surroundings(expansion: Expansion, start: int, end: int) -> Iterator[tuple[str, str, bool]]:
+    """Yields texts that may stand before and after these tokens, the one that keeps the most first.
+
+    The third value tells whether both are as the user wrote them, with no macro expanded.
+    """
     tokens = expansion.tokens
     first, last = tokens[start], tokens[end - 1]
     if not first.file and not last.file:
@@ -55,8 +60,10 @@ def _surroundings(expansion: Expansion, start: int, end: int) -> Iterator[tuple[
         yield (
             "".join([*lines[: first.line - 1], _lines(left), *directives]),
             "".join([_lines(right), *lines[last.line :]]),
+            not left and not right,
         )
-    yield _lines(tokens[:start]) + "".join(f"{p}\n" for p in first.pragmas), _lines(tokens[end:])
+    pragmas = "".join(f"{pragma}\n" for pragma in first.pragmas)
+    yield _lines(tokens[:start]) + pragmas, _lines(tokens[end:]), False
 
 
 def _read(kernel: Kernel, name: str, keep: bool) -> Document:
@@ -76,7 +83,7 @@ def _read(kernel: Kernel, name: str, keep: bool) -> Document:
                     "change with it. Move the code that they share into a helper."
                 )
     original = expanded_words(source, dialect)
-    for before, after_text in _surroundings(expansion, start, end):
+    for before, after_text, as_written in _surroundings(expansion, start, end):
         # The proof that the pieces, with the names that were kept, are the same program.
         whole = replace(source, text=f"{before}{join(tokens[start:end])}\n{after_text}")
         try:
@@ -86,7 +93,9 @@ def _read(kernel: Kernel, name: str, keep: bool) -> Document:
             continue
         cut = len(before) - len(_leading_comment(before))
         function = reader.function(key)
-        return Document(function, before[:cut], before[cut:], after_text, expansion.words)
+        assumptions = assumptions_of(expansion, reader.used if as_written else None)
+        words = frozenset(expansion.words)
+        return Document(function, before[:cut], before[cut:], after_text, words, assumptions)
     raise UserError(
         f"{expansion.place(start)}: its macros expand differently a second time. Rename the macro "
         "that names itself."

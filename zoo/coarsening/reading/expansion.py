@@ -7,39 +7,35 @@ the meaning of.
 
 import bisect
 import itertools
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from zoo.errors import UserError
 from zoo.frontend.clang import preprocess
 from zoo.frontend.dialect import Dialect, without_advice
-from zoo.frontend.includes import find_headers
+from zoo.frontend.includes import home
+from zoo.frontend.source import source_text
 from zoo.frontend.toolchain import PRELUDE
 from zoo.kernel import Source
 
 WORD = re.compile(r"\b[A-Za-z_]\w*")
-COMMENT = re.compile(
-    r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|//(?:\\\n|[^\n])*|/\*.*?\*/""", re.DOTALL
-)
+LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+COMMENT = re.compile(rf"({LITERAL})|//(?:\\\n|[^\n])*|/\*.*?\*/", re.DOTALL)
 _TOKEN = re.compile(
     rb"""(?m)^[ \t]*#.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\.?\d(?:[eEpP][+-]|[\w.])*"""
     rb"|[\w$\x80-\xff]+|<<=|>>=|\+\+|--|->|&&|\|\||<<|>>|[-+*/%&|^!=<>]=|\S"
 )
 _MARKER = re.compile(r'# (\d+) "(.*)"')
-_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|.)*)", re.M)
-_DEFINITION = re.compile(r"\s*(\w+)(.*)", re.DOTALL)
-_NUMBER = r"\.?\d(?:[eEpP][+-]|[\w.])*+"
-_TYPE = r"(?:u?(?:char|short|int|long)|float|double|half|unsigned|signed|size_t)\d*\b"
+_ENTERED = re.compile(r'^# 1 "([^<].*)" 1\b', re.M)
+DIRECTIVE = re.compile(r"^[ \t\f\v]*(?:#|%:|\?\?=)(?:[ \t]|\\\n)*(\w*)((?:\\\n|.)*)", re.M)
+_DEFINITION = re.compile(r"(?:\s|\\\n)*(\w+)(.*)", re.DOTALL)
+NUMBER = r"\.?\d(?:[eEpP][+-]|[\w.])*+"
+TYPE = re.compile(r"(?:u?(?:char|short|int|long)|float|double|half|unsigned|signed|size_t)\d*\b")
 _SIMPLE = re.compile(
-    rf"\s+(?:{_NUMBER}|(?:{_TYPE}\s*)+|\((?:{_NUMBER}|[-+*/<>~\s])+\))\s*",
-)
-# Drivers define these, each in its own way.
-_OF_DEVICE = re.compile(
-    r"cl_[a-z]+_\w+|FP_FAST_FMA\w*|__opencl_c_\w+|__(ENDIAN_LITTLE|IMAGE_SUPPORT|EMBEDDED_PROFILE"
-    r"|FAST_RELAXED_MATH|OPENCL_VERSION|OPENCL_C_VERSION|GPU|CPU|AMD\w*|NV\w*)__|__NV_\w+"
+    rf"\s+(?:{NUMBER}|(?:{TYPE.pattern}\s*)+|\((?:{NUMBER}|[-+*/<>~\s])+\))\s*",
 )
 _BUILT_IN = re.compile(r"^#define ([A-Z]\w+|__OPENCL_VERSION__) (.*)", re.M)
 _PLACEHOLDER = "__kept_"
@@ -97,6 +93,17 @@ def _without_comments(text: str) -> str:
     return COMMENT.sub(blank, text)
 
 
+def _headers(source: Source, dialect: Dialect) -> dict[str, str]:
+    """The text of each header that clang enters, without comments, by its path."""
+    code = preprocess(source, dialect, line_markers=True)[0].partition(_END_OF_PRELUDE)[2]
+    headers = {}
+    for escaped in _ENTERED.findall(code):
+        name = os.fsdecode(escaped.encode().decode("unicode_escape").encode("latin-1"))
+        path = str(Path(source.path).parent / name)
+        headers[path] = _without_comments(source_text((home(source) / name).read_bytes(), path))
+    return headers
+
+
 def _meaning(name: str, prelude: dict[str, str]) -> str:
     """What one of OpenCL's own macros expands to."""
     body = prelude[name].replace("as_float(INT_MAX)", '__builtin_nanf("")')
@@ -117,48 +124,31 @@ def flag_macros(source: Source) -> dict[str, str]:
     return macros
 
 
-class _Macros:
+class Macros:
     """What a source and its headers define and test, whichever `#if` holds."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, headers: Iterable[str]) -> None:
         self.text = _without_comments(source.text)
         self.given = flag_macros(source)
-        headers = [data.decode("latin-1") for data in find_headers(source).contents.values()]
         flags = "".join(f"#define {name} {value}\n" for name, value in self.given.items())
-        everything = "\n".join([flags, self.text, *map(_without_comments, headers)])
+        everything = "\n".join([flags, self.text, *headers])
         self.words = set(WORD.findall(everything))
         self.given_off = {flag[2:] for flag in source.flags if flag.startswith("-U")}
         self.bodies: dict[str, list[str]] = {}
         self.undefined: set[str] = set()
         self.unconditional: Counter[str] = Counter()
-        self.of_device: dict[str, str] = {}
-        """For a macro that is defined under a test of the device, the name that is tested."""
         tested: set[str] = set()
-        conditions: list[str] = []
-        for keyword, rest in _DIRECTIVE.findall(everything):
-            if keyword.startswith("if"):
-                conditions.append(self.device_test(keyword, rest))
-            elif keyword.startswith("elif") and conditions:
-                conditions[-1] = conditions[-1] or self.device_test(keyword, rest)
-            elif keyword == "endif":
-                del conditions[-1:]
+        depth = 0
+        for keyword, rest in DIRECTIVE.findall(everything):
+            depth += keyword.startswith("if") - (keyword == "endif")
             if keyword in ("if", "elif"):
                 tested.update(WORD.findall(re.sub(r"defined[\s(]*\w+", "", rest)))
             elif keyword == "undef":
                 self.undefined.update(WORD.findall(rest))
             elif keyword == "define" and (parts := _DEFINITION.match(rest)):
                 self.bodies.setdefault(parts[1], []).append(parts[2].replace("\\\n", ""))
-                self.unconditional[parts[1]] += not conditions
-                if any(conditions):
-                    self.of_device[parts[1]] = max(conditions)
+                self.unconditional[parts[1]] += not depth
         self.tested = self.reach(tested)
-
-    def device_test(self, keyword: str, condition: str) -> str:
-        """The driver's macro that a conditional directive tests, if there is one."""
-        names = set(WORD.findall(condition)) - set(self.given) - self.given_off
-        if keyword.endswith("def") or not re.search("[<>=]", condition):
-            names -= {"__OPENCL_VERSION__", "__OPENCL_C_VERSION__"}  # Every driver has them.
-        return min(filter(_OF_DEVICE.fullmatch, names), default="")
 
     def reach(self, names: Iterable[str]) -> set[str]:
         """The names, and all that they may expand to."""
@@ -181,7 +171,8 @@ class Expansion:
 
     def __init__(self, source: Source, dialect: Dialect, keep: bool) -> None:
         self.source, self.dialect = source, dialect
-        self._macros = macros = _Macros(source)
+        self._headers = _headers(source, dialect)
+        self.macros = macros = Macros(source, self._headers.values())
         self._kept: list[tuple[str, str]] = []
         prelude = dict(_BUILT_IN.findall(PRELUDE.read_text("utf-8")))
         built_in = (prelude.keys() & macros.words) - macros.tested - macros.undefined
@@ -194,7 +185,7 @@ class Expansion:
             for name, value in macros.given.items():
                 if name in macros.bodies and macros.is_simple(name):
                     head.append(f"#undef {name}\n{self._placeholder(name, value)}")
-            text = _DIRECTIVE.sub(self._redefine, text)
+            text = DIRECTIVE.sub(self._redefine, text)
         marked = replace(source, text="\n".join([*head, "#line 1", text]))
         start, end, code = preprocess(marked, dialect, True)[0].partition(_END_OF_PRELUDE)
         meanings = [f"#define {_PLACEHOLDER}{n} {body}" for n, (_, body) in enumerate(self._kept)]
@@ -205,7 +196,7 @@ class Expansion:
         self.text = without_advice(blanked, vendors=dialect.adapted).encode("latin-1")
         """For libclang, with each token where it was."""
         self._offsets = [token.offset for token in self.tokens]
-        self.words = frozenset(macros.words | {token.text for token in self.tokens})
+        self.words = macros.words | {token.text for token in self.tokens}
         """Every name that is in use."""
         steps = ((x.text in ("(", "[", "{")) - (x.text in (")", "]", "}")) for x in self.tokens)
         self.depths = [0, *itertools.accumulate(steps)]
@@ -218,7 +209,7 @@ class Expansion:
 
     def _redefine(self, directive: re.Match[str]) -> str:
         parts = _DEFINITION.match(directive[2])
-        if directive[1] != "define" or not parts or not self._macros.is_simple(parts[1]):
+        if directive[1] != "define" or not parts or not self.macros.is_simple(parts[1]):
             return directive[0]
         body = parts[2].replace("\\\n", "")
         return self._placeholder(parts[1], body) + "\n" * directive[0].count("\n")
@@ -247,22 +238,6 @@ class Expansion:
         token, path = self.tokens[index], self.source.path
         return f"{Path(path).parent / token.file if token.file else path}:{token.line}"
 
-    def check_portable(self, first: int, last: int) -> None:
-        """Refuse a function whose tokens may be others on the user's device."""
-        start, end = self.tokens[first], self.tokens[last]
-        if start.file or end.file:
-            return
-        text = "\n".join(self._macros.text.split("\n")[start.line - 1 : end.line])
-        tests = [
-            self._macros.device_test(keyword, rest)
-            for keyword, rest in _DIRECTIVE.findall(text)
-            if keyword.startswith(("if", "elif"))
-        ]
-        expanded = self._macros.reach(WORD.findall(text))
-        expanded -= {token.text for token in self.tokens[first:last]}
-        tests += [self._macros.of_device.get(name, "") for name in expanded]
-        if name := max(tests, default=""):
-            raise UserError(
-                f"{self.place(first)}: the code depends on {name}, which differs between devices. "
-                f"Pass -D {name} if your device defines it, or else -U {name}."
-            )
+    def files(self) -> dict[str, str]:
+        """The text of the source and of each header that it reads, without comments, by path."""
+        return {self.source.path: self.macros.text, **self._headers}

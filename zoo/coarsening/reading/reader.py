@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from zoo.coarsening.reading import tree
 from zoo.coarsening.reading.expansion import COMMENT, WORD, Expansion, join
+from zoo.coarsening.reading.shadowing import Shadowing
 from zoo.coarsening.reading.tree import Expr, Statement
 from zoo.errors import UserError
 from zoo.frontend import cursors as c
@@ -42,11 +43,15 @@ class Reader:
         if errors := c.errors(self._unit):
             index = min(expansion.index(errors[0].location.offset), len(self._tokens) - 1)
             raise self._refuse(index, f"libclang cannot parse this: {errors[0].spelling}.")
-        functions = [
+        file_scope = [
             cursor
             for cursor in self._children(self._unit.cursor)
-            if kind_of(cursor) == c.FUNCTION and cursor.location.offset >= self._tokens[0].offset
+            if cursor.location.offset >= self._tokens[0].offset
         ]
+        functions = [cursor for cursor in file_scope if kind_of(cursor) == c.FUNCTION]
+        self._shadowing = Shadowing(expansion, file_scope, self._children)
+        self.used: set[str] = set()
+        """The tokens of the functions that have been read."""
         self._declared = {cursor.get_usr() for cursor in functions if cursor.spelling != "printf"}
         self.definitions = {each.get_usr(): each for each in functions if each.is_definition()}
         self._functions: dict[str, tree.Definition | None] = {}
@@ -108,7 +113,8 @@ class Reader:
                 return known
             raise self._refuse(start, f"{cursor.spelling} is recursive, which OpenCL C forbids.")
         self._functions[key] = None
-        self._expansion.check_portable(start, end - 1)
+        self.used.update(token.text for token in self._tokens[start:end])
+        self._shadowing.rename_in(cursor, (start, end))
         inside = self._children(cursor)
         name = self._expansion.index(cursor.location.offset)
         result = [self._tokens[i] for i in self._outside_brackets(start, name)]
@@ -136,7 +142,8 @@ class Reader:
             automatic = kind_of(declaration.semantic_parent) == c.FUNCTION
             private = is_parameter or (automatic and not c.space_of(type_))
             constant = type_.is_const_qualified() and not is_parameter
-            self._variables[key] = tree.Symbol(declaration.spelling, private, constant)
+            name = declaration.spelling and self._tokens[self._expansion.index(key)].text
+            self._variables[key] = tree.Symbol(name, private, constant)
         return self._variables[key]
 
     def _names(self, cursor: Cursor) -> dict[int, tree.Symbol]:
@@ -344,9 +351,12 @@ class Reader:
         elif "*" in described:
             expr.shape = "pointer"
         elif _NUMERIC.fullmatch(name := described.split()[-1] if described else ""):
-            # A typedef of the user's may differ between devices, so it is the better name.
+            # A typedef such as size_t may differ between devices, so it is the better name.
             words = [w for w in cursor.type.spelling.split() if not w.startswith(("__", "const"))]
-            expr.type = words[0] if len(words) == 1 and WORD.fullmatch(words[0]) else name
+            is_typedef = len(words) == 1 and WORD.fullmatch(words[0])
+            expr.type = (
+                words[0] if is_typedef and words[0] not in self._shadowing.ambiguous else name
+            )
         return expr
 
     def _classify(self, expr: Expr, cursor: Cursor, inside: list[Cursor], start: int) -> None:

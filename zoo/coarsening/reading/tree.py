@@ -110,6 +110,14 @@ class If(Statement):
     def lists(self) -> list[list[Statement]]:
         return [self.then, self.otherwise]
 
+    @property
+    def else_if(self) -> "If | None":
+        """The `if` that is all of the `else`, if there is one."""
+        match self.otherwise:
+            case [If() as following]:
+                return following
+        return None
+
 
 @dataclass(eq=False)
 class LoopStatement(Statement):
