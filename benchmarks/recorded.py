@@ -71,7 +71,7 @@ class Recorded:
     def exactly(self, text: str) -> Self:
         """The lines of a model with just these overrides, as in `lvq model.neurons=8`.
 
-        Lines without a tally are from release 1, and are never averaged with later ones.
+        Lines without a tally are never averaged with those that have one.
         """
         model, *words = text.split()
         own = self.where(model=model).lines

@@ -1,10 +1,13 @@
-"""The docs' tables of results. Each follows a line `<!-- table NAME ARGUMENTS -->` in a page."""
+"""The docs' tables of results. Each follows a line `<!-- table NAME ARGUMENTS -->` in a page.
+
+A table's function yields its head, its rows, and last a sentence that names its protocol. A cell
+holds one figure, with its interval where there is one.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
-from statistics import geometric_mean
 
 from papers import CLAIMS, COUNTERPARTS, GRAPHS, SETUPS, Claim
 from recorded import PUBLISHED, Recorded, ends, printed
@@ -32,8 +35,21 @@ TIMED = {
     "starter_calibrated": ("starter_calibrated", "pocl", ""),
 }
 """The data sets with launches: the datamodule, its platform, and its name in the README."""
-NOTES = {"†": f"With `{PUBLISHED}`.", "‡": "Release 1's figure, not run again."}
-Rows = Iterator[Sequence[str]]
+HELD_OUT = {
+    "random": "random rows",
+    "kernel": "whole kernels",
+    "application": "whole applications",
+    "suite": "one suite at a time",
+    "subsample": "a random sixth of the rows, 100 times",
+}
+SCORES = {
+    "accuracy": "Accuracy in %",
+    "speedup": "Speedup",
+    "saved": "Energy saved in %",
+    "error_factor": "The median factor between estimated and measured cost",
+}
+LEAK_NOTE = f"† With `{PUBLISHED}`."
+Rows = Iterator[Sequence[str] | str]
 
 
 def pages() -> list[Path]:
@@ -41,18 +57,27 @@ def pages() -> list[Path]:
     return [page for page in everything if "<!-- table " in page.read_text("utf-8")]
 
 
-def _mark(own: Recorded) -> str:
-    """The key in `NOTES` of what a reader must know about these lines."""
-    return "†" if own.leaks else "‡" * bool(own.where(test_rows=""))
+def _protocol(score: str, datamodule: str, split: str, *settings: str) -> str:
+    overrides = " ".join([f"datamodule={datamodule}", f"split={split}", *settings])
+    return f"{SCORES[score]}, with `{overrides}`, which holds out {HELD_OUT[split]}."
 
 
-def _cell(own: Recorded, *scores: str, prefix: str = "") -> str:
-    """The first score has its interval, and beside a mean over suites stands the pooled one."""
-    first, *rest = (prefix + score for score in scores)
-    text = own.text(first, interval=prefix != "oracle_")
-    if scores[0] == "accuracy" and own.where(split="suite") and prefix != "oracle_":
-        text += f" ({pooled})" if (pooled := own.text(f"{prefix}pooled_accuracy")) else ""
-    return " / ".join(filter(None, [text, *map(own.text, rest)])) + ("" if prefix else _mark(own))
+def _cell(own: Recorded, score: str, prefix: str = "") -> str:
+    """A score with its interval. A dagger marks a model that saw the leak."""
+    text = own.text(prefix + score, interval=prefix != "oracle_")
+    return text + "†" * bool(text and own.leaks and not prefix)
+
+
+def _by_model(score: str, columns: dict[str, tuple[Recorded, str]]) -> Rows:
+    """A row for each model and reference. A column has its jobs, and the settings of those."""
+    yield "Model", *columns
+    for model in MODELS:
+        yield (
+            f"`{model}`",
+            *(_cell(jobs.setup(f"{model} {words}"), score) for jobs, words in columns.values()),
+        )
+    for name, prefix in REFERENCES.items():
+        yield name, *(_cell(_any(*column), score, prefix) for column in columns.values())
 
 
 def _gain(score: str, found: dict[str, Interval]) -> str:
@@ -84,7 +109,7 @@ def _setups(found: Recorded, settings: Sequence[str]) -> Iterator[tuple[str, Rec
 def scores(recorded: Recorded, datamodule: str, split: str, *settings: str) -> Rows:
     """Each platform's scores, and each model's lead over the controls."""
     found = recorded.where(datamodule=datamodule, split=split)
-    shown = ("speedup",) if "coarsening" in datamodule else ("accuracy", "speedup")
+    score = "speedup" if "coarsening" in datamodule else "accuracy"
     anyone, control = (
         _any(found, " ".join(settings)),
         found.setup(" ".join(["aux_only", *settings])),
@@ -94,11 +119,11 @@ def scores(recorded: Recorded, datamodule: str, split: str, *settings: str) -> R
     brief, full = (platforms, [{}]) if len(platforms) > 2 else ([], platforms)
 
     def cells(own: Recorded, prefix: str = "") -> Iterator[str]:
-        yield from (own.where(**place).text(prefix + shown[0]) for place in brief)
+        yield from (own.where(**place).text(prefix + score) for place in brief)
         for place in full:
             part, blind = own.where(**place), control.where(**place)
-            yield _cell(part, *shown, prefix=prefix)
-            yield "" if prefix or part.lines == blind.lines else _lead(part, blind, shown[0])
+            yield _cell(part, score, prefix)
+            yield "" if prefix or part.lines == blind.lines else _lead(part, blind, score)
 
     titles = (title for place in full for title in (place.get("platform", "All"), "Lead"))
     yield "Model", "Seeds", *(place["platform"] for place in brief), *titles
@@ -106,6 +131,7 @@ def scores(recorded: Recorded, datamodule: str, split: str, *settings: str) -> R
         yield name, str(len(own.by("seed"))), *cells(own)
     for name, prefix in REFERENCES.items():
         yield name, "", *cells(anyone, prefix)
+    yield _protocol(score, datamodule, split, *settings)
 
 
 def estimates(recorded: Recorded, datamodule: str, split: str, *settings: str) -> Rows:
@@ -113,25 +139,14 @@ def estimates(recorded: Recorded, datamodule: str, split: str, *settings: str) -
     found = recorded.where(datamodule=datamodule, split=split)
     if datamodule == FPGA["datamodule"]:
         found = found.where(**FPGA)
-    yield "Model", "Platform", "Accuracy", "Error", "By choice", "Within 2x", "In the 80% interval"
+    yield "Model", "Platform", "Accuracy, %", "Error", "Within 2x, %", "In the 80% interval, %"
     for name, own in _setups(found, settings):
         for platform, part in own.by("platform").items():
-            pairs = [p.split("=") for c in part.lines for p in c["error_factors"].split(";") if p]
-            errors = ", ".join(
-                f"{choice} {geometric_mean([float(e) for c, e in pairs if c == choice]):.2f}"
-                for choice in dict(pairs)
-            )
-            shares = part.text("within_2x"), part.text("within_interval")
-            yield (
-                name,
-                platform,
-                _cell(part, "accuracy"),
-                part.text("error_factor"),
-                errors,
-                *shares,
-            )
+            errors = map(part.text, ("error_factor", "within_2x", "within_interval"))
+            yield name, platform, _cell(part, "accuracy"), *errors
     for platform, part in _any(found, " ".join(settings)).by("platform").items():
-        yield "Best fixed choice", platform, _cell(part, "accuracy", prefix="static_"), *[""] * 4
+        yield "Best fixed choice", platform, _cell(part, "accuracy", "static_"), "", "", ""
+    yield _protocol("error_factor", datamodule, split, *settings)
 
 
 def _timed(datamodule: str) -> list[str]:
@@ -143,13 +158,14 @@ def timings(recorded: Recorded) -> Rows:
     """The `estimates` of every data set with launches."""
     for at, (name, (datamodule, platform, _)) in enumerate(TIMED.items()):
         own = recorded.where(platform=platform)
-        (_, _, *head), *rows = estimates(own, datamodule, "application", *_timed(datamodule))
+        (_, _, *head), *rows, _ = estimates(own, datamodule, "application", *_timed(datamodule))
         yield from [("Data", "Model", *head)] * (not at)
         yield from ((name * (not i), row[0], *row[2:]) for i, row in enumerate(rows))
+    yield "`task=devmap task.estimates=true split=application`, which holds out whole applications."
 
 
-def launches(recorded: Recorded) -> Rows:
-    """The error and the accuracy of `roofline` and its controls."""
+def launches(recorded: Recorded, score: str) -> Rows:
+    """A score of `roofline` and its controls on each data set with launches."""
     places = [
         (name, recorded.where(datamodule=datamodule, platform=platform), _timed(datamodule))
         for datamodule, platform, name in TIMED.values()
@@ -159,59 +175,82 @@ def launches(recorded: Recorded) -> Rows:
     yield "Launches", "`roofline`", "Trees on the work", "Trees on sizes", "Best fixed choice"
     for name, found, settings in places:
         models = "roofline", "forest representation=work", "forest representation=sizes"
-        each = [found.where(split="application").setup(" ".join([m, *settings])) for m in models]
-        cells = (f"{own.text('error_factor')} / {own.text('accuracy')}" for own in each)
-        yield name, *cells, each[0].text("static_accuracy")
+        jobs = [found.where(split="application").setup(" ".join([m, *settings])) for m in models]
+        fixed = _cell(jobs[0], score, "static_") if score in GAINS else ""
+        yield name, *(_cell(own, score) for own in jobs), fixed
+    yield f"{SCORES[score]}, with `split=application`, which holds out whole applications."
 
 
-def splits(recorded: Recorded) -> Rows:
+def splits(recorded: Recorded, score: str) -> Rows:
     """Device mapping on both platforms together."""
-    titles = {"random": "Random split", "kernel": "Unseen kernels", "suite": "Unseen suites"}
-    parts = [recorded.where(datamodule="devmap", split=split) for split in titles]
-    yield "Model", *titles.values()
-    for model in MODELS:
-        yield f"`{model}`", *(_cell(part.setup(model), "accuracy", "speedup") for part in parts)
-    for name, prefix in REFERENCES.items():
-        yield name, *(_cell(_any(part), "accuracy", "speedup", prefix=prefix) for part in parts)
+    titles = {
+        "random": "Random rows",
+        "kernel": "Unseen kernels",
+        "application": "Unseen applications",
+        "suite": "Unseen suites",
+    }
+    devmap = recorded.where(datamodule="devmap")
+    yield from _by_model(
+        score, {titles[split]: (devmap.where(split=split), "") for split in titles}
+    )
+    yield (
+        f"{SCORES[score]} on both platforms, with `datamodule=devmap split={','.join(titles)}`."
+        + " For suites it is the mean over the suites." * (score == "accuracy")
+    )
 
 
 def leak(recorded: Recorded) -> Rows:
     """Accuracy on the papers' folds with each `transfer`, and the papers' own."""
     found = recorded.where(datamodule="devmap", split="random")
-    platforms = ("amd", "nvidia")
-    yield "Model", "`published`", "`per_run`"
+    yield "Model", "AMD, as published", "AMD, repaired", "NVIDIA, as published", "NVIDIA, repaired"
     for model in (model for model in MODELS if model != "random"):
         sides = found.exactly(f"{model} {PUBLISHED}"), found.exactly(model)
-        texts = ([side.where(platform=p).text("accuracy") for p in platforms] for side in sides)
-        yield f"`{model}`", *(" / ".join(filter(None, pair)) for pair in texts)
-    amd, nvidia = (each["figures"] for each in experiments("devmap", "random"))
-    for pair in zip(amd, nvidia, strict=True):
-        figures = " / ".join(printed("accuracy", figure["accuracy"]) for figure in pair)
-        yield f"{pair[0]['name']} (paper)", figures, ""
+        parts = (side.where(platform=platform) for platform in ("amd", "nvidia") for side in sides)
+        yield f"`{model}`", *(part.text("accuracy", interval=True) for part in parts)
+    papers = (experiment["figures"] for experiment in experiments("devmap", "random"))
+    for pair in zip(*papers, strict=True):
+        amd, nvidia = (printed("accuracy", figure["accuracy"]) for figure in pair)
+        yield f"{pair[0]['name']} (paper)", amd, "", nvidia, ""
+    yield _protocol("accuracy", "devmap", "random", f"{PUBLISHED},per_run")
 
 
 def beside(recorded: Recorded) -> Rows:
-    """Ours / the paper's, for figures 10 and 11 and table 1 of CC 2020."""
-    columns = {
-        "Unseen suites": ("devmap", "suite", "accuracy"),
-        "Coarsening": ("coarsening", "kernel", "speedup"),
-        "Parameters": ("devmap", "random", "parameters"),
-        "Training, s": ("devmap", "random", "train_seconds"),
-        "Inference, s": ("devmap", "random", "inference_seconds"),
-    }
-    yield "Model", *columns
-    for model, (name, costs) in COUNTERPARTS.items():
+    """Our scores beside those of figures 10 and 11 of CC 2020."""
+    yield "Model", "Unseen suites, here", "In the paper", "Coarsening, here", "In the paper"
+    for model, (name, _) in COUNTERPARTS.items():
         cells = []
-        for datamodule, split, score in columns.values():
-            found = recorded.where(datamodule=datamodule, split=split)
-            ours = found.exactly(f"{model} {PUBLISHED}" if score == "accuracy" else model)
-            figures = (f for each in experiments(datamodule, split) for f in each["figures"])
-            theirs = costs.get(score) or next(f[score] for f in figures if f["name"] == name)
-            cells.append(f"{ours.text(score)}{_mark(ours)} / {printed(score, theirs)}")
+        for datamodule, split, score, settings in (
+            ("devmap", "suite", "accuracy", PUBLISHED),
+            ("coarsening", "kernel", "speedup", ""),
+        ):
+            ours = recorded.where(datamodule=datamodule, split=split).exactly(f"{model} {settings}")
+            figures = (f for paper in experiments(datamodule, split) for f in paper["figures"])
+            theirs = next(figure[score] for figure in figures if figure["name"] == name)
+            cells += [ours.text(score, interval=True), printed(score, theirs)]
         yield f"`{model}`", *cells
+    yield (
+        f"The paper's. Accuracy in % has `datamodule=devmap split=suite {PUBLISHED}`, and speedup "
+        "has `datamodule=coarsening split=kernel`."
+    )
+
+
+def costs(recorded: Recorded) -> Rows:
+    """Our sizes and times beside those of table 1 of CC 2020."""
+    titles = {
+        "parameters": "Parameters",
+        "train_seconds": "Training, s",
+        "inference_seconds": "Inference, s",
+    }
+    yield "Model", *(head for title in titles.values() for head in (title, "In the paper"))
+    for model, (_, theirs) in COUNTERPARTS.items():
+        ours = recorded.where(datamodule="devmap", split="random").exactly(model)
+        pairs = ((ours.text(cost), printed(cost, theirs[cost])) for cost in titles)
+        yield f"`{model}`", *(cell for pair in pairs for cell in pair)
+    yield "One fold of `datamodule=devmap split=random`, on other hardware than the paper's."
 
 
 def full_length(recorded: Recorded) -> Rows:
+    """The `_paper` configs beside the defaults."""
     found = recorded.where(datamodule="devmap", split="random", platform="amd")
     yield "Model", "`_paper`: accuracy", "Training, s", "Default: accuracy", "Training, s"
     for model in (*COUNTERPARTS, "aux_only"):
@@ -220,48 +259,48 @@ def full_length(recorded: Recorded) -> Rows:
         cells = paper.text("accuracy") or absent, paper.text("train_seconds")
         yield f"`{model}`", *cells, default.text("accuracy"), default.text("train_seconds")
     yield "Best fixed choice", "", "", _any(found, "fold=0").text("static_accuracy"), ""
+    yield _protocol("accuracy", "devmap", "random", "platform=amd", "fold=0")
 
 
 def ablation(recorded: Recorded) -> Rows:
+    """One GGNN on each graph, as in figure 12 of CC 2020."""
     parts = [
         (recorded.where(datamodule="devmap", split="random"), "accuracy"),
         (recorded.where(datamodule="devmap", split="suite"), "accuracy"),
         (recorded.where(datamodule="coarsening"), "speedup"),
     ]
-    yield "Graph", "Random split", "Unseen suites", "Coarsening"
+    yield "Graph", "Random rows", "Unseen suites", "Coarsening"
     for graph, setup in GRAPHS.items():
         yield f"`{graph}`", *(_cell(part.setup(setup), score) for part, score in parts)
+    yield (
+        "Accuracy in % has `datamodule=devmap split=random,suite`, and speedup has "
+        "`datamodule=coarsening split=kernel`."
+    )
 
 
-def energy(recorded: Recorded) -> Rows:
+def energy(recorded: Recorded, score: str) -> Rows:
+    """FPGA or GPU, on the one pair of devices that is balanced enough to judge a model."""
+    unseen = recorded.where(**FPGA, split="application")
     columns = {
-        "`subsample`": ("subsample", ""),
-        "`application`": ("application", ""),
-        "As on the cards": ("application", LOG_SCALE),
+        "Random rows": (recorded.where(**FPGA, split="subsample"), ""),
+        "Unseen applications": (unseen, ""),
+        "The same, on a log scale": (unseen, LOG_SCALE),
     }
-    parts = [(recorded.where(**FPGA, split=split), words) for split, words in columns.values()]
-    shown = ("accuracy", "saved", "rmse")
-    yield "Model", *columns
-    for model in MODELS:
-        yield (
-            f"`{model}`",
-            *(_cell(part.setup(f"{model} {words}"), *shown) for part, words in parts),
-        )
-    yield "Best fixed choice", *(_cell(_any(*part), *shown, prefix="static_") for part in parts)
-    yield "Oracle", *(_cell(_any(*part), *shown[:2], prefix="oracle_") for part in parts)
+    yield from _by_model(score, columns)
+    yield (
+        f"{SCORES[score]}, with `task=fpga_energy platform={FPGA['platform']}` and "
+        f"`split=subsample,application`. The last column adds `{LOG_SCALE}`, as the checkpoints do."
+    )
 
 
 def setups(recorded: Recorded) -> Rows:
+    """The best setups of table III of FPT 2018."""
     found = recorded.where(**FPGA, split="subsample")
-    yield "Setup", "Here", "Fixed choice", "Paper"
+    yield "Setup", "Here", "Fixed choice", "In the paper"
     for name, setup, score, theirs in SETUPS:
         own = found.setup(setup)
-        yield (
-            name,
-            own.text(score) + _mark(own),
-            own.text(f"static_{score}"),
-            printed(score, theirs),
-        )
+        yield name, _cell(own, score), _cell(own, score, "static_"), printed(score, theirs)
+    yield _protocol("accuracy", FPGA["datamodule"], "subsample", "model.log=false")
 
 
 def _ahead(one: Recorded, other: Recorded, score: str, factor: float = 1) -> bool:
@@ -274,7 +313,7 @@ def verdict(recorded: Recorded, claim: Claim) -> str:
     """Yes if each gain that it claims is beyond its interval, and No if the reverse of one is."""
     datamodule, split = claim.where.split()
     found = recorded.where(datamodule=datamodule, split=split)
-    # Times compare only on one machine. Release 1's lines have no tally, and judge nothing.
+    # Times compare only on one machine. A line without a tally judges nothing.
     for part in found.by("hardware").values() if claim.score.endswith("seconds") else [found]:
         pairs = list(product(map(part.exactly, claim.higher), map(part.exactly, claim.lower)))
         if all(a.against(b) if claim.score in GAINS else a.tally() and b.tally() for a, b in pairs):
@@ -290,33 +329,21 @@ def verdict(recorded: Recorded, claim: Claim) -> str:
 def claims(recorded: Recorded) -> Rows:
     yield "Claim", "Holds here"
     yield from ((claim.text, verdict(recorded, claim)) for claim in CLAIMS)
+    yield "Each claim is tested under its paper's split, on the repaired data."
 
 
 def headline(recorded: Recorded) -> Rows:
-    devmap = recorded.where(datamodule="devmap")
-    unseen = devmap.where(split="application")
-    columns = {
-        "The papers' random split": (devmap.where(split="random"), "", "accuracy"),
-        "Unseen applications, AMD": (unseen.where(platform="amd"), "", "accuracy"),
-        "Unseen applications, NVIDIA": (unseen.where(platform="nvidia"), "", "accuracy"),
-        "Unseen suites (pooled)": (devmap.where(split="suite"), "", "accuracy"),
-        "Coarsening speedup": (recorded.where(datamodule="coarsening"), TWINS, "speedup"),
-        "FPGA hit rate": (recorded.where(**FPGA, split="application"), "", "accuracy"),
-    }
-    each = columns.values()
-    yield "Model", *columns
-    for model in ("fusion", "ggnn_cdfg", "ggnn_ast", "forest", "aux_only"):
-        yield f"`{model}`", *(_cell(f.setup(f"{model} {words}"), s) for f, words, s in each)
-    yield "Best fixed choice", *(_cell(_any(f, words), s, prefix="static_") for f, words, s in each)
-    leads = (_lead(f.setup(f"fusion {words}"), f.setup("aux_only"), s) for f, words, s in each)
-    yield "`fusion`'s lead over the last two", *leads
+    """Device mapping in brief, for the README."""
+    head, *rows, protocol = splits(recorded, "accuracy")
+    shown = {"`fusion`", "`ggnn_cdfg`", "`ggnn_ast`", "`aux_only`", "Best fixed choice"}
+    yield from (head, *(row for row in rows if row[0] in shown), protocol)
 
 
 def hardware(recorded: Recorded) -> Rows:
-    yield "Machine", "Lines with answers", "Lines of release 1"
-    for name, own in sorted(recorded.by("hardware").items()):
-        old = len(own.where(test_rows="").lines)
-        yield name, str(len(own.lines) - old), str(old)
+    yield "Machine", "Recorded scores"
+    yield from (
+        (name, str(len(own.lines))) for name, own in sorted(recorded.by("hardware").items())
+    )
 
 
 def speed(recorded: Recorded, *benchmarks: str) -> Rows:
@@ -330,7 +357,7 @@ def speed(recorded: Recorded, *benchmarks: str) -> Rows:
 TABLES: dict[str, Callable[..., Rows]] = {
     table.__name__: table
     for table in (
-        *(scores, estimates, timings, launches, splits, leak, beside, full_length, ablation),
+        *(scores, estimates, timings, launches, splits, leak, beside, costs, full_length, ablation),
         *(energy, setups, claims, headline, hardware, speed),
     )
 }
@@ -342,11 +369,12 @@ def filled(page: str, recorded: Recorded) -> str:
     def table(marked: re.Match[str]) -> str:
         name, *arguments = marked[2].split()
         head, *body = TABLES[name](recorded, *arguments)
+        notes = [f"Protocol: {body.pop()}"] if body and isinstance(body[-1], str) else []
         body = [row for row in body if any(row[1:])]
         used = [i for i in range(len(head)) if not i or any(row[i] for row in body)]
         rows = [[row[i] for i in used] for row in (head, ["---"] * len(head), *body)]
         text = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-        notes = " ".join(f"{mark} {note}" for mark, note in NOTES.items() if mark in text)
-        return marked[1] + text + f"\n{notes}\n" * bool(notes)
+        notes += [LEAK_NOTE] * ("†" in text)
+        return marked[1] + text + f"\n{' '.join(notes)}\n" * bool(notes)
 
-    return re.sub(r"(<!-- table (.*) -->\n)(?:\|.*\n)*(?:\n[†‡] .*\n)?", table, page)
+    return re.sub(r"(<!-- table (.*) -->\n)(?:\|.*\n)*(?:\n(?:Protocol:|†) .*\n)?", table, page)

@@ -35,6 +35,11 @@ def recording(script, tmp_path):
     return record
 
 
+def verdicts_of(tables, recorded):
+    *rows, _protocol = tables.claims(recorded)
+    return dict(rows)
+
+
 def test_the_tables_in_the_docs_are_those_recorded(script):
     tables, recorded = script("result_tables"), script("recorded").Recorded.read()
     assert ROOT / "README.md" in tables.pages()
@@ -56,7 +61,7 @@ def test_no_recorded_mark_is_below_the_reference_choice(script):
     [(0, 12, "Yes"), (12, 0, "No"), (5, 6, "Undecided"), (6, 6, "Undecided")],
 )
 def test_a_verdict_needs_a_gain_beyond_its_interval(script, recording, deeptune, ggnn_ast, verdict):
-    verdicts = dict(script("result_tables").claims(recording(deeptune=deeptune, ggnn_ast=ggnn_ast)))
+    verdicts = verdicts_of(script("result_tables"), recording(deeptune=deeptune, ggnn_ast=ggnn_ast))
     assert verdicts.pop("Random split: DeepTune beats GNN-AST") == verdict
     assert set(verdicts.values()) == {"Holds here", "Not judged"}
 
@@ -78,17 +83,19 @@ def test_times_are_judged_on_current_lines_of_one_machine(script, recording, cha
 
 
 def test_a_line_with_the_leak_is_labelled_until_it_is_run_again(script, recording):
-    tables, page = script("result_tables"), "<!-- table splits -->\n"
+    tables, page = script("result_tables"), "<!-- table splits accuracy -->\n"
     leaking = recording("published", deeptune=0, ggnn_ast=12)
     before = tables.filled(page, leaking)
-    assert "| `deeptune` | 100.0 [100.0, 100.0] / 1.41† |" in before
+    assert "| `deeptune` | 100.0 [100.0, 100.0]† |" in before
     assert before.endswith("† With `datamodule.transfer=published`.\n")
-    assert set(dict(tables.claims(leaking)).values()) == {"Holds here", "Not judged"}
+    assert set(verdicts_of(tables, leaking).values()) == {"Holds here", "Not judged"}
     assert script("record").lacking(leaking, "model=deeptune,ggnn_ast platform=amd") == 2
 
     both = recording(deeptune=4, ggnn_ast=12)
     assert "†" not in tables.filled(before, both)
-    assert ("`deeptune`", "100.0", "90.0") in list(tables.leak(both))
+    assert "| `deeptune` | 100.0 [100.0, 100.0] | 90.0 [" in tables.filled(
+        "<!-- table leak -->\n", both
+    )
     assert script("record").lacking(both, "model=deeptune,ggnn_ast platform=amd seed=0-2") == 4
 
 
@@ -100,9 +107,9 @@ def test_a_table_has_leads_and_errors_with_the_intervals_of_a_report(
     _, (*_, score, lead), *_ = tables.scores(recorded, "devmap", "random")
     report = " ".join(cli("report", tmp_path, "--details").stdout.split())
     assert lead.startswith("+20.0 [")
-    assert f"{score.partition(' /')[0]} {lead}" in report
+    assert f"{score} {lead}" in report
     _, forest, *_ = tables.estimates(recorded, "devmap", "random")
-    assert forest[3:] == ("1.50", "CPU 1.00, GPU 2.00", "100.0", "")
+    assert forest[3:] == ("1.50", "100.0", "")
 
 
 def test_lines_survive_storing_and_a_job_is_lacking_until_all_its_platforms_are_there(

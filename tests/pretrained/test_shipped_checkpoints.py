@@ -37,15 +37,12 @@ def test_the_default_for_energy_gives_joules(index, platform):
     assert set(found.estimates) == {"FPGA", "GPU"}
 
 
-def test_no_default_for_coarsening_does_harm_and_the_docs_have_their_figures(index):
+def test_no_default_for_coarsening_does_harm(index):
     defaults = [index.choose("coarsening", platform) for platform in PLATFORMS["coarsening"]]
     for entry in defaults:
         card = zoo.load(entry.name).card
         assert card.score.speedup >= 1 and card.config["task"]["confidence"] == 0.9
         assert card.config["split"]["by"] == "kernel"  # which keeps twins together
-    page = (EXAMPLES.parent / "docs/checkpoints.md").read_text()
-    assert " | ".join(entry.score.shown("speedup") for entry in defaults) in page
-    assert " | ".join(str(17 - entry.score.answers["1"]) for entry in defaults) in page
 
 
 def test_no_mark_is_below_a_fixed_choice(index):
