@@ -339,6 +339,18 @@ def headline(recorded: Recorded) -> Rows:
     yield from (head, *(row for row in rows if row[0] in shown), protocol)
 
 
+def sweep(recorded: Recorded, *models: str) -> Rows:
+    """What the default sweep over seeds gives for these models, on both platforms together."""
+    found = recorded.where(datamodule="devmap", split="random")
+    yield "Model", "Seeds", "Accuracy, %", "Speedup"
+    for model in models:
+        own = found.exactly(model)
+        yield f"`{model}`", str(len(own.by("seed"))), *(_cell(own, score) for score in GAINS)
+    for name, prefix in REFERENCES.items():
+        yield name, "", *(_cell(_any(found), score, prefix) for score in GAINS)
+    yield "The papers' ten random folds of 680 measurements, on an AMD and an NVIDIA machine."
+
+
 def hardware(recorded: Recorded) -> Rows:
     yield "Machine", "Recorded scores"
     yield from (
@@ -358,7 +370,7 @@ TABLES: dict[str, Callable[..., Rows]] = {
     table.__name__: table
     for table in (
         *(scores, estimates, timings, launches, splits, leak, beside, costs, full_length, ablation),
-        *(energy, setups, claims, headline, hardware, speed),
+        *(energy, setups, claims, headline, sweep, hardware, speed),
     )
 }
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import runpy
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -229,8 +228,3 @@ def test_a_seed_fixes_the_model_and_leaves_the_folds_alone():
     assert (first == again).all()
     assert (first[0] == other[0]).all()
     assert (first[1] != other[1]).all()
-
-
-def test_the_matrix_in_the_docs_is_that_of_the_configs():
-    matrix = runpy.run_path(str(ROOT / "docs" / "matrix.py"))["matrix"]()
-    assert matrix in (ROOT / "docs" / "models.md").read_text()

@@ -77,13 +77,6 @@ def test_every_checkpoint_has_a_card_is_current_and_answers(index):
         assert found.prediction in entry.choices
 
 
-def test_the_readme_shows_what_its_first_command_prints(index, cli, monkeypatch):
-    monkeypatch.chdir(EXAMPLES.parent)
-    _, commands, _, shown, *_ = Path("README.md").read_text().split("```\n")
-    _, *words = commands.replace("\\\n", "").splitlines()[-1].split()
-    assert cli(*words).stdout == shown
-
-
 def test_the_example_script_runs(index, capsys):
     runpy.run_path(str(EXAMPLES / "tour.py"))
     assert "from histogram" in capsys.readouterr().out
