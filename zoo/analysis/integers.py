@@ -19,7 +19,8 @@ _CASTS = ("sext", "zext", "trunc", "freeze")
 _SIGNED = ("sext", "ashr", "sdiv", "srem")
 
 
-def _quotient(a: int, b: int) -> int:
+def quotient(a: int, b: int) -> int:
+    """Returns `a / b` rounded towards zero, as C divides."""
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
@@ -31,8 +32,8 @@ _OPERATIONS: dict[str, Callable[..., int]] = {
     "and": operator.and_,
     "or": operator.or_,
     "xor": operator.xor,
-    **dict.fromkeys(("udiv", "sdiv"), _quotient),
-    **dict.fromkeys(("urem", "srem"), lambda a, b: a - b * _quotient(a, b)),
+    **dict.fromkeys(("udiv", "sdiv"), quotient),
+    **dict.fromkeys(("urem", "srem"), lambda a, b: a - b * quotient(a, b)),
     "shl": operator.lshift,
     **dict.fromkeys(("lshr", "ashr"), operator.rshift),
 }

@@ -139,6 +139,15 @@ def emit_ir(source: Source) -> str:
     return _compiled(source).ir if language.is_source else source.text
 
 
+def emit_ir_with_types(source: Source) -> str:
+    """Return IR of OpenCL C with full debug information, which takes one more run of clang."""
+    entry = cache.entry(cache.fingerprint(source), "ir with types")
+    if (ir := cache.load(entry)) is None:
+        ir = _Compiler(source).run(dialect_of(source), [*_EMIT, "-g"]).output
+        cache.store(entry, ir)
+    return str(ir)
+
+
 def expanded(source: Source) -> object:
     """Return what a source's includes and macros come to, for telling two sources apart."""
     if language_of(source).is_cpp:

@@ -6,6 +6,7 @@ llvmlite runs in this process and can abort on hostile IR. `extract_all` calls i
 import functools
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from zoo.frontend.builtins import builtin_name
 from zoo.frontend.kernels import BODY_PREFIX, DEFINITION, choose, kernel_names, unquote, with_ir
 from zoo.frontend.languages import language_of
 from zoo.frontend.layout import Layout
+from zoo.frontend.members import with_members
 from zoo.frontend.metadata import Metadata
 from zoo.frontend.passes import Passes, prepare
 from zoo.frontend.program import (
@@ -253,7 +255,11 @@ def load_ir(
         module = _parse(source, text, Passes(promote, lines, inline))
     except RuntimeError as error:
         raise _invalid(source.path, error) from error
-    return _program(module, choose(kernel, module.kernels))
+    program = _program(module, choose(kernel, module.kernels))
+    if lines:
+        entry = with_members(program.entry, source, text)
+        return replace(program, functions={**program.functions, entry.name: entry})
+    return program
 
 
 def load_optimised(kernel: Kernel, rolled_lines: Collection[int] | None = ()) -> Program:
@@ -267,7 +273,7 @@ def load_optimised(kernel: Kernel, rolled_lines: Collection[int] | None = ()) ->
     chosen = choose(kernel, inlined.kernels)
     body = inlined.body_of(chosen)
     module = _Module(source, "", optimiser.optimised(inlined.text, body, rolled_lines), True)
-    function = module.function(body)
+    function = with_members(module.function(body), source, text)
     variables = module.variables([function])
     return Program({body: function}, module.structs, inlined.attributes(chosen), variables)
 

@@ -110,6 +110,19 @@ class Block:
 
 
 @dataclass(frozen=True, slots=True)
+class Member:
+    """A number inside a struct."""
+
+    path: str
+    """What follows the struct's name in the source: `.steps`, `.size.x` or `.taps[2]`."""
+    type: str
+    """As OpenCL C spells it: `uint`, `float`."""
+    offset: int
+    size: int
+    """In bytes, like `offset`."""
+
+
+@dataclass(frozen=True, slots=True)
 class Parameter:
     """An argument as the source declares it. Where metadata is missing, as IR has it."""
 
@@ -119,6 +132,8 @@ class Parameter:
     """Without typedefs and qualifiers: `uint`, `float4*`, `image2d_t`, or a struct's name."""
     space: Space
     """Where a pointer or an image points to; `private` for a value."""
+    members: tuple[Member, ...] = ()
+    """The numbers in a struct that is passed by value. Only `load_ir`'s `lines` gives them."""
 
 
 @dataclass(frozen=True, slots=True)

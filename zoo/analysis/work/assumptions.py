@@ -1,142 +1,216 @@
-"""What the counts of a launch had to assume, in words."""
+"""What the counts of a launch had to assume, as data and in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.counting import ExecutionCounter, without_data
-from zoo.analysis.work.launches import scalars
+from zoo.analysis.work import launches, terms
+from zoo.analysis.work.arguments import scalars
+from zoo.analysis.work.conditions import PathCondition
+from zoo.analysis.work.counting import ExecutionCounter
+from zoo.analysis.work.functions import Numbers
 from zoo.analysis.work.points import PointSet
+from zoo.analysis.work.priors import prior, without_data
 from zoo.analysis.work.symbolic import CountedLoop, SymbolicKernel
-from zoo.analysis.work.terms import Numbers
+from zoo.analysis.work.terms import Term
 from zoo.analysis.work.unknowns import GuessedLoop, Unknowns
+from zoo.analysis.work.values import WARP
+from zoo.frontend.program import Instruction
 from zoo.kernel import Launch
+from zoo.system.sizes import format_shape
 
-_IDS = ("get_global_id", "get_local_id", "get_group_id")
 _MOST_NAMED = 12
-"""Lines in one sentence."""
+"""The most lines that one sentence names."""
+_NOTABLE_ERROR = 0.01
+"""A sampled count is stated as such if its standard error is above this share of it."""
+_IDS = ("get_global_id", "get_local_id", "get_group_id")
+_GROUP_QUERIES = ("get_local_", "get_group_id", "get_num_groups", "get_enqueued_")
 
 
-def _where(file: str, lines: Sequence[int], main: str) -> str:
+def _where(file: str, lines: Iterable[int], main: str) -> str:
     known = [str(line) for line in sorted(set(lines)) if line]
     more = f" and {len(known) - _MOST_NAMED} more" if len(known) > _MOST_NAMED else ""
     text = f"line{'s' * (len(known) > 1)} {', '.join(known[:_MOST_NAMED])}{more}"
     return "an unknown line" if not known else text + ("" if file == main else f" of {file}")
 
 
+def _arguments(used: Iterable[Term]) -> set[str]:
+    return {atom.value for atom in terms.atoms(used, "given")}
+
+
+def _outcome(condition: Term) -> str:
+    """Returns how a branch on data is taken to go, as the end of a sentence."""
+    chance = without_data(condition).constant
+    return "to keep ids in bounds" if chance in (0, 1) else "to go each way half of the time"
+
+
 class Assumptions:
-    """For some launches of one kernel, whose file is `main`."""
+    """The assumptions behind the counts of some launches of a kernel, whose file is `main`."""
 
     def __init__(
         self, symbolic: SymbolicKernel, counter: ExecutionCounter, sizes: PointSet, main: str
     ) -> None:
         self._symbolic, self._counter, self._sizes, self._main = symbolic, counter, sizes, main
+        self._scalars = scalars(symbolic.program)
         self.open: dict[CountedLoop, Numbers] = {}
-        """Whether each loop's trip count is assumed, in each launch."""
+        """Whether each loop's trip count is guessed for some work-item, in each launch."""
         for loop in symbolic.loops.values():
-            start = sizes.fix({bit: np.zeros(len(sizes)) for bit in terms.bits(loop.trips.uses)})
-            bounds = np.array(
-                [np.full(len(sizes), np.inf), *(start[b] for b in loop.trips.operands)]
+            guessed = terms.make("guessed", *loop.trips.operands, value=loop.handle)
+            self.open[loop] = counter.total(PathCondition(loop.entry, guessed)) > 0
+        self._branches = [
+            (branch, way.condition)
+            for branch, way in symbolic.branches
+            if not any(
+                any(symbolic.nest.left(branch.block, target))
+                for target in symbolic.function.blocks[branch.block].successors
             )
-            unstated = np.isnan(sizes.stated(loop.handle))
-            self.open[loop] = ~np.isfinite(bounds.min(axis=0)) & unstated
-        conditions = [way.condition for _, way in symbolic.branches]
-        trips = [loop.trips for loop in symbolic.loops.values()]
-        addresses = [each.address for each in symbolic.references if each.space != "private"]
-        used = {each.value for each in terms.atoms(map(without_data, conditions), "given")}
-        used |= {each.value for each in terms.atoms([*trips, *addresses], "given")}
-        self._wanted = [
-            name
-            for name, parameter in scalars(symbolic.program).items()
-            if name in used or parameter.space == "local"
         ]
+        """The branches that end no loop, with their conditions."""
+        conditions = [without_data(way.condition) for _, way in symbolic.branches]
+        steering = [*conditions, *(loop.trips for loop in symbolic.loops.values())]
+        reached = [r for r in symbolic.references if r.space != "private"]
+        self._in_sizes = _arguments(r.size for r in reached)
+        self._used = _arguments([*steering, *(r.address for r in reached)]) | self._in_sizes
+        tests = [*terms.atoms(conditions, "negative"), *terms.atoms(conditions, "zero")]
+        self._in_branches = _arguments(test for test in tests if prior(test) == 0.5)
+        group_ids = sum(terms.GROUP) | sum(terms.LOCAL)
+        self._reads_groups = any(term.uses & group_ids for term in steering) or bool(
+            _arguments(steering) & {size.value for size in (*terms.LOCAL_SIZE, *terms.GROUPS)}
+        )
+        """Whether the size of a work-group can change a count."""
+        self._on_pointers = [
+            branch
+            for branch, condition in self._branches
+            if terms.atoms([without_data(condition)], "buffer")
+        ]
+        self._copies = [r.instruction for r in reached if r.size.uses]
+        instructions = symbolic.function.instructions
+        self._queries = [i for i in instructions if i.callee and i.callee.name.startswith("get_")]
 
     def share(self) -> Numbers:
-        """Of the instructions that run, those in loops with an assumed trip count."""
+        """Returns the share of all instructions that run in loops with a guessed trip count."""
         symbolic = self._symbolic
         everything, assumed = np.zeros((2, len(self._sizes)))
         for block, path in symbolic.paths.items():
-            runs = self._counter.of(path).total * len(symbolic.function.blocks[block].instructions)
+            runs = self._counter.total(path) * len(symbolic.function.blocks[block].instructions)
             everything += runs
             if natural := symbolic.nest.innermost.get(block):
                 loop = symbolic.loops[natural]
-                assumed += runs * np.any([self.open[c] for c in (*loop.outer, loop)], axis=0)
+                assumed += runs * np.any([self.open[one] for one in (*loop.outer, loop)], axis=0)
         return np.asarray(assumed / everything)
 
+    def _runs(self, instruction: Instruction, position: int) -> bool:
+        path = self._symbolic.paths.get(instruction.block)
+        return path is not None and bool(self._counter.total(path)[position])
+
+    def _asking(self, *names: str) -> list[Instruction]:
+        """Returns the calls of the built-in queries whose names begin with one of `names`."""
+        return [
+            call for call in self._queries if call.callee and call.callee.name.startswith(names)
+        ]
+
+    def _data_branches(self, position: int) -> list[tuple[Instruction, Term]]:
+        on_data = (branch for branch in self._branches if branch[1].depends_on_data)
+        return [branch for branch in on_data if self._runs(branch[0], position)]
+
     def unknowns(self, position: int, launch: Launch) -> Unknowns:
-        """Returns what the counts of the launch at `position` had to guess."""
-        symbolic, counter = self._symbolic, self._counter
-        missing = [name for name in self._wanted if name not in launch.args]
-        local = [name for name in missing if scalars(symbolic.program)[name].space == "local"]
+        """Returns what the counts of `launch`, which is at `position`, had to guess."""
+        missing = [name for name in self._scalars if name not in launch.args]
+        local = [name for name in missing if self._scalars[name].space == "local"]
         loops, in_loops = [], set[str]()
-        for loop, is_open in self.open.items():
-            if is_open[position] and (entries := counter.of(loop.entry).total[position]):
-                names = {atom.value for atom in terms.atoms([loop.trips], "given")} & set(missing)
-                in_loops |= names
-                by_data = terms.atoms([loop.trips], "undecided")
-                cause = "argument" if names else "data" if by_data else "endless"
-                trips = counter.iterations(loop)[0, position] / entries
-                loops.append(GuessedLoop(loop.place.file, loop.line, loop.handle, trips, cause))
-        conditions = [without_data(way.condition) for _, way in symbolic.branches]
-        tests = [*terms.atoms(conditions, "negative"), *terms.atoms(conditions, "zero")]
-        even = [test for test in tests if terms.prior(test) == 0.5]
-        in_branches = {atom.value for atom in terms.atoms(even, "given")} - in_loops
-        calls = (i for i in symbolic.function.instructions if i.callee and i.callee.name in _IDS)
-        axes = [o.value for call in calls for o in call.operands if o.kind == "integer"]
+        for loop in (loop for loop, is_open in self.open.items() if is_open[position]):
+            names = _arguments([loop.trips]).intersection(missing)
+            in_loops |= names
+            by_data = terms.atoms([loop.trips], "undecided")
+            runs = self._counter.total(loop.body if loop.tested_last else loop.repeat)
+            trips = float(runs[position] / self._counter.total(loop.entry)[position])
+            loops.append(
+                GuessedLoop(
+                    *(loop.place.file, loop.line, loop.handle, trips),
+                    cause="argument" if names else "data" if by_data else "endless",
+                )
+            )
+        others = [name for name in missing if name in self._used and name not in in_loops]
+        deciding = self._in_branches | self._in_sizes
+        axes = [operand for call in self._asking(*_IDS) for operand in call.operands]
         return Unknowns(
-            tuple(name for name in missing if name in in_loops),
-            tuple(name for name in missing if name in in_branches),
-            tuple(name for name in missing if name not in {*in_loops, *in_branches, *local}),
-            tuple(local),
-            tuple(loops),
-            tuple(
-                (branch.file, branch.line)
-                for branch, way in symbolic.branches
-                if way.condition.depends_on_data
-            ),
-            1 + max((axis for axis in axes if 0 <= axis < 3), default=0),
-            declares_group=symbolic.program.group_shape is not None,
+            loop_arguments=tuple(name for name in missing if name in in_loops),
+            branch_arguments=tuple(name for name in others if name in deciding),
+            guard_arguments=tuple(name for name in others if name not in deciding),
+            local_buffers=tuple(local),
+            loops=tuple(loops),
+            data_branches=tuple((b.file, b.line) for b, _ in self._data_branches(position)),
+            dimensions=1
+            + max([0, *(a.value for a in axes if a.kind == "integer" and a.value < 3)]),
         )
 
+    def _places(self, instructions: Sequence[Instruction]) -> Iterator[str]:
+        """Yields the lines of `instructions` in words, once for each of their files."""
+        for file in dict.fromkeys(instruction.file for instruction in instructions):
+            yield _where(file, (i.line for i in instructions if i.file == file), self._main)
+
     def of(self, position: int, launch: Launch) -> Iterator[str]:
-        for name in self._wanted:
-            if name in launch.args:
-                continue
-            if scalars(self._symbolic.program)[name].space == "local":
-                yield (
-                    f"The size of the __local buffer {name} was left out. A large one slows a GPU: "
-                    f"add --arg {name}=BYTES."
-                )
-            else:
-                yield f"The argument {name} was left out, and it matters. Add --arg {name}=VALUE."
-        for loop, is_open in self.open.items():
-            entries = self._counter.of(loop.entry).total[position]
-            if is_open[position] and entries:
-                trips = self._counter.iterations(loop)[0, position] / entries
-                by_data = terms.atoms([loop.trips], "undecided")
-                remedy = f" Correct it with --trips {loop.handle}=N." if loop.handle else ""
-                yield (
-                    f"The loop on {_where(loop.place.file, [loop.line], self._main)} "
-                    f"{'depends on data' if by_data else 'has no known end'}, so it is assumed to "
-                    f"run {trips:,.0f} times.{remedy}"
-                )
-        branches: dict[tuple[str, str], list[int]] = {}
-        for branch, way in self._symbolic.branches:
-            path = self._symbolic.paths[branch.block]
-            targets = self._symbolic.function.blocks[branch.block].successors
-            ends_loop = any(any(self._symbolic.nest.left(branch.block, to)) for to in targets)
-            if (
-                way.condition.depends_on_data
-                and not ends_loop
-                and self._counter.of(path).total[position]
-            ):
-                chance = without_data(way.condition).constant
-                outcome = (
-                    "to keep ids in bounds"
-                    if chance in (0, 1)
-                    else "to go each way half of the time"
-                )
-                branches.setdefault((branch.file, outcome), []).append(branch.line)
-        for (file, outcome), lines in branches.items():
-            yield f"A branch on data, on {_where(file, lines, self._main)}, is assumed {outcome}."
+        """Yields a sentence for each assumption about `launch`, which is at `position`."""
+        unknowns = self.unknowns(position, launch)
+        for name in (
+            *unknowns.loop_arguments,
+            *unknowns.branch_arguments,
+            *unknowns.guard_arguments,
+        ):
+            yield f"The argument {name} was left out, and it matters. Add --arg {name}=VALUE."
+        for name in unknowns.local_buffers:
+            yield (
+                f"The size of the __local buffer {name} was left out. A large one slows a GPU: "
+                f"add --arg {name}=BYTES."
+            )
+        for loop in unknowns.loops:
+            remedy = f" Correct it with --trips {loop.trips_line}=N." if loop.trips_line else ""
+            yield (
+                f"The loop on {_where(loop.file, [loop.line], self._main)} "
+                f"{'depends on data' if loop.cause == 'data' else 'has no known end'}, so it is "
+                f"assumed to run {loop.trips:,.0f} times.{remedy}"
+            )
+        by_outcome: dict[str, list[Instruction]] = {}
+        for branch, condition in self._data_branches(position):
+            by_outcome.setdefault(_outcome(condition), []).append(branch)
+        sentences = [
+            (branches, f"A branch on data, on {{}}, is assumed {outcome}.")
+            for outcome, branches in by_outcome.items()
+        ]
+        sentences += [
+            (
+                self._on_pointers,
+                "The buffers tested on {} are taken as aligned, apart and not null.",
+            ),
+            (self._copies, "The length of the copy on {} varies, so its bytes are a guess."),
+            (self._asking("get_global_offset"), "The global offset, on {}, is taken as 0."),
+            (
+                self._asking("get_sub_group", "get_max_sub_group", "get_num_sub_groups"),
+                f"A sub-group, on {{}}, is taken to have {WARP} work-items.",
+            ),
+            (
+                self._asking(*_GROUP_QUERIES)
+                if self._reads_groups and not launch.local_size
+                else [],
+                f"The work-group's size matters on {{}}, and is taken as "
+                f"{format_shape(launches.local_size(launch)[: len(launch.global_size)])}. "
+                "Add --wgsize SIZE.",
+            ),
+        ]
+        for instructions, sentence in sentences:
+            running = [i for i in instructions if self._runs(i, position)]
+            yield from map(sentence.format, self._places(running))
+        yield from self._sampled(position)
+
+    def _sampled(self, position: int) -> Iterator[str]:
+        """Yields a sentence for the code whose count is a rough estimate from samples."""
+        errors = {
+            block: error
+            for block, path in self._symbolic.paths.items()
+            if (error := self._counter.sampling_error(path)[position]) > _NOTABLE_ERROR
+        }
+        blocks = (self._symbolic.function.blocks[block] for block in errors)
+        for where in self._places([i for block in blocks for i in block.instructions if i.line]):
+            worst = max(errors.values())
+            doubt = f"about {worst:.0%}" if worst < 0.5 else "a large factor"
+            yield f"The work on {where} is counted from samples, and may be off by {doubt}."

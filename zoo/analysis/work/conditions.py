@@ -9,35 +9,35 @@ from zoo.analysis.work.terms import ONE, Term, call, every, negation
 
 @dataclass(eq=False)
 class PathCondition:
-    """Code that runs when its parent does and `condition` holds."""
+    """The condition under which some code runs: its parent's code runs, and `condition` holds."""
 
     parent: "PathCondition | None" = None
     condition: Term = ONE
     iteration: int = 0
-    """The bit of a variable that this scope adds, where it is a loop."""
+    """For a loop's body, the bit of the variable that counts its iterations."""
     sibling: "PathCondition | None" = None
-    """The other way of its branch."""
+    """The other way of the same branch."""
     parts: Sequence["PathCondition"] = ()
-    """Where several ways meet, those ways."""
+    """The ways that meet here, if there are several."""
     depth: int = field(init=False)
 
     def __post_init__(self) -> None:
         self.depth = self.parent.depth + 1 if self.parent else 0
 
     def ancestors(self, above: "PathCondition | None" = None) -> Iterator["PathCondition"]:
-        """From this scope up to, and without, `above`."""
+        """Yields this path condition and its ancestors, up to and without `above`."""
         path: PathCondition | None = self
         while path is not None and path is not above:
             yield path
             path = path.parent
 
     def given(self, above: "PathCondition") -> Term:
-        """The condition for this scope, once `above` runs."""
+        """Returns what must hold for this code to run, once the code of `above` runs."""
         return every(reversed([path.condition for path in self.ancestors(above)]))
 
 
 def common(paths: Iterable[PathCondition]) -> PathCondition:
-    """The nearest scope that holds them all."""
+    """Returns the nearest ancestor that all of `paths` share."""
 
     def meet(a: PathCondition, b: PathCondition) -> PathCondition:
         while a is not b:
@@ -50,14 +50,14 @@ def common(paths: Iterable[PathCondition]) -> PathCondition:
 
 
 class PathConditions(list[PathCondition]):
-    """All scopes of a kernel, in the order in which they were made."""
+    """All path conditions of a kernel, in the order in which they were made."""
 
     def add(self, path: PathCondition) -> PathCondition:
         self.append(path)
         return path
 
     def split(self, path: PathCondition, conditions: Sequence[Term]) -> list[PathCondition]:
-        """A way for each condition, taken if it is the first to hold, and one for none."""
+        """Returns a way for each condition, taken if it is the first to hold, and one for none."""
         ways = []
         for condition in conditions:
             taken = self.add(PathCondition(path, condition))
@@ -66,7 +66,10 @@ class PathConditions(list[PathCondition]):
         return [*ways, path]
 
     def join(self, ways: Sequence[PathCondition]) -> PathCondition:
-        """Where ways that exclude each other meet. Both ways of a branch make its scope again."""
+        """Returns the condition that one of some ways is taken, which exclude each other.
+
+        Both ways of a branch make the branch's own path condition again.
+        """
         if len(ways) == 1:
             return ways[0]
         kept: dict[PathCondition, None] = {}
@@ -83,5 +86,8 @@ class PathConditions(list[PathCondition]):
         if len(kept) == 1:
             return next(iter(kept))
         above = common(kept)
-        condition = reduce(lambda a, b: call("either", a, b), (way.given(above) for way in kept))
-        return self.add(PathCondition(above, condition, parts=list(kept)))
+        options = [way.given(above) for way in kept]
+        while len(options) > 1:  # In pairs, so that a large switch makes no tall term.
+            pairs = zip(options[::2], options[1::2], strict=False)
+            options = [call("either", *pair) for pair in pairs] + options[-1:] * (len(options) % 2)
+        return self.add(PathCondition(above, options[0], parts=list(kept)))

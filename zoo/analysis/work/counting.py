@@ -1,210 +1,244 @@
-"""How often each scope runs in a launch, at a cost that does not grow with the launch.
+"""How often each part of a kernel runs in a launch, at a cost that does not grow with the launch.
 
-A count is a sum over ids and iterations. Variables that share no condition are summed apart. A
-condition that is linear in its last variable cuts that variable's range, which is exact. What is
-left is evaluated at every point if there are few, and else at weighted samples.
+A count is the sum of a path's conditions over the ids and iterations. Variables that share no
+condition are summed apart, by `sums`. Conditions on data contribute their chances.
 """
 
+import copy
 from collections.abc import Sequence
-from functools import cache, reduce
+from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from zoo.analysis.work import terms
+from zoo.analysis.work import terms, warps
 from zoo.analysis.work.conditions import PathCondition
-from zoo.analysis.work.points import PointSet, Positions, interval, is_linear
+from zoo.analysis.work.functions import Numbers
+from zoo.analysis.work.overflow import Simplifier
+from zoo.analysis.work.points import PointSet
+from zoo.analysis.work.priors import without_data
+from zoo.analysis.work.ranges import Ranges
+from zoo.analysis.work.sums import Sum, Summation
 from zoo.analysis.work.symbolic import CountedLoop
-from zoo.analysis.work.terms import DATA, GLOBAL, GROUP, LOCAL, Numbers, Term, variable
+from zoo.analysis.work.terms import GLOBAL, GROUP, LOCAL, Substitution, Term, variable
 from zoo.analysis.work.values import WARP
 
-_POINTS = 2048
-"""For one sum of one launch."""
-_LOGIC = ("not", "and", "either")
+_POINTS, _MORE_POINTS = 2**12, 2**18
+"""The points for one sum of one launch: at first, and again if its error is above `_TOLERANCE`."""
+_TOLERANCE = 0.001
+_SECOND_TRIES = 6
+"""How many sums of one launch get `_MORE_POINTS`, which bounds the time."""
+_DEEPEST_RETRY = 4
+"""More points would not help a sum that samples more variables than this."""
+
+Key = tuple[tuple[int, ...], tuple[Term, ...]]
+"""The variables of a sum, outermost first, and its conditions."""
 
 
 class ExecutionCount(NamedTuple):
-    """Of a scope, for each launch."""
+    """How often some code runs, in each launch."""
 
     total: Numbers
     lanes: Numbers
-    """With the idle lanes of each warp in which a work-item runs it."""
+    """The width of a warp, times how often a warp runs the code."""
     group: Numbers
-    """In the work-group that runs it most."""
+    """The count of the work-group that runs the code most."""
     item: Numbers
-    """In the work-item that runs it most."""
+    """The count of the work-item that runs the code most."""
 
 
-def without_data(condition: Term) -> Term:
-    """With a chance in place of each part that depends on data."""
-    if not condition.uses & DATA:
-        return condition
-    if condition.op in _LOGIC:
-        return terms.call(condition.op, *map(without_data, condition.operands))
-    return terms.number(terms.prior(condition))
+@dataclass(frozen=True)
+class _Path:
+    """The conditions from the kernel's start to some code, simplified for the launches."""
+
+    simplify: Simplifier
+    chance: Numbers
+    """That of the conditions that are left with no variable."""
+    conditions: tuple[Term, ...] = ()
+    on_data: tuple[Term, ...] = ()
+    """The conditions on data that `chance` includes."""
+    shared_loops: tuple[int, ...] = ()
+    own_loops: tuple[int, ...] = ()
+    """The loops whose trip counts differ between work-items."""
+
+    @property
+    def last(self) -> dict[int, Numbers]:
+        """The greatest value of each variable."""
+        return {bit: bounds[1] for bit, bounds in self.simplify.ranges.box.items()}
 
 
-def _samples(low: Numbers, extent: Numbers, most: Numbers) -> tuple[Positions, Numbers, Numbers]:
-    """For each range, up to `most` values: the range that each is of, itself, and its weight.
-
-    Strata narrow towards both ends, where edge cases lie. Their samples take each remainder by a
-    power of two in turn, so that a condition such as `i % 4 == 0` gets its share.
-    """
-    counts = np.minimum(extent, most).astype(np.intp)
-    origin = np.repeat(np.arange(len(counts)), counts)
-    place = np.arange(len(origin)) - (np.cumsum(counts) - counts)[origin]
-    if (counts == extent).all():
-        return origin, low[origin] + place, np.ones(len(origin))
-    share = np.stack([place, place + 1]) / counts[origin]
-    ease = share * share * share * (10 + share * (6 * share - 15))
-    start, end = np.round((extent - counts)[origin] * ease) + (low[origin] + place)
-    weight = end + 1 - start
-    period = np.exp2(np.floor(np.log2(weight)))
-    start += np.floor((weight - period) / 2)
-    return origin, start + np.mod(place * 2654435761.0 - start, period), weight
-
-
-def _largest(values: Numbers, origin: Positions, size: int) -> Numbers:
-    largest = np.zeros(size)
-    np.maximum.at(largest, origin, values)
-    return largest
+def _uses(conditions: Sequence[Term]) -> int:
+    return reduce(int.__or__, (condition.uses for condition in conditions), 0)
 
 
 class ExecutionCounter:
-    """For some launches. `sizes` has a point for each."""
+    """Counts for the launches of `sizes`, on a device whose warps have `warp` lanes."""
 
     def __init__(self, sizes: PointSet, warp: int = WARP) -> None:
-        self._at, self.warp = sizes, warp
-        self.of = cache(self._of)
-        self._sum = cache(self._summed)
-        self._extents = {
-            bit: size
-            for ids, own in (
-                (GROUP, terms.GROUPS),
-                (LOCAL, terms.LOCAL_SIZE),
-                (GLOBAL, terms.GLOBAL_SIZE),
-            )
-            for bit, size in zip(ids, own, strict=True)
+        self._sizes, self.warp = sizes, warp
+        one = np.ones(len(sizes))
+        box = {bit: (0 * one, sizes[extent] - 1) for bit, extent in terms.EXTENTS.items()}
+        self._paths: dict[PathCondition | None, _Path] = {
+            None: _Path(Simplifier(Ranges(sizes, box)), one)
         }
-        group = sizes[terms.GROUP_SIZE]
-        self._warp_fill = np.ceil(group / self.warp) * self.warp / group
+        self._totals: dict[PathCondition, tuple[Sum, Key]] = {}
+        self._sums: dict[Key, Sum] = {}
+        self._second_tries = np.zeros(len(sizes))
+        self._counts: dict[tuple[PathCondition, int], ExecutionCount] = {}
+        self._ratios: dict[tuple[Key | Term, int], Numbers] = {}
+        self._respellings = []
+        for group, local, whole, side in zip(GROUP, LOCAL, GLOBAL, terms.LOCAL_SIZE, strict=True):
+            start = variable(group) * side
+            joined = Substitution({variable(local): variable(whole) - start})
+            self._respellings.append(
+                (joined, Substitution({variable(whole): start + variable(local)}))
+            )
 
     def with_warp(self, warp: int) -> "ExecutionCounter":
-        """Returns a counter of the same launches for warps of another width."""
-        return ExecutionCounter(self._at, warp)
+        """Returns a counter for warps of another width, which shares this one's sums."""
+        counter = copy.copy(self)
+        counter.warp = warp
+        return counter
+
+    def total(self, path: PathCondition) -> Numbers:
+        """Returns `of(path).total`, without the work of looking at warps."""
+        return self._total(path)[0].total
+
+    def sampling_error(self, path: PathCondition) -> Numbers:
+        """Returns the standard error of `total(path)` as a share of it. An exact count has 0."""
+        total, _, _, variance = self._total(path)[0]
+        return np.asarray(np.sqrt(variance) / np.maximum(total, 1))
+
+    def of(self, path: PathCondition) -> ExecutionCount:
+        """Returns how often the code with this path condition runs."""
+        if (path, self.warp) not in self._counts:
+            (total, group, item, _), key = self._total(path)
+            lanes, busiest = self._divergence(self._path(path), key)
+            count = ExecutionCount(total, total * lanes, group, item * busiest)
+            self._counts[path, self.warp] = count
+        return self._counts[path, self.warp]
 
     def iterations(self, loop: CountedLoop) -> Numbers:
-        """[4, launches]: how often the loop's body runs, as the fields of `ExecutionCount`."""
-        return np.array(self.of(loop.repeat)) + loop.tested_last * np.array(self.of(loop.entry))
+        """Returns how often the loop's body runs: a row for each field of `ExecutionCount`."""
+        return np.array(self.of(loop.body if loop.tested_last else loop.repeat))
 
     def mean_trips(self, loop: CountedLoop) -> Numbers:
-        """How often the body runs each time that the loop is entered, and at least 1."""
-        entries = np.maximum(self.of(loop.entry).total, 1e-9)
-        return np.asarray(np.maximum(self.iterations(loop)[0] / entries, 1))
+        """Returns how often the body runs each time that the loop is entered, and at least 1."""
+        runs = self.total(loop.body if loop.tested_last else loop.repeat)
+        return np.asarray(np.maximum(runs / np.maximum(self.total(loop.entry), 1e-9), 1))
 
-    def _of(self, path: PathCondition) -> ExecutionCount:
-        chain = list(path.ancestors())[::-1]
-        parts = [part for each in chain for part in terms.conjuncts(each.condition)]
-        chance = np.ones((4, len(self._at)))
-        chance[1] = self._warp_fill
-        conditions = []
-        for part in dict.fromkeys(parts):
-            known = without_data(part)
-            if known.uses:
-                conditions.append(known)
+    def _path(self, path: PathCondition) -> _Path:
+        new = []
+        for step in path.ancestors():
+            if step in self._paths:
+                break
+            new.append(step)
+        for step in reversed(new):
+            self._paths[step] = self._extended(self._paths[step.parent], step)
+        return self._paths[path]
+
+    def _extended(self, path: _Path, step: PathCondition) -> _Path:
+        simplify, chance, on_data = path.simplify, path.chance, path.on_data
+        shared, own, conditions = path.shared_loops, path.own_loops, path.conditions
+        if bit := step.iteration:
+            trips = simplify(variable(bit) - 1 - step.condition.operands[0])
+            simplify = Simplifier(simplify.ranges.within(bit, simplify.ranges[trips][1]))
+            if trips.uses & (terms.IDS | sum(own)):
+                own += (bit,)
             else:
-                # If data sends neighbours different ways, their warp goes both.
-                share = self._at[known]
-                some = np.ceil(share) if part.uses & terms.NEIGHBOURS else share
-                chance *= np.stack([share, some, share, some])
+                shared += (bit,)
+            conditions += (terms.negative(variable(bit) - trips - 1),)
+        for part in terms.conjuncts(step.condition) if not bit else ():
+            if part in on_data:
+                continue
+            for known in terms.conjuncts(simplify(without_data(part))):
+                low, high = simplify.ranges[known]
+                if (low == high).all():
+                    chance = chance * low
+                    on_data += (part,) * (part.depends_on_data and known.constant is not None)
+                elif known not in conditions:
+                    conditions += (known,)
+        return _Path(simplify, chance, conditions, on_data, shared, own)
 
-        uses = reduce(int.__or__, (each.uses for each in conditions), 0)
-        ids = []
-        for group, local, whole, size in zip(GROUP, LOCAL, GLOBAL, terms.LOCAL_SIZE, strict=True):
-            ids += [group, local] if uses & (group | local) else [whole]
-            if uses & (group | local):
+    def _total(self, path: PathCondition) -> tuple[Sum, Key]:
+        """Returns a path's sum, and the part of it in which a warp's work-items differ."""
+        if path in self._totals:
+            return self._totals[path]
+        known, sizes = self._path(path), self._sizes
+        conditions, ids, filled = known.conditions, [], np.ones(len(sizes))
+        for axis, (joined, apart) in enumerate(self._respellings):
+            group, local, whole = GROUP[axis], LOCAL[axis], GLOBAL[axis]
+            if _uses(conditions) & group and _uses(conditions) & local:
+                # CUDA spells a global id as its group's start plus its local id.
+                respelled = tuple(map(joined, conditions))
+                conditions = conditions if _uses(respelled) & group else respelled
+            if _uses(conditions) & (group | local):
+                ids += [group, local]
+                conditions = tuple(map(apart, conditions))
                 # Where the driver chooses the work-groups, the last is taken as partly filled.
-                chance[:2] *= self._at[self._extents[whole]] / self._at[size * self._extents[group]]
-                spell = terms.Substitution(
-                    {variable(whole): variable(group) * size + variable(local)}
-                )
-                conditions = [spell(each) for each in conditions]
-
+                covered = sizes[terms.LOCAL_SIZE[axis] * terms.GROUPS[axis]]
+                filled *= sizes[terms.GLOBAL_SIZE[axis]] / covered
+            else:
+                ids.append(whole)
+        chance = reduce(np.multiply, (sizes[c] for c in conditions if not c.uses), known.chance)
         # Loops that all work-items share come first, so that a guard inside one cuts an id's range.
-        shared: list[int] = []
-        own: list[int] = []
-        for loop in (each for each in chain if each.iteration):
-            (own if loop.condition.uses & (terms.IDS | sum(own)) else shared).append(loop.iteration)
-        order = [*shared, *sorted(ids), *own]
-        sums = list(order)
+        order = [*known.shared_loops, *sorted(ids), *known.own_loops]
+        masks = list(order)
         for condition in conditions:
-            linked = sum(mask for mask in sums if mask & condition.uses)
-            sums = [mask for mask in sums if not mask & linked] + [linked]
-        for mask in sums:
-            variables = tuple(bit for bit in order if bit & mask)
-            chance = chance * self._sum(variables, tuple(c for c in conditions if c.uses & mask))
-        return ExecutionCount(*chance)
+            linked = sum(mask for mask in masks if mask & condition.uses)
+            masks = [mask for mask in masks if not mask & linked] + [linked] * bool(linked)
 
-    def _summed(self, order: tuple[int, ...], conditions: tuple[Term, ...]) -> Numbers:
-        """[4, launches]: the fields of `ExecutionCount`, over the variables in `order`."""
-        cuts: dict[int, list[Term]] = {bit: [] for bit in order}
-        tests: dict[int, list[Term]] = {bit: [] for bit in order}
-        sampled = 0
-        for condition in conditions:
-            last = next(bit for bit in reversed(order) if bit & condition.uses)
-            linear = is_linear(condition, last)
-            (cuts if linear else tests)[last].append(condition)
-            sampled |= condition.uses & ~(last * linear)
+        def key(mask: int) -> Key:
+            return tuple(b for b in order if b & mask), tuple(
+                c for c in conditions if c.uses & mask
+            )
 
-        def over(rest: Sequence[int], at: PointSet) -> Numbers:
-            if not rest:
-                return np.ones((4, len(at)))
-            bit = rest[0]
-            low, extent, share = self._range(bit, cuts[bit], at)
-            if not bit & sampled:
-                return share * self._whole(bit, extent, at) * over(rest[1:], at)
-            room = _POINTS / np.bincount(at.launch)[at.launch]
-            most = np.maximum(room ** (1 / sum(1 for each in rest if each & sampled)), 4)
-            origin, values, weight = _samples(low, extent, np.floor(most + 1e-9))
-            inside = at.fix({bit: values}, origin)
-            runs = over(rest[1:], inside)
-            for test in tests[bit]:
-                runs = runs * np.nan_to_num(inside[test], nan=0.5)
-            summed = np.stack([np.bincount(origin, row * weight, len(at)) for row in runs])
-            if bit & terms.IDS:
-                largest = np.stack([_largest(row, origin, len(at)) for row in runs])
-                # Neighbours that a test sets apart still share their warps.
-                scattered = bool(bit & terms.NEIGHBOURS) and bool(tests[bit])
-                by_largest = np.array([False, scattered, bit not in LOCAL, True])[:, None]
-                bound = largest * self._whole(bit, extent, at)
-                bound[1] = np.minimum(bound[1], summed[1] * self.warp)
-                summed = np.where(by_largest, bound, summed)
-            return np.asarray(share * summed)
+        result = Sum(chance * filled, chance, chance, 0 * chance)
+        for mask in masks if chance.any() else ():
+            part = self._sum(key(mask), known)
+            result = Sum(
+                result.total * part.total,
+                result.group * part.group,
+                result.item * part.item,
+                result.variance * part.total**2 + part.variance * result.total**2,
+            )
+        diverging = sum(mask for mask in masks if mask & _uses(conditions) & terms.ITEM_IDS)
+        self._totals[path] = result, key(diverging * bool(result.total.any()))
+        return self._totals[path]
 
-        return over(order, self._at)
+    def _sum(self, key: Key, path: _Path) -> Sum:
+        order, conditions = key
+        if key not in self._sums:
+            summation = Summation(order, conditions, path.last)
+            result = self._sums[key] = summation.total(self._sizes, _POINTS)
+            is_rough = np.sqrt(result.variance) > _TOLERANCE * result.total
+            is_rough &= summation.tried.bit_count() <= _DEEPEST_RETRY
+            for launch in np.flatnonzero(is_rough & (self._second_tries < _SECOND_TRIES)):
+                self._second_tries[launch] += 1
+                budget = _MORE_POINTS // summation.tried.bit_count()
+                again = summation.total(self._sizes.fix({}, np.array([launch])), budget)
+                for row, value in zip(result, again, strict=True):
+                    row[launch] = value[0]
+        return self._sums[key]
 
-    def _range(
-        self, bit: int, cuts: Sequence[Term], at: PointSet
-    ) -> tuple[Numbers, Numbers, Numbers]:
-        """Its first value and its length, and the chance of the cuts that cannot be decided."""
-        low, share = np.zeros(len(at)), np.ones(len(at))
-        high = at[self._extents[bit]] if bit in self._extents else np.full(len(at), np.inf)
-        for cut in cuts:
-            start, end = interval(cut, bit, at)
-            low, high = np.fmax(low, start), np.fmin(high, end)
-            if (undecided := np.isnan(end)).any():
-                share = np.where(undecided, share * terms.prior(cut), share)
-        return low, np.maximum(high - low, 0), share
+    def _divergence(self, path: _Path, key: Key) -> tuple[Numbers, Numbers]:
+        """Returns a warp's lanes for each work-item that runs, and its runs for each of theirs.
 
-    def _whole(self, bit: int, extent: Numbers, at: PointSet) -> Numbers:
-        """[4, points]: the fields of `ExecutionCount` for `extent` values of one variable."""
-        if not bit & terms.IDS:
-            return np.stack([extent] * 4)
-        one, lanes = np.minimum(extent, 1), extent
-        if bit & terms.NEIGHBOURS:
-            lanes = np.minimum(np.ceil(extent / self.warp) * self.warp, at[self._extents[bit]])
-        if bit in GLOBAL:
-            group = np.minimum(extent, at[terms.LOCAL_SIZE[GLOBAL.index(bit)]])
-        else:
-            group = extent if bit in LOCAL else one
-        return np.stack([extent, lanes, group, one])
+        If data sends its work-items different ways, a warp runs code that any of them runs.
+        """
+        sizes, warp = self._sizes, self.warp
+        if (key, warp) not in self._ratios:
+            summation = Summation(*key, path.last)
+            self._ratios[key, warp] = warps.lanes_per_item(summation, path.last, sizes, warp)
+        ratio = self._ratios[key, warp]
+        chance, draws = np.ones((2, len(sizes)))
+        for condition in path.on_data:
+            if (condition, warp) not in self._ratios:
+                self._ratios[condition, warp] = warps.distinct_in_warp(condition, sizes, warp)
+            distinct = self._ratios[condition, warp]
+            chance = chance * np.where(distinct > 1, sizes[without_data(condition)], 1)
+            draws = np.maximum(draws, distinct)
+        draws = np.minimum(draws, warp / ratio)
+        more = np.where(chance > 1e-9, (1 - (1 - chance) ** draws) / chance, draws)
+        return ratio * more, more

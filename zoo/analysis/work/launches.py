@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from zoo.analysis.work import terms
+from zoo.analysis.work.arguments import scalars as scalars
 from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.analysis.work.terms import Numbers, Term
 from zoo.errors import UserError, unknown
@@ -15,27 +16,17 @@ from zoo.frontend.program import Parameter, Program
 from zoo.kernel import Launch
 from zoo.system.sizes import LARGEST, format_shape
 
-_INTEGER_BITS = {"char": 8, "short": 16, "int": 32, "long": 64}
+_INTEGER_BITS = {"bool": 1, "char": 8, "short": 16, "int": 32, "long": 64}
 _FLOAT_LIMITS = {"half": 65504.0, "float": 3.4028235e38, "double": math.inf}
 _USUAL_GROUP = 256
 """The work-items of a work-group that the driver chooses."""
-
-
-def scalars(program: Program) -> dict[str, Parameter]:
-    """The parameters that a launch can give a number for."""
-    return {
-        parameter.name: parameter
-        for parameter, type_ in zip(program.entry.parameters, program.entry.arguments, strict=True)
-        if parameter.space == "local"
-        or (parameter.space == "private" and not type_.pointer and type_.lanes == 1)
-    }
 
 
 def _check_value(parameter: Parameter, value: float) -> None:
     kind = "uint" if parameter.space == "local" else re.sub("^unsigned ", "u", parameter.type)
     what = "the bytes of a __local buffer" if parameter.space == "local" else f"of type {kind}"
     if bits := _INTEGER_BITS.get(kind.removeprefix("u")):
-        low = 0 if kind[0] == "u" else -(2 ** (bits - 1))
+        low = 0 if kind[0] == "u" or kind == "bool" else -(2 ** (bits - 1))
         if value != int(value) or not low <= value < low + 2**bits:
             raise UserError(
                 f"{parameter.name} is {what}, which {value} does not fit. Give a whole number "
@@ -46,7 +37,7 @@ def _check_value(parameter: Parameter, value: float) -> None:
 
 
 def check_sizes(launch: Launch) -> None:
-    """Refuse sizes that no kernel could be launched with."""
+    """Refuses sizes that no kernel could be launched with."""
     whole, local = launch.global_size, launch.local_size
     if not 1 <= len(whole) <= 3 or min(whole + (local or ())) < 1 or launch.items > LARGEST:
         raise UserError("A global or local size is one to three whole numbers from 1 up to 2**60.")
@@ -65,12 +56,31 @@ def check_sizes(launch: Launch) -> None:
         )
 
 
+def _check_calls(symbolic: SymbolicKernel) -> None:
+    """Refuses a call whose work is unknown, unless it ends the kernel as a failed assertion does."""
+    for block in (symbolic.function.blocks[index] for index in symbolic.paths):
+        for call in block.instructions if block.instructions[-1].opcode != "unreachable" else ():
+            if call.callee and call.callee.kind == "external":
+                place = f" on line {call.line}" if call.line else ""
+                if not call.callee.name:
+                    raise UserError(
+                        f"The call{place} goes through a pointer, so its work cannot be counted. "
+                        "Call the function by its name."
+                    )
+                mangled = re.match(r"_Z(\d+)(.*)", call.callee.name)
+                name = mangled[2][: int(mangled[1])] if mangled else call.callee.name
+                raise UserError(
+                    f"{name} is called{place} but has no body, so its work cannot be counted. "
+                    "Put its definition in the file, or #include it."
+                )
+
+
 def _padded(sizes: Sequence[int]) -> tuple[int, ...]:
     return (*sizes, 1, 1)[:3]
 
 
 def fitted(symbolic: SymbolicKernel, launch: Launch) -> Launch:
-    """`launch` with the work-group that the kernel requires, or the reason why it cannot run."""
+    """Returns `launch` with the work-group that the kernel requires, or says why it cannot."""
     program, local = symbolic.program, launch.local_size
     if required := program.group_shape:
         if (local and _padded(local) != _padded(required)) or max(
@@ -82,14 +92,18 @@ def fitted(symbolic: SymbolicKernel, launch: Launch) -> Launch:
             )
         launch = replace(launch, local_size=required[: len(launch.global_size)])
     check_sizes(launch)
+    _check_calls(symbolic)
     takes = scalars(program)
     for name, value in launch.args.items():
         if name in takes:
             _check_value(takes[name], value)
-        elif any(name == parameter.name for parameter in program.entry.parameters):
+        elif parts := [part for part in takes if part.startswith((f"{name}.", f"{name}["))]:
             raise UserError(
-                f"{name} is a buffer, a vector or a struct, so it takes no number. Leave it out."
+                f"{name} has several parts, so it takes no number. Give those that matter, "
+                f"such as {parts[0]}."
             )
+        elif any(name == parameter.name for parameter in program.entry.parameters):
+            raise UserError(f"{name} is a buffer or a struct, so it takes no number. Leave it out.")
         elif not takes:
             raise UserError(f"The kernel has no scalar argument, so leave {name} out.")
         else:
@@ -105,7 +119,7 @@ def fitted(symbolic: SymbolicKernel, launch: Launch) -> Launch:
 
 
 def local_size(launch: Launch) -> tuple[int, ...]:
-    """The launch's own, or else a usual choice of a driver, which fills dimension 0 first."""
+    """Returns the launch's work-group, or else a driver's usual one, which fills x first."""
     sides, room = [], _USUAL_GROUP
     for side in launch.global_size:
         sides.append(min(side, room))
@@ -114,13 +128,17 @@ def local_size(launch: Launch) -> tuple[int, ...]:
 
 
 def inputs(program: Program, launches: Sequence[Launch]) -> Mapping[Term, Numbers]:
-    """The value of each size and argument in each launch; NaN where it is left out."""
+    """Returns the value of each size and argument in each launch, or NaN where it is left out."""
     whole = np.array([_padded(launch.global_size) for launch in launches], np.float64).T
     local = np.array([local_size(launch) for launch in launches], np.float64).T
     sizes = (*terms.GLOBAL_SIZE, *terms.LOCAL_SIZE, *terms.GROUPS)
     values = dict(zip(sizes, (*whole, *local, *np.ceil(whole / local)), strict=True))
-    values[terms.DIMENSIONS] = np.array([len(each.global_size) for each in launches], np.float64)
-    for name in scalars(program):
+    values[terms.DIMENSIONS] = np.array(
+        [len(launch.global_size) for launch in launches], np.float64
+    )
+    for name, parameter in scalars(program).items():
         given = [launch.args.get(name, np.nan) for launch in launches]
+        if parameter.type in ("ulong", "unsigned long"):  # A double cannot hold ULONG_MAX.
+            given = [value - 2**64 * (value >= 2**63) for value in given]
         values[terms.given(name)] = np.array(given, np.float64)
     return values

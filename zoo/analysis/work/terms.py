@@ -1,32 +1,37 @@
 """A kernel's values as terms over its arguments, sizes, ids and loop iterations.
 
 Sums and products are kept as polynomials, so that `base + 8 - base` is 8 whatever `base` is. Equal
-terms are one object. Integers are taken not to overflow. A condition's value is the chance that it
-holds: 0 or 1, unless it depends on data.
+terms are one object. A term computes with unbounded integers, and overflows only where it says so
+with `wrap`. A condition's value is the chance that it holds: 0 or 1, unless it depends on data.
 """
 
-import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
+from operator import attrgetter, floordiv, mul
 from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
-Numbers = NDArray[np.float64]
+from zoo.analysis import integers
+from zoo.analysis.work.functions import ON_NUMBERS, ON_RESIDUES
+from zoo.analysis.work.functions import Numbers as Numbers
+
 Monomial = tuple["Term", ...]
-Polynomial = Mapping[Monomial, float]
+Summand = tuple[Monomial, float]
+"""A product of terms and its coefficient, which is an `int` wherever it is whole."""
 
 # What a term varies with is a set of bits. Counting sums over the variables in this order.
 GROUP, LOCAL, GLOBAL = ([1 << bit for bit in range(first, first + 3)] for first in (0, 3, 6))
 IDS = (1 << 9) - 1
+ITEM_IDS = sum(LOCAL) | sum(GLOBAL)
+"""The ids that differ between the work-items of one work-group."""
 NEIGHBOURS = LOCAL[0] | GLOBAL[0]
-"""The ids that differ between the work-items of one warp or one SIMD register."""
+"""The ids that differ between a work-item and the next."""
 DATA = 1 << 9
 CARRIED = sum(1 << bit for bit in range(11, 1024, 2))
-"""Values from a loop's previous iteration, until the loop is solved."""
+"""The bits of values from a loop's previous iteration, until the loop is solved."""
 
 # Beyond these a term is not expanded, or is taken as data. That keeps the analysis linear.
 _MOST_MONOMIALS = 24
@@ -34,12 +39,12 @@ _MOST_HEIGHT = 80
 
 
 def iteration_bit(depth: int) -> int:
-    """Of the loop at `depth`, from 1. The next bit is that of its carried values."""
+    """Returns the variable of the loop at `depth`, from 1. Its carried values have the next bit."""
     return 1 << (8 + 2 * depth)
 
 
 def bits(mask: int) -> Iterator[int]:
-    """Each bit of `mask`, lowest first."""
+    """Yields each bit of `mask`, lowest first."""
     while mask:
         yield mask & -mask
         mask &= mask - 1
@@ -53,24 +58,49 @@ class Iterating(Protocol):
 
 
 class Term:
-    """Made by the functions of this module, never directly."""
+    """An operation `op` on `operands`. The functions of this module make all terms."""
 
-    __slots__ = ("__weakref__", "height", "key", "op", "operands", "uses", "value")
+    __slots__ = (
+        *("__weakref__", "constant", "height", "key", "op"),
+        *("operands", "uses", "value", "wraps"),
+    )
 
     def __init__(self, op: str, operands: tuple["Term", ...], value: Any, uses: int) -> None:
-        self.op, self.operands, self.value, self.uses = op, operands, value, uses
-        self.height: int = 1 + max((operand.height for operand in operands), default=0)
-        own = hash(tuple(c for _, c in value)) if op == "sum" else zlib.crc32(repr(value).encode())
-        self.key: int = hash((zlib.crc32(op.encode()), own, *(each.key for each in operands)))
-        """Orders terms, in the same way in every process."""
+        self.op, self.operands, self.value = op, operands, value
+        height, wraps = 0, op == "wrap"
+        for operand in operands:
+            uses |= operand.uses
+            wraps |= operand.wraps
+            height = max(height, operand.height)
+        self.height: int = height + 1
+        self.uses: int = uses & ~value if op == "first" else uses
+        """The bits of the variables that the term varies with."""
+        self.wraps: bool = wraps
+        """Whether a `wrap` occurs in the term."""
+        self.constant: float | None = None
+        if op == "sum":
+            label = hash(tuple([(len(monomial), 2 * factor) for monomial, factor in value]))
+            if not operands:
+                self.constant = value[0][1] if value else 0
+        else:
+            label = zlib.crc32(f"{op}{value}".encode())
+        self.key: int = hash((label, *[operand.key for operand in operands]))
+        """A number that orders terms, in the same way in every process."""
 
     @property
-    def polynomial(self) -> Polynomial:
-        return dict(self.value) if self.op == "sum" else {(self,): 1.0}
+    def summands(self) -> tuple[Summand, ...]:
+        """The term as a sum, with its constant first."""
+        return self.value if self.op == "sum" else (((self,), 1),)  # type: ignore[no-any-return]
 
     @property
-    def constant(self) -> float | None:
-        return self.polynomial.get((), 0.0) if self.op == "sum" and not self.operands else None
+    def polynomial(self) -> Mapping[Monomial, float]:
+        return dict(self.summands)
+
+    @property
+    def offset(self) -> float:
+        """The constant of the term as a sum."""
+        first = self.value[0] if self.op == "sum" and self.value else None
+        return first[1] if first and not first[0] else 0
 
     @property
     def depends_on_data(self) -> bool:
@@ -82,71 +112,97 @@ class Term:
         return bool(self.uses & (loop.iteration | loop.iteration << 1))
 
     def __add__(self, other: "Term | float") -> "Term":
-        return total([*self.polynomial.items(), *_term(other).polynomial.items()])
+        if isinstance(other, Term):
+            if other.constant is None:
+                return total((*self.summands, *other.summands))
+            other = other.constant
+        if not other:
+            return self
+        # Unrolled code adds thousands of constants, which need no sorting.
+        offset = self.offset
+        rest = self.summands[1:] if offset else self.summands
+        return _sum([((), offset + other), *rest])
 
     def __sub__(self, other: "Term | float") -> "Term":
-        return self + _term(other) * -1
+        return self + other * -1
 
     def __mul__(self, other: "Term | float") -> "Term":
-        left, right = self.polynomial, _term(other).polynomial
-        if len(left) * len(right) > _MOST_MONOMIALS or any(len(m) > 4 for m in (*left, *right)):
-            return make("product", self, _term(other))
-        return total((a + b, x * y) for a, x in left.items() for b, y in right.items())
+        if isinstance(other, Term):
+            if other.constant is None:
+                return _product(self, other) if self.constant is None else other * self.constant
+            other = other.constant
+        return self if other == 1 else _sum([(m, factor * other) for m, factor in self.summands])
 
 
 _known: WeakValueDictionary[object, Term] = WeakValueDictionary()
+_key = attrgetter("key")
 
 
-def make(op: str, *operands: Term, value: Any = None, adds: int = 0, binds: int = 0) -> Term:
-    """The term as written. It varies with its operands and with `adds`, but not with `binds`."""
+def make(op: str, *operands: Term, value: Any = None, adds: int = 0) -> Term:
+    """Returns the term as written. It varies with its operands, and with the variables `adds`."""
     key = op, operands, value
     if (term := _known.get(key)) is None:
-        uses = reduce(int.__or__, (operand.uses for operand in operands), adds) & ~binds
-        term = _known[key] = Term(op, operands, value, uses)
+        term = _known[key] = Term(op, operands, value, adds)
+    return term
+
+
+def _limited(term: Term) -> Term:
     return unknown(term.uses, term.key) if term.height > _MOST_HEIGHT else term
 
 
-def total(parts: Iterable[tuple[Monomial, float]]) -> Term:
-    """The sum of products of terms, each times a number."""
-    summed: dict[Monomial, float] = {}
-    for factors, number in parts:
-        monomial = tuple(sorted(factors, key=lambda term: term.key))
-        summed[monomial] = summed.get(monomial, 0.0) + number
-    kept = sorted(((m, c) for m, c in summed.items() if c), key=lambda p: [t.key for t in p[0]])
-    if not all(math.isfinite(number) for _, number in kept):
-        return unknown(0, "not finite")
+def _sum(summands: Iterable[Summand]) -> Term:
+    """Returns the sum of distinct monomials that are already in order."""
+    kept = []
+    for monomial, factor in summands:
+        if not abs(factor) < 1e300:
+            return unknown(0, "not finite")
+        if factor:
+            kept.append((monomial, int(factor) if factor % 1 == 0 else factor))
     if len(kept) == 1 and len(kept[0][0]) == 1 and kept[0][1] == 1:
         return kept[0][0][0]
-    atoms = dict.fromkeys(atom for monomial, _ in kept for atom in monomial)
+    atoms = dict.fromkeys([atom for monomial, _ in kept for atom in monomial])
     term = make("sum", *atoms, value=tuple(kept))
-    return make("product", term, ONE) if len(kept) > _MOST_MONOMIALS else term
+    return _limited(make("product", term, ONE)) if len(kept) > _MOST_MONOMIALS else term
 
 
+def total(summands: Iterable[Summand]) -> Term:
+    """Returns the sum of products of terms, each times a number."""
+    summed: dict[Monomial, float] = {}
+    for factors, factor in summands:
+        monomial = tuple(sorted(factors, key=_key)) if len(factors) > 1 else factors
+        summed[monomial] = summed.get(monomial, 0) + factor
+    return _sum(sorted(summed.items(), key=lambda summand: [*map(_key, summand[0])]))
+
+
+def _product(a: Term, b: Term) -> Term:
+    left, right = a.summands, b.summands
+    if len(left) * len(right) > _MOST_MONOMIALS or any(len(m) > 4 for m, _ in (*left, *right)):
+        return _limited(make("product", a, b))
+    return total((m + n, x * y) for m, x in left for n, y in right)
+
+
+@lru_cache(maxsize=4096)
 def number(value: float) -> Term:
-    return total([((), float(value))])
-
-
-def _term(value: Term | float) -> Term:
-    return value if isinstance(value, Term) else number(value)
+    return _sum([((), value)])
 
 
 def variable(bit: int) -> Term:
-    """An id, or how many iterations of a loop have gone before."""
+    """Returns an id, or how many iterations of a loop have gone before."""
     return make("variable", value=bit, adds=bit)
 
 
 def given(name: str) -> Term:
-    """A scalar argument, or a size of the launch."""
+    """Returns a scalar argument, or a size of the launch."""
     return make("given", value=name)
 
 
 def data(*sources: Term, label: object = "", size: int = 8) -> Term:
-    """A value of `size` bytes that only a run would tell. It changes when `sources` do."""
-    return make("data", *sources, value=(label, size), adds=DATA)
+    """Returns a value of `size` bytes that only a run would tell. It changes when `sources` do."""
+    return _limited(make("data", *sources, value=(label, size), adds=DATA))
 
 
 def unknown(uses: int, label: object) -> Term:
-    """Data that changes with the variables in `uses`."""
+    """Returns data that changes with the variables in `uses`."""
     varying = uses & ~CARRIED | (uses & CARRIED) >> 1
     return data(*map(variable, bits(varying & ~DATA)), label=label)
 
@@ -159,51 +215,113 @@ GLOBAL_SIZE, LOCAL_SIZE, GROUPS = (
 DIMENSIONS = given("work dimensions")
 GROUP_SIZE = LOCAL_SIZE[0] * LOCAL_SIZE[1] * LOCAL_SIZE[2]
 ITEMS = GLOBAL_SIZE[0] * GLOBAL_SIZE[1] * GLOBAL_SIZE[2]
+EXTENTS: Mapping[int, Term] = dict(
+    zip((*GROUP, *LOCAL, *GLOBAL), (*GROUPS, *LOCAL_SIZE, *GLOBAL_SIZE), strict=True)
+)
+"""How many values each id takes."""
 
-
-def _bitwise(operation: Callable[..., Any]) -> Callable[..., Any]:
-    def apply(a: Numbers, b: Numbers) -> Any:
-        whole = (np.fmod(np.nan_to_num(each), 2.0**62).astype(np.int64) for each in (a, b))
-        return operation(*whole) + 0 * (a + b)  # An unknown operand makes the result unknown.
-
-    return apply
-
-
-FUNCTIONS: Mapping[str, Callable[..., Any]] = {
-    "product": np.multiply,
-    "divide": np.divide,
-    "quotient": lambda a, b: np.trunc(a / b),
-    "shifted": lambda a, b: np.floor(a / b),
-    "remainder": np.fmod,
-    "modulo": np.mod,
-    "bit_and": _bitwise(np.bitwise_and),
-    "bit_or": _bitwise(np.bitwise_or),
-    "bit_xor": _bitwise(np.bitwise_xor),
-    "pow": np.power,
-    "min": np.minimum,
-    "max": np.maximum,
-    **{name: getattr(np, name) for name in ("abs", "ceil", "floor", "trunc", "sqrt", "log2")},
-    "not": lambda p: 1 - p,
-    "and": np.multiply,
-    "either": np.add,  # Of two conditions that exclude each other.
-    "select": lambda p, a, b: np.where(p >= 1, a, np.where((p <= 0) | (a == b), b, np.nan)),
+_ON_INTEGERS: Mapping[str, Callable[..., float]] = {
+    "product": mul,
+    "shifted": floordiv,
+    "quotient": integers.quotient,
+    "remainder": lambda a, b: a - b * integers.quotient(a, b),
+    "min": min,
+    "max": max,
+    "abs": abs,
 }
 
 
-def call(op: str, *operands: Term | float) -> Term:
-    """One of `FUNCTIONS`, simplified."""
-    terms = tuple(map(_term, operands))
-    constants = [term.constant for term in terms]
+def _folded(op: str, constants: list[Any]) -> Term:
+    """Returns a function of constants, which is exact for integers of any size."""
+    if op in ON_RESIDUES:
+        residues = (np.array([int(constant) % 2**64], np.uint64) for constant in constants)
+        return number(int(ON_RESIDUES[op](*residues).view(np.int64)[0]))
+    if op in _ON_INTEGERS and constants[-1] and all(type(c) is int for c in constants):
+        return number(_ON_INTEGERS[op](*constants))
+    with np.errstate(all="ignore"):
+        return number(float(ON_NUMBERS[op](*np.array(constants, np.float64))))
+
+
+def call(op: str, *arguments: Term | float) -> Term:
+    """Returns a function of `functions.ON_NUMBERS` or `functions.ON_RESIDUES`, simplified."""
+    operands = [term if isinstance(term, Term) else number(term) for term in arguments]
+    if op == "select":
+        return _selected(*operands)
+    constants = [operand.constant for operand in operands]
     if None not in constants:
-        with np.errstate(all="ignore"):
-            return number(FUNCTIONS[op](*np.array(constants)))
-    if op == "not" and terms[0].op == "not":
-        return terms[0].operands[0]
-    if op == "and" and {ZERO, ONE} & set(terms):
-        return terms[0] * terms[1]
-    if op == "select" and (terms[0] in (ZERO, ONE) or terms[1] is terms[2]):
-        return terms[2] if terms[0] is ZERO else terms[1]
-    return make(op, *terms)
+        return _folded(op, constants)
+    if op == "not" and operands[0].op == "not":
+        return operands[0].operands[0]
+    if op == "and" and (ZERO in operands or ONE in operands):
+        return operands[0] * operands[1]
+    if op == "shifted" and isinstance(divisor := constants[1], int) and divisor > 0:
+        return _floor_divided(operands[0], divisor)
+    return _limited(make(op, *operands))
+
+
+def _selected(condition: Term, chosen: Term, otherwise: Term) -> Term:
+    """Returns the choice between two values, with the summands that they share outside of it."""
+    if condition in (ZERO, ONE) or chosen is otherwise:
+        return otherwise if condition is ZERO else chosen
+    if shared := [s for s in chosen.summands if s[0] and s in otherwise.summands]:
+        common = _sum(shared)
+        return common + _selected(condition, chosen - common, otherwise - common)
+    return _limited(make("select", condition, chosen, otherwise))
+
+
+def is_multiple(term: Term, divisor: int) -> bool:
+    """Whether `divisor` divides every coefficient of `term`."""
+    return all(factor % divisor == 0 for _, factor in term.summands)
+
+
+def _floor_divided(term: Term, divisor: int) -> Term:
+    """Returns `term // divisor`, with the summands that `divisor` divides outside of it."""
+    if term.op == "wrap" and divisor.bit_count() == 1 and is_multiple(term.operands[0], divisor):
+        # Compilers extend a sign by shifting left and then right.
+        width, signed = term.value
+        narrower = width - divisor.bit_length() + 1
+        return wrap(_floor_divided(term.operands[0], divisor), narrower, signed)
+    whole = [(m, factor // divisor) for m, factor in term.summands if m and factor % divisor == 0]
+    outside = _sum(whole) + integers.quotient(int(term.offset), divisor)
+    rest = term - outside * divisor
+    if rest.constant is not None:
+        return outside + rest.constant // divisor
+    return outside + _limited(make("shifted", rest, number(divisor)))
+
+
+@lru_cache(maxsize=4096)
+def congruent(term: Term, width: int) -> Term:
+    """Returns a term with the same low `width` bits, and no wraps that leave those bits alone."""
+    if term.op == "wrap":
+        return congruent(term.operands[0], width) if term.value[0] >= width else term
+    if term.op == "select" and term.wraps:
+        condition, *values = term.operands
+        return _selected(condition, *(congruent(value, width) for value in values))
+    if term.op != "sum":
+        return term
+    if term.wraps:
+        term = mapped(term, lambda atom: congruent(atom, width))
+    half = 1 << (width - 1)
+    if all(-half < factor <= half for _, factor in term.summands):
+        return term
+    return _sum((m, half - (half - factor) % (2 * half)) for m, factor in term.summands)
+
+
+def wrap(term: Term, width: int, signed: bool) -> Term:
+    """Returns the low `width` bits of an integer, read as signed or unsigned."""
+    if term.constant is not None:
+        return number(integers.wrap(int(term.constant), width, signed))
+    if term.op == "wrap" and term.value[0] < width and (signed or not term.value[1]):
+        return term
+    if term.op == "data" and width >= 8 * term.value[1]:
+        return term
+    if term.op == "select" and all(value.constant is not None for value in term.operands[1:]):
+        condition, *values = term.operands
+        return _selected(condition, *(wrap(value, width, signed) for value in values))
+    inner = congruent(term, width)
+    if inner.constant is not None:
+        return wrap(inner, width, signed)
+    return _limited(make("wrap", inner, value=(width, signed)))
 
 
 def negation(condition: Term) -> Term:
@@ -211,11 +329,12 @@ def negation(condition: Term) -> Term:
 
 
 def every(conditions: Iterable[Term]) -> Term:
+    """Returns the condition that all of `conditions` hold."""
     return reduce(lambda a, b: call("and", a, b), conditions, ONE)
 
 
 def choice(condition: Term, chosen: Term, otherwise: Term) -> Term:
-    """`select` between two conditions, which is what `&&` and `||` become."""
+    """Returns `select` between two conditions, which is what `&&` and `||` become."""
     if otherwise is ZERO:
         return every([condition, chosen])
     if chosen is ZERO:
@@ -226,112 +345,141 @@ def choice(condition: Term, chosen: Term, otherwise: Term) -> Term:
 
 
 def negative(term: Term) -> Term:
-    """The condition `term < 0`."""
+    """Returns the condition `term < 0`."""
     return make("negative", term) if term.constant is None else number(term.constant < 0)
 
 
 def is_zero(term: Term) -> Term:
-    """The condition `term == 0`."""
-    if term.op == "select" and term.operands[2] is ZERO and term.operands[1].constant:
-        return negation(term.operands[0])  # A condition that went through an integer.
+    """Returns the condition `term == 0`."""
+    if term.op == "select" and any(value.constant is not None for value in term.operands[1:]):
+        condition, *values = term.operands  # A condition has gone through an integer.
+        return choice(condition, *map(is_zero, values))
     return make("zero", term) if term.constant is None else number(term.constant == 0)
 
 
-def below(a: Term, b: Term) -> Term:
-    """`a < b` without signs, where a negative `a` is huge."""
-    if a.uses & CARRIED:
-        return make("below", a, b)
-    if any(factor < 0 for factor in a.polynomial.values()):
-        return every([negation(negative(a)), negative(a - b)])
-    return negative(a - b)
-
-
 def conjuncts(condition: Term) -> list[Term]:
-    """Conditions that must all hold."""
-    if condition.op == "below":
-        a, b = condition.operands
-        return [negative(a - b)]
-    if condition.op == "and":
-        return [part for operand in condition.operands for part in conjuncts(operand)]
-    return [] if condition is ONE else [condition]
+    """Returns the conditions that must all hold for `condition` to hold."""
+    parts, pending = [], [condition]
+    seen = {ONE}
+    while pending:
+        if (part := pending.pop()) not in seen:
+            seen.add(part)
+            if part.op == "and":
+                pending += reversed(part.operands)
+            else:
+                parts.append(part)
+    return parts
 
 
 def first_failure(condition: Term, bit: int) -> Term:
-    """The least value of the variable `bit` for which `condition` is false."""
-    if condition.uses & DATA:
+    """Returns the least value of the variable `bit` for which `condition` is false."""
+    if condition.op == "entered" and condition.operands:
+        return first_failure(condition.operands[0], bit)
+    if condition.depends_on_data or condition.height > _MOST_HEIGHT:
         return make("undecided")
-    return make("first", condition, value=bit, binds=bit)
+    return make("first", condition, value=bit)
 
 
+def entered(guard: Term, line: int) -> Term:
+    """Returns the comparison `guard`, as the test that the loop on `line` has a first iteration.
+
+    It passes where it cannot be decided, and it follows a trip count that the user states.
+    """
+    if guard.constant is not None:
+        return guard
+    is_comparison = (guard.operands[0] if guard.op == "not" else guard).op in ("negative", "zero")
+    if guard.depends_on_data:
+        return make("entered", value=line)
+    return make("entered", guard, value=line) if is_comparison else guard
+
+
+@lru_cache(maxsize=4096)
 def line_in(term: Term, atom: Term) -> tuple[Term, Term] | None:
-    """`a` and `b` such that `term` is `a + b * atom`, where neither varies with `atom`."""
-    rest: list[tuple[Monomial, float]] = []
-    slope: list[tuple[Monomial, float]] = []
-    for monomial, factor in term.polynomial.items():
-        others = tuple(each for each in monomial if each is not atom)
-        if len(others) < len(monomial) - 1 or any(each.uses & atom.uses for each in others):
+    """Returns `a` and `b` such that `term` is `a + b * atom`, where neither varies with `atom`."""
+    rest: list[Summand] = []
+    slope: list[Summand] = []
+    for monomial, factor in term.summands:
+        others = tuple(other for other in monomial if other is not atom)
+        if len(others) < len(monomial) - 1 or any(other.uses & atom.uses for other in others):
             return None
         (rest if others == monomial else slope).append((others, factor))
     return total(rest), total(slope)
 
 
-def prior(comparison: Term) -> float:
-    """The chance of a comparison that cannot be decided.
-
-    One of an id with values that all work-items share is taken as a check of bounds that is met:
-    the id is below a limit that is no constant, and above one that is.
-    """
-    if comparison.op == "not":
-        return 1 - prior(comparison.operands[0])
-    parts = comparison.operands[0].polynomial.items() if comparison.op == "negative" else ()
-    varying = [(atom, f) for monomial, f in parts for atom in monomial if atom.uses & IDS]
-    signs = {f > 0 if atom.op == "variable" else None for atom, f in varying}
-    if signs not in ({True}, {False}):
-        return 0.5
-    rises = True in signs
-    has_limit = any(monomial and (factor > 0) != rises for monomial, factor in parts)
-    return float(rises == has_limit)
+def mapped(term: Term, replace: Callable[[Term], Term]) -> Term:
+    """Returns a sum with `replace` applied to each of its atoms."""
+    replaced = {atom: replace(atom) for atom in term.operands}
+    if all(new is old for old, new in replaced.items()):
+        return term
+    summands: list[Summand] = []
+    for monomial, factor in term.summands:
+        factors = tuple(replaced[atom] for atom in monomial)
+        if any(atom.op == "sum" for atom in factors):
+            summands += [(m, f * factor) for m, f in reduce(mul, factors).summands]
+        else:
+            summands.append((factors, factor))
+    return total(summands)
 
 
-_BUILDERS: Mapping[str, Callable[..., Term]] = {
-    "negative": negative,
-    "zero": is_zero,
-    "below": below,
-}
+class Rewriter:
+    """Rebuilds terms from their leaves up, and simplifies the results. A subclass says how."""
+
+    def __init__(self) -> None:
+        self._done: dict[Term, Term] = {}
+
+    def concerns(self, term: Term) -> bool:
+        """Whether anything in `term` may have to change."""
+        raise NotImplementedError
+
+    def __call__(self, term: Term) -> Term:
+        if not self.concerns(term):
+            return term
+        if term not in self._done:
+            # Addresses that differ by a constant share the work.
+            offset = term.offset
+            self._done[term] = self(term - offset) + offset if offset else self.rebuilt(term)
+        return self._done[term]
+
+    def rebuilt(self, term: Term) -> Term:
+        """Returns the operation of `term` on its rewritten operands."""
+        if term.op == "sum":
+            return mapped(term, self)
+        operands = tuple(map(self, term.operands))
+        if operands == term.operands:
+            return term
+        match term.op:
+            case "product":
+                return operands[0] * operands[1]
+            case "negative":
+                return negative(*operands)
+            case "zero":
+                return is_zero(*operands)
+            case "wrap":
+                return wrap(operands[0], *term.value)
+            case "first":
+                return first_failure(operands[0], term.value)
+            case "entered":
+                return entered(operands[0], term.value)
+            case "data":
+                return data(*operands, label=term.value[0], size=term.value[1])
+            case op if op in ON_NUMBERS or op in ON_RESIDUES:
+                return call(op, *operands)
+        return make(term.op, *operands, value=term.value)
 
 
-class Substitution:
-    """Replaces atoms in terms, and simplifies the results."""
+class Substitution(Rewriter):
+    """Replaces variables or carried values in terms."""
 
     def __init__(self, replacements: Mapping[Term, Term]) -> None:
         self._done = dict(replacements)
         self._mask = reduce(int.__or__, (atom.uses for atom in replacements), 0)
 
-    def __call__(self, term: Term) -> Term:
-        if not term.uses & self._mask:
-            return term
-        if term not in self._done:
-            self._done[term] = self._rebuilt(term)
-        return self._done[term]
-
-    def _rebuilt(self, term: Term) -> Term:
-        if term.op == "sum":
-            products = (reduce(Term.__mul__, map(self, m), number(c)) for m, c in term.value)
-            return total(part for product in products for part in product.polynomial.items())
-        if not term.operands:
-            return term
-        operands = tuple(map(self, term.operands))
-        if term.op in FUNCTIONS:
-            return call(term.op, *operands)
-        if term.op == "first":
-            return first_failure(operands[0], term.value)
-        if term.op in _BUILDERS:
-            return _BUILDERS[term.op](*operands)
-        return make(term.op, *operands, value=term.value, adds=DATA if term.op == "data" else 0)
+    def concerns(self, term: Term) -> bool:
+        return bool(term.uses & self._mask)
 
 
 def atoms(terms: Iterable[Term], op: str) -> list[Term]:
-    """The terms of one operation that occur in `terms`."""
+    """Returns the terms of one operation that occur in `terms`."""
     seen = dict.fromkeys(terms)
     pending = list(seen)
     while pending:

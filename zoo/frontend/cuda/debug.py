@@ -42,16 +42,16 @@ class DebugInformation:
             reference = fields.get("scope", "")
         return "::".join(reversed(names))
 
-    def _listed(self, reference: str, field: str) -> list[str]:
+    def listed(self, reference: str, field: str) -> list[str]:
         return re.findall(r"!\d+", self._nodes.get(self.fields(reference).get(field, ""), ""))
 
     def parameter_types(self, function: str) -> list[str]:
-        types = self._listed(self.fields(function).get("type", ""), "types")
+        types = self.listed(self.fields(function).get("type", ""), "types")
         return [self._spelling(type_) for type_ in types]
 
     def template_symbols(self, function: str) -> list[str]:
         """Return the symbols among the arguments of a function's template."""
-        arguments = (self._nodes[node] for node in self._listed(function, "templateParams"))
+        arguments = (self._nodes[node] for node in self.listed(function, "templateParams"))
         return GLOBAL_NAME.findall(" ".join(arguments))
 
     def _spelling(self, reference: str) -> str:

@@ -1,0 +1,323 @@
+"""Sums a product of conditions over ids and iterations, at a cost that their ranges do not set.
+
+The variables are summed one inside the other. For each, in this order:
+
+1. A condition that is linear in it cuts its range.
+2. If nothing else depends on it, its length is a factor. A short range is tried in full.
+3. If the conditions repeat, as `i % n == 0` does, one period stands for all.
+4. Interval arithmetic drops the stretches where a condition fails, and finds those where nothing
+   changes. The others are split, and split again, which finds the few values that matter.
+5. What is still open is sampled, and the sum comes with an estimate of its variance.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.analysis.work import terms
+from zoo.analysis.work.functions import Numbers, hashed
+from zoo.analysis.work.linear import LinearTest, linear_test
+from zoo.analysis.work.periods import period
+from zoo.analysis.work.points import PointSet, Positions
+from zoo.analysis.work.priors import prior
+from zoo.analysis.work.ranges import Ranges
+from zoo.analysis.work.terms import GLOBAL, GROUP, Term
+
+_SPLIT = 8
+"""The parts into which an open stretch is split."""
+_JITTER = 16
+"""The values around a stratum's middle among which its sample lies."""
+
+
+class Sum(NamedTuple):
+    """The sum for each launch, its largest part in a work-group and in a work-item."""
+
+    total: Numbers
+    group: Numbers
+    item: Numbers
+    variance: Numbers
+    """That of `total`, which is 0 where nothing was sampled."""
+
+
+class _Stretches(NamedTuple):
+    """Consecutive values of one variable. Each stretch belongs to the outer point `origin`."""
+
+    origin: Positions
+    low: Numbers
+    length: Numbers
+    copies: Numbers
+    """How many periods the stretch stands for."""
+    is_steady: NDArray[np.bool_]
+    """Whether any one of its values stands for all."""
+
+    def chosen(self, which: NDArray[np.bool_] | Positions) -> "_Stretches":
+        return _Stretches(*(column[which] for column in self))  # type: ignore[arg-type]
+
+
+class Samples(NamedTuple):
+    """Values of one variable. Each belongs to the outer point `origin`."""
+
+    origin: Positions
+    value: Numbers
+    weight: Numbers
+    """How many values each stands for."""
+    spread: Numbers
+    """What the variance of those values adds to that of the sum, as a factor."""
+    stretch: Positions
+
+
+@dataclass(frozen=True)
+class Level:
+    """One variable of a sum, at each of the points that the outer variables have made."""
+
+    bit: int
+    points: PointSet
+    extent: Numbers
+    """The length of its range after the cuts."""
+    share: Numbers
+    """The chance of the cuts that cannot be decided."""
+    samples: Samples | None = None
+    chance: Numbers | float = 1.0
+    """That of its other conditions, at each sample."""
+
+
+def as_cut(condition: Term, bit: int) -> LinearTest | None:
+    """Returns `condition` as a test that holds in one interval of the variable `bit`, if it is."""
+    test = linear_test(condition.operands[0] if condition.op == "entered" else condition, bit)
+    return None if test is None or test.has_hole else test
+
+
+def _places(counts: Positions) -> tuple[Positions, Positions]:
+    """Returns, for `counts[i]` copies of each i, that i and the number of the copy."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+
+
+def _folded(stretches: _Stretches, length: Numbers) -> _Stretches:
+    """Returns one period of each stretch, in two parts since the first may occur once more."""
+    origin, low, whole, _, is_steady = stretches
+    length = np.where(length < whole, length, whole)
+    copies, rest = np.divmod(whole, length)
+    parts = (origin, origin), (low, low + rest), (rest, length - rest), (copies + 1, copies)
+    folded = _Stretches(*(np.stack(pair, 1).ravel() for pair in (*parts, (is_steady,) * 2)))
+    return folded.chosen(folded.length > 0)
+
+
+def _split(stretches: _Stretches) -> _Stretches:
+    counts = np.minimum(stretches.length, _SPLIT).astype(np.intp)
+    owner, place = _places(counts)
+    parts = stretches.chosen(owner)
+    start, end = (np.floor(parts.length * (at / counts[owner])) for at in (place, place + 1))
+    return parts._replace(low=parts.low + start, length=end - start)
+
+
+def _merged(pieces: Sequence[_Stretches]) -> _Stretches:
+    """Returns the stretches in order, with open ones that touch joined."""
+    stretches = _Stretches(*map(np.concatenate, zip(*pieces, strict=True)))
+    stretches = stretches.chosen(np.lexsort((stretches.low, stretches.origin)))
+    origin, low, length, copies, is_steady = stretches
+    starts = np.ones(len(origin), bool)
+    starts[1:] = (np.diff(origin) != 0) | (np.diff(copies) != 0) | (np.diff(low) != length[:-1])
+    starts[1:] |= is_steady[1:] | is_steady[:-1]
+    return stretches.chosen(starts)._replace(
+        length=np.bincount(np.cumsum(starts) - 1, length) + 0.0
+    )
+
+
+def _sampled(stretches: _Stretches, most: Numbers, launch: Positions, seed: int) -> Samples:
+    """Returns each value of the open stretches if `most` allows it, and else stratified samples.
+
+    Strata narrow to single values at both ends, where edge cases lie.
+    """
+    origin, low, length, copies, is_steady = stretches
+    wanted = np.bincount(origin, length * ~is_steady, len(most))[origin]
+    allowed = np.maximum(np.floor(most[origin] / 2 * length / np.maximum(wanted, 1)), 1)
+    counts = np.where(is_steady, 1, np.where(wanted <= most[origin], length, allowed))
+    stretch, place = _places(counts.astype(np.intp))
+    origin, low, length, copies, is_steady = stretches.chosen(stretch)
+    if (counts == stretches.length).all():
+        return Samples(origin, low + place, copies, np.zeros(len(origin)), stretch)
+    counts = counts[stretch]
+    singles = np.minimum(counts // _SPLIT, _SPLIT)
+    share = np.clip((np.stack([place, place + 1]) - singles) / (counts - 2 * singles), 0, 1)
+    ease = share * share * share * (10 + share * (6 * share - 15))
+    start, end = np.round((length - counts) * ease) + place
+    width = end + 1 - start
+    # The number within the launch keeps a launch's samples the same in any company.
+    number = np.arange(len(origin)) - np.searchsorted(launch[origin], launch[origin])
+    window = np.where(counts < _SPLIT, width, np.minimum(width, _JITTER))
+    offset = np.floor((width - window) / 2 + hashed(seed, [number + 0.0], len(number)) * window)
+    spread = width * (width - 1) * copies**2 * ~is_steady
+    return Samples(origin, low + start + offset, width * copies, spread, stretch)
+
+
+def _largest(values: Numbers, origin: Positions, size: int) -> Numbers:
+    largest = np.zeros(size)
+    np.maximum.at(largest, origin, values)
+    return largest
+
+
+def _noise(values: Numbers, samples: Samples, is_tested: bool) -> Numbers:
+    """Returns each sample's part of the variance, from its difference to its neighbours."""
+    is_pair = np.diff(samples.stretch) == 0
+    steps = np.pad(np.diff(values) ** 2 * is_pair, 1)
+    sizes = np.bincount(samples.stretch)[samples.stretch]
+    noise = np.where(sizes > 1, (steps[1:] + steps[:-1]) / 4, values**2)
+    # A condition may hold at values that no sample hit, so allow for one more hit in each range.
+    typical = np.maximum(_largest(values, samples.origin, samples.origin[-1] + 1), 1)
+    is_empty = np.bincount(samples.origin, values)[samples.origin] == 0
+    unseen = typical[samples.origin] ** 2 / np.bincount(samples.origin)[samples.origin]
+    return np.asarray(samples.spread * (noise + unseen * (is_tested | is_empty)))
+
+
+class Summation:
+    """The sum of the product of `conditions` over the variables of `order`, outermost first.
+
+    Each variable runs from 0 to its `last` value in each launch, at most.
+    """
+
+    def __init__(
+        self, order: Sequence[int], conditions: Sequence[Term], last: Mapping[int, Numbers]
+    ) -> None:
+        self.order, self.conditions, self._last = order, conditions, last
+        self.cuts: dict[int, list[Term]] = {bit: [] for bit in order}
+        self.tests: dict[int, list[Term]] = {bit: [] for bit in order}
+        """The conditions of which each variable is the innermost, but for its cuts."""
+        self.tried = 0
+        """The variables whose values have to be tried."""
+        for condition in conditions:
+            bit = next(bit for bit in reversed(order) if bit & condition.uses)
+            is_cut = as_cut(condition, bit) is not None
+            (self.cuts if is_cut else self.tests)[bit].append(condition)
+            self.tried |= condition.uses & ~(bit * is_cut)
+
+    def cut(self, bit: int, points: PointSet) -> tuple[Numbers, Numbers, Numbers]:
+        """Returns a variable's first value, its number of values, and undecided cuts' chance."""
+        low, share = np.zeros(len(points)), np.ones(len(points))
+        high = self._last[bit][points.launch] + 1
+        for cut in self.cuts[bit]:
+            test = as_cut(cut, bit)
+            assert test
+            start, end = test.interval(points[test.start], points[test.slope])
+            if cut.op == "entered":
+                stated = points.stated(cut.value)
+                start, end = (np.where(np.isnan(stated), edge, np.nan) for edge in (start, end))
+                share = share * (stated != 0)
+            low, high = np.fmax(low, start), np.fmin(high, end)
+            if (undecided := np.isnan(end)).any():
+                share = np.where(undecided, share * prior(cut), share)
+        extent = np.maximum(high - low, 0)
+        return np.where(extent > 0, low, 0), extent, share
+
+    def levels(self, sizes: PointSet, budget: int, spread: int = 0) -> tuple[list[Level], PointSet]:
+        """Returns the levels of the sum and its innermost points, about `budget` for each launch.
+
+        The variables in `spread` are sampled all over their ranges, even where nothing changes.
+        """
+        levels, points, alive = [], sizes, np.ones(len(sizes), bool)
+        tried = self.tried | spread
+        for depth, bit in enumerate(self.order):
+            low, extent, share = self.cut(bit, points)
+            extent = np.where(alive & (share > 0), extent, 0)
+            alive = extent > 0
+            if not bit & tried:
+                levels.append(Level(bit, points, extent, share))
+                continue
+            inner = [self._last[b][points.launch] + 1 for b in self.order[depth + 1 :] if b & tried]
+            room = budget / np.maximum(np.bincount(points.launch, alive)[points.launch], 1)
+            fair = room ** (1 / (len(inner) + 1))
+            most = reduce(np.divide, (np.minimum(length, fair) for length in inner), room)
+            most = np.floor(np.clip(np.minimum(room, _SPLIT), most, None) + 1e-9).clip(1)
+            ones = np.ones(len(points))
+            stretches = _Stretches(np.arange(len(points)), low, extent, ones, ones < 0).chosen(
+                alive
+            )
+            if (extent > most).any():
+                stretches = self._narrowed(depth, points, stretches, most, bool(spread))
+            samples = _sampled(stretches, most, points.launch, bit)
+            inside = points.fix({bit: samples.value}, samples.origin)
+            chances = (np.nan_to_num(inside[test], nan=0.5) for test in self.tests[bit])
+            chance = reduce(np.multiply, chances, np.ones(len(inside)))
+            levels.append(Level(bit, points, extent, share, samples, chance))
+            points, alive = inside, chance > 0
+        return levels, points
+
+    def _narrowed(
+        self, depth: int, points: PointSet, stretches: _Stretches, most: Numbers, spread: bool
+    ) -> _Stretches:
+        """Returns the parts of the stretches in which the conditions can hold."""
+        bit, inner = self.order[depth], self.order[depth + 1 :]
+        conditions = [c for c in self.conditions if c.uses & bit and c not in self.cuts[bit]]
+
+        def ranges(of: _Stretches) -> Ranges:
+            outer = points.fix({}, of.origin)
+            box = {b: (np.zeros(len(outer)), self._last[b][outer.launch]) for b in inner}
+            return Ranges(outer, box | {bit: (of.low, of.low + of.length - 1)})
+
+        is_long = stretches.length > most[stretches.origin]
+        settled, pending = [stretches.chosen(~is_long)], stretches.chosen(is_long)
+        if not spread:
+            pending = _folded(pending, period(conditions, bit, ranges(pending)))
+        kept, whole = (
+            np.zeros(len(points)),
+            np.bincount(pending.origin, pending.length, len(points)),
+        )
+        while len(pending.origin):
+            bounds = ranges(pending)
+            may_hold = reduce(
+                np.logical_and, (~(bounds[c][1] <= 0) for c in conditions), pending.length > 0
+            )
+            is_steady = may_hold & bounds.ignores(conditions, bit)
+            settled.append(pending._replace(is_steady=is_steady & (not spread)).chosen(is_steady))
+            kept += np.bincount(pending.origin, is_steady, len(points))
+            pending = pending.chosen(may_hold & ~is_steady)
+            parts = np.bincount(pending.origin, minlength=len(points)) * _SPLIT
+            values = np.bincount(pending.origin, pending.length, len(points))
+            goes_on = ((kept + values > most) & (kept + parts <= most))[pending.origin]
+            goes_on &= pending.length > 1
+            if not self.tests[bit]:  # An inner loop's length that changes everywhere has no steps.
+                goes_on &= ((parts == _SPLIT) | (values < whole))[pending.origin]
+            settled.append(pending.chosen(~goes_on))
+            pending = _split(pending.chosen(goes_on))
+        return _merged(settled)
+
+    def total(self, sizes: PointSet, budget: int) -> Sum:
+        """Returns the sum for each point of `sizes`."""
+        levels, points = self.levels(sizes, budget)
+        one = np.ones(len(points))
+        inner = Sum(one, one, one, 0 * one)
+        for level in reversed(levels):
+            inner = self._over(level, inner)
+        return inner
+
+    def _over(self, level: Level, inner: Sum) -> Sum:
+        """Returns the sum over one variable, given that over the variables inside it."""
+        bit, samples, extent, size = level.bit, level.samples, level.extent, len(level.points)
+        if samples is None or not len(samples.origin):
+            inner = Sum(*np.zeros((4, size))) if samples else inner
+            total, group, item = (row * extent for row in inner[:3])
+            variance, passed = inner.variance * extent**2, np.ones(size)
+            largest = [row * (extent > 0) for row in inner[1:3]]
+        else:
+            origin, weight = samples.origin, samples.weight
+            rows = [row * level.chance for row in inner[:3]]
+            total, group, item = (np.bincount(origin, row * weight, size) for row in rows)
+            noise = inner.variance * (weight * level.chance) ** 2
+            if samples.spread.any():
+                noise = noise + _noise(rows[0], samples, bool(self.tests[bit]))
+            variance = np.bincount(origin, noise, size)
+            passed = np.bincount(origin, weight * (rows[0] > 0), size) / np.maximum(extent, 1)
+            largest = [_largest(row, origin, size) for row in rows[1:]]
+        if bit & terms.IDS:
+            item = largest[1]
+        if bit in GROUP:
+            group = largest[0]
+        elif bit in GLOBAL:
+            side = np.minimum(extent, level.points[terms.LOCAL_SIZE[GLOBAL.index(bit)]])
+            group = np.minimum(group, largest[0] * np.maximum(side * passed, 1))
+        share = level.share
+        return Sum(total * share, group * share, item * share, variance * share**2)

@@ -1,0 +1,173 @@
+"""How many lanes the warps that run some code occupy, for each work-item that runs it.
+
+A warp is a run of consecutive linear local ids. It runs code if any of its work-items does, and so
+it goes round a loop as often as its slowest one.
+"""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.analysis.work import terms
+from zoo.analysis.work.functions import Numbers
+from zoo.analysis.work.points import PointSet, Positions
+from zoo.analysis.work.sums import Summation
+from zoo.analysis.work.terms import GLOBAL, GROUP, LOCAL, Term, variable
+
+_SAMPLES = 1024
+"""The work-items of one launch whose warps are looked at."""
+_TOGETHER = 2048
+"""The warps that are evaluated in one pass, which bounds the memory."""
+_LARGEST_GROUP = 2**16
+
+
+def _lanes(
+    points: PointSet, ids: Sequence[Numbers], others: Mapping[int, Numbers], warp: int
+) -> tuple[PointSet, NDArray[np.bool_]]:
+    """Returns a point for each lane of some work-items' warps, and which lanes hold a work-item.
+
+    Each of `points` is a launch, `ids` are the work-items' global ids, and `others` are iterations.
+    """
+    sides = [points[side][:, None] for side in terms.LOCAL_SIZE]
+    groups = [np.floor(x[:, None] / side) for x, side in zip(ids, sides, strict=True)]
+    x, y, z = (ids[axis][:, None] - groups[axis] * sides[axis] for axis in range(3))
+    linear = np.floor((x + sides[0] * (y + sides[1] * z)) / warp) * warp + np.arange(warp)
+    row = np.floor(linear / sides[0])
+    plane = np.floor(row / sides[1])
+    local = linear - row * sides[0], row - plane * sides[1], plane
+    values = {bit: np.repeat(value, warp) for bit, value in others.items()}
+    for axis in range(3):
+        values[GROUP[axis]] = np.repeat(groups[axis], warp)
+        values[LOCAL[axis]] = local[axis].ravel()
+        values[GLOBAL[axis]] = (groups[axis] * sides[axis] + local[axis]).ravel()
+    return points.fix(values, np.repeat(np.arange(len(points)), warp)), plane < sides[2]
+
+
+@lru_cache(maxsize=4096)
+def _warps_in_box(shape: tuple[int, ...], box: tuple[tuple[int, int], ...], warp: int) -> int:
+    """Returns how many warps of a work-group have a work-item in a box of local ids."""
+    ids = np.arange(math.prod(shape)).reshape(shape[::-1])
+    return len(np.unique(ids[tuple(slice(*ends) for ends in reversed(box))] // warp))
+
+
+def _crossings(low: int, high: int, side: int) -> list[tuple[int, tuple[int, int]]]:
+    """Returns the ranges of local ids that a range of ids covers, and in how many work-groups."""
+    first, last = low // side, (high - 1) // side
+    if first >= last:
+        return [(1, (low - first * side, high - first * side))]
+    return [
+        (1, (low - first * side, side)),
+        (last - first - 1, (0, side)),
+        (1, (0, high - last * side)),
+    ]
+
+
+def _of_box(summation: Summation, sizes: PointSet, warp: int) -> Numbers:
+    """Returns the exact ratio where the conditions only cut each id's range."""
+    sides = np.array([sizes[side] for side in terms.LOCAL_SIZE])
+    lows, lengths = np.zeros_like(sides), sides.copy()
+    for bit in summation.order:
+        axis = (LOCAL + GLOBAL).index(bit) % 3
+        lows[axis], lengths[axis], _ = summation.cut(bit, sizes)
+    ratios = np.ones(len(sizes))
+    for launch in np.flatnonzero(lengths.all(axis=0)):
+        shape = tuple(map(int, sides[:, launch]))
+        ends = (map(int, row[:, launch]) for row in (lows, lows + lengths))
+        warps = 0
+        for crossing in itertools.product(*map(_crossings, *ends, shape)):
+            groups, box = zip(*crossing, strict=True)
+            warps += math.prod(groups) * _warps_in_box(shape, box, warp)
+        ratios[launch] = warps * warp / lengths[:, launch].prod()
+    return ratios
+
+
+def _is_tiled(sizes: PointSet, warp: int) -> NDArray[np.bool_]:
+    """Returns whether a launch's warps are all boxes of one shape."""
+    spans = np.cumprod([sizes[side] for side in terms.LOCAL_SIZE], axis=0)
+    is_even = ((spans % warp == 0) | (warp % spans == 0)).all(axis=0)
+    return np.asarray(is_even | (spans[2] <= warp))
+
+
+def _of_samples(
+    summation: Summation, last: Mapping[int, Numbers], sizes: PointSet, warp: int
+) -> Numbers:
+    """Returns the mean, over the work-items that run the code, of their warps' ratios."""
+    order, conditions = list(summation.order), summation.conditions
+    # In work-groups such as 10x10, an id that no condition reads still says where a warp begins.
+    unread = [b for b, whole in zip(LOCAL, GLOBAL, strict=True) if not (b | whole) & sum(order)]
+    last = {**last, **{bit: last[bit] * ~_is_tiled(sizes, warp) for bit in unread}}
+    summation = Summation([*unread, *order], conditions, last)
+    # An innermost loop that is only cut needs no samples: its warp runs the union of the ranges.
+    whole = 0 if order[-1] & (terms.IDS | summation.tried) else order[-1]
+    levels, points = summation.levels(sizes, _SAMPLES, sum(summation.order) - whole)
+    weight = np.ones(len(sizes))
+    for level in levels:
+        weight = weight * level.share
+        if level.samples:
+            weight = weight[level.samples.origin] * level.samples.weight * level.chance
+        else:
+            weight = weight * level.extent
+    ids = []
+    for axis, side in enumerate(terms.LOCAL_SIZE):
+        group, local, id_ = (
+            np.nan_to_num(points[variable(b[axis])]) for b in (GROUP, LOCAL, GLOBAL)
+        )
+        ids.append(group * points[side] + local + id_)
+    loops = [bit for bit in order if not bit & terms.IDS and bit != whole]
+
+    def ratios(chosen: Positions) -> Numbers:
+        iterations = {bit: points[variable(bit)][chosen] for bit in loops}
+        launches = sizes.fix({}, points.launch[chosen])
+        lanes, exists = _lanes(launches, [x[chosen] for x in ids], iterations, warp)
+        tests = (np.nan_to_num(lanes[c], nan=0.5) for c in conditions if not c.uses & whole)
+        chance = reduce(np.multiply, tests, exists.ravel() + 0.0)
+        low, length, share = summation.cut(whole, lanes) if whole else (0 * chance, 1, 1)
+        low, runs = (np.reshape(x, (-1, warp)) for x in (low, chance * share * length))
+        start = np.where(runs > 0, low, np.inf).min(axis=1)
+        together = np.where(runs > 0, low + runs, 0).max(axis=1) - start
+        return np.asarray(warp * np.clip(together / runs.sum(axis=1), 1 / warp, 1))
+
+    running = np.flatnonzero(weight > 0)
+    passes = np.split(running, range(_TOGETHER, len(running), _TOGETHER))
+    ratio = np.nan_to_num(np.concatenate([ratios(chosen) for chosen in passes]), nan=warp)
+    launch, weight = points.launch[running], weight[running]
+    items = np.bincount(launch, weight, len(sizes))
+    # Work-items that are too rare for any sample to hit have a warp each.
+    return np.where(items > 0, np.bincount(launch, weight * ratio, len(sizes)) / items, warp)
+
+
+def lanes_per_item(
+    summation: Summation, last: Mapping[int, Numbers], sizes: PointSet, warp: int
+) -> Numbers:
+    """Returns a ratio for each launch, which is 1 for full warps and `warp` for lone work-items."""
+    group = sizes[terms.GROUP_SIZE]
+    if not summation.order:
+        return np.asarray(np.ceil(group / warp) * warp / group)
+    is_box = not summation.tried and not sum(summation.order) & ~terms.ITEM_IDS
+    if is_box and group.max() <= _LARGEST_GROUP:
+        return _of_box(summation, sizes, warp)
+    return _of_samples(summation, last, sizes, warp)
+
+
+def distinct_in_warp(condition: Term, sizes: PointSet, warp: int) -> Numbers:
+    """Returns how many different data the lanes of one warp test in `condition`."""
+    if not condition.uses & terms.ITEM_IDS:
+        return np.ones(len(sizes))
+    sources, pending, seen = [], [condition], {condition}
+    while pending:
+        term = pending.pop()
+        if not term.depends_on_data:
+            sources.append(term)
+            continue
+        new = [part for part in term.operands if part.uses & terms.ITEM_IDS and part not in seen]
+        seen.update(new)
+        pending += new
+    middle = [np.floor(sizes[size] / 2) for size in terms.GLOBAL_SIZE]
+    iterations = terms.bits(condition.uses & ~terms.IDS & ~terms.DATA)
+    lanes, _ = _lanes(sizes, middle, {bit: np.ones(len(sizes)) for bit in iterations}, warp)
+    values = np.sort(np.reshape([lanes[source] for source in sources], (-1, len(sizes), warp)))
+    return np.asarray(1.0 + (np.diff(values) != 0).sum(axis=-1).max(axis=0, initial=0))
