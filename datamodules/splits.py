@@ -55,7 +55,7 @@ def _joined(rows: Sequence[Row], names: Sequence[str]) -> list[set[str]]:
 def kernels(rows: Sequence[Row]) -> list[str]:
     """Each row's group: the least code among the versions of its kernel."""
     codes = [row.code for row in rows]
-    least = {}
+    least: dict[str, str] = {}
     for group in _joined(rows, codes):
         least |= dict.fromkeys(group, min(group))
     return [least[code] for code in codes]

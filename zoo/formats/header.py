@@ -11,8 +11,8 @@ from zoo.system.words import natural
 COSTS = ("runtime", "energy")
 AUX = ("transfer", "wgsize")
 LAUNCH = ("global", "local", "args")
-NAMED = ("source", "kernel", "application", "suite", "flags", "unit", "format_version", *AUX)
-NAMED += ("space",)
+GROUPS = ("application", "suite", "space")
+NAMED = ("source", "kernel", *GROUPS, "flags", "unit", "format_version", *AUX)
 EXAMPLE = "source,kernel,runtime_cpu,runtime_gpu"
 MOST_CHOICES = 256
 MOST_COLUMNS = 2000
