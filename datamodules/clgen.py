@@ -90,6 +90,11 @@ class Clgen(DataModule):
             path: _INTEGER.findall(_SIGNATURE.findall(source.text)[0])
             for path, source in self._sources.items()
         }
+        # Ten pairs of files differ only in their white space.
+        twins = {"".join(source.text.split()): path for path, source in self._sources.items()}
+        families = {
+            path: (twins["".join(source.text.split())],) for path, source in self._sources.items()
+        }
         rows = []
         lines = fetch(TIMINGS[platform]).read_text("utf-8").splitlines()
         for index, line in enumerate(csv.DictReader(lines)):
@@ -105,6 +110,7 @@ class Clgen(DataModule):
                     application=path,
                     aux={"transfer": float(transfer), "wgsize": float(group)},
                     launch=Launch((size,), (group,), args, transfer),
+                    families=families[path],
                 )
             )
         return Table(platform, ("CPU", "GPU"), tuple(rows), unit="ms")
