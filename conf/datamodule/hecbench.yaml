@@ -1,0 +1,1 @@
+_target_: zoo.datamodules.hecbench.datamodule.HecBench
