@@ -1,18 +1,28 @@
 """All data sets that know their launches, as one: what the shipped `roofline` learns from."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from zoo.datamodules.base import DataModule
 from zoo.datamodules.clgen import Clgen
+from zoo.datamodules.convolution import Convolution
 from zoo.datamodules.fpga_energy import FpgaEnergy
+from zoo.datamodules.gemm import Gemm
+from zoo.datamodules.hecbench.datamodule import HecBench
+from zoo.datamodules.polybench import Polybench
 from zoo.datamodules.pyschedcl import PySchedCl
+from zoo.datamodules.relatives import across_data_sets
 from zoo.datamodules.starter.datamodule import Starter, StarterCalibrated
 from zoo.devices.profile import Profile
 from zoo.kernel import Kernel
 from zoo.representations.base import Features, Representation, Value
 from zoo.table import SYSTEM, Row, Table
+
+POOL = "pool"
+"""The platform that has every data set, and a choice for every device."""
 
 
 class _TwoGpus(FpgaEnergy):
@@ -47,69 +57,143 @@ class _TwoGpus(FpgaEnergy):
         ]
 
 
-class Launches(DataModule):
-    """Each row was timed on one of several pairs of devices, which its input `system` tells.
+class _System(NamedTuple):
+    """One platform of a data set."""
 
-    The platform only decides which of CLgen's pairs is the first, and so a checkpoint's default.
+    suite: str
+    """Systems that timed the same kernels have the same suite."""
+    data: DataModule
+    platform: str
+    prefix: str = ""
+    """Tells its devices from another system's that have the same names."""
+
+    @property
+    def devices(self) -> tuple[Profile, ...]:
+        return self.data.devices(self.platform)
+
+    @property
+    def choices(self) -> list[str]:
+        return [self.prefix + device.name for device in self.devices]
+
+
+def _related(rows: Sequence[Row]) -> tuple[Row, ...]:
+    """Numbers the rows, and adds the families that tie programs of different suites together."""
+    programs = {(row.suite, row.application.lower()) for row in rows}
+    suites_with = Counter(program for _, program in programs)
+    families = {
+        program: across_data_sets(program) + (program,) * (count > 1)
+        for program, count in suites_with.items()
+    }
+    return tuple(
+        replace(row, index=index, families=row.families + families[row.application.lower()])
+        for index, row in enumerate(rows)
+    )
+
+
+class Launches(DataModule):
+    """Each data set is a suite. `sample` and `seed` are those of the two large tuning spaces.
+
+    `task=runtime` runs on the platform `pool`, where a row has the times of a few of the devices.
+    A task that picks one of two devices gets the data sets of pairs, and a row's input `system`
+    tells its pair. There the platform only decides which of CLgen's pairs is the first, and so a
+    checkpoint's default.
     """
 
-    credit = " ".join(each.credit for each in (Clgen, PySchedCl, Starter, FpgaEnergy))
-    default_task = "devmap"
-    platforms = Clgen.platforms
+    credit = " ".join(
+        data.credit
+        for data in (Clgen, PySchedCl, Starter, FpgaEnergy, Gemm, Convolution, Polybench, HecBench)
+    )
+    platforms = (*Clgen.platforms, POOL)
 
-    def __init__(self) -> None:
+    def __init__(self, sample: int | Literal["all"] = 1000, seed: int = 0) -> None:
         super().__init__()
-        self._sets: Mapping[str, DataModule] = {
-            "clgen": Clgen(),
-            "pyschedcl": PySchedCl(),
-            "starter": Starter(),
-            "starter_calibrated": StarterCalibrated(),
-            "two_gpus": _TwoGpus(),
+        clgen = Clgen()
+        self._pairs = [
+            *(_System("clgen", clgen, platform) for platform in clgen.platforms),
+            _System("pyschedcl", PySchedCl(), "pyschedcl"),
+            _System("starter", Starter(), "pocl"),
+            _System("starter", StarterCalibrated(), "pocl", "calibrated_"),
+            _System("two_gpus", _TwoGpus(), "k620_gtx980"),
+        ]
+        self._others = [
+            _System(data.platforms[0], data, data.platforms[0])
+            for data in (Gemm(sample, seed), Convolution(sample, seed), Polybench(), HecBench())
+        ]
+        self._tables: dict[str, Table] = {}
+
+    def platforms_for(self, task: str) -> tuple[str, ...]:
+        return (POOL,) if task == "runtime" else Clgen.platforms
+
+    def _systems(self, platform: str) -> list[_System]:
+        if self._check_platform(platform) == POOL:
+            return [*self._pairs, *self._others]
+        return sorted(self._pairs, key=lambda system: system.platform != platform)
+
+    def _data(self, suite: str) -> DataModule:
+        return next(system.data for system in self._systems(POOL) if system.suite == suite)
+
+    def _pooled_devices(self) -> dict[str, Profile]:
+        return {
+            choice: replace(device, name=choice)
+            for system in self._systems(POOL)
+            for choice, device in zip(system.choices, system.devices, strict=True)
         }
 
-    def _systems(self, platform: str) -> list[tuple[str, str]]:
-        self._check_platform(platform)
-        systems = [(name, own) for name, data in self._sets.items() for own in data.platforms]
-        return sorted(systems, key=lambda system: system[1] != platform)
+    def _joined(self, platform: str) -> Table:
+        choices = tuple(self._pooled_devices()) if platform == POOL else ("CPU", "GPU")
+        rows = []
+        for number, system in enumerate(self._systems(platform)):
+            timed = system.choices if platform == POOL else choices
+            for row in system.data.table(system.platform).rows:
+                costs = dict(zip(timed, row.costs, strict=True))
+                rows.append(
+                    replace(
+                        row,
+                        code=f"{system.suite}/{row.code}",
+                        costs=tuple(costs.get(choice, math.nan) for choice in choices),
+                        suite=system.suite,
+                        aux=row.aux if platform == POOL else {**row.aux, SYSTEM: number},
+                    )
+                )
+        return Table(platform, choices, _related(rows), unit="ms")
 
     def table(self, platform: str) -> Table:
-        rows: list[Row] = []
-        for system, (name, own) in enumerate(self._systems(platform)):
-            rows += [
-                replace(
-                    row,
-                    index=index,
-                    code=f"{name}/{row.code}",
-                    suite=name,
-                    aux={**row.aux, SYSTEM: system},
-                )
-                for index, row in enumerate(self._sets[name].table(own).rows, len(rows))
-            ]
-        return Table(platform, ("CPU", "GPU"), tuple(rows), unit="ms")
+        if platform not in self._tables:
+            self._tables[platform] = self._joined(platform)
+        return self._tables[platform]
 
     def kernels(self, codes: Sequence[str]) -> list[Kernel]:
-        parts = (code.split("/", 1) for code in codes)
-        return [self._sets[name].kernels([code])[0] for name, code in parts]
+        by_suite: dict[str, list[str]] = {}
+        for suite, code in (code.split("/", 1) for code in codes):
+            by_suite.setdefault(suite, []).append(code)
+        kernels = {
+            f"{suite}/{code}": kernel
+            for suite, plain in by_suite.items()
+            for code, kernel in zip(plain, self._data(suite).kernels(plain), strict=True)
+        }
+        return [kernels[code] for code in codes]
 
     def represent(self, representation: Representation, rows: Sequence[Row]) -> list[Value]:
         values: dict[int, Value] = {}
-        for system in dict.fromkeys(row.aux[SYSTEM] for row in rows):
-            own = {at: row for at, row in enumerate(rows) if row.aux[SYSTEM] == system}
-            plain = [replace(row, code=row.code.split("/", 1)[1]) for row in own.values()]
-            found = self._sets[plain[0].suite].represent(representation, plain)
-            values |= dict(zip(own, found, strict=True))
-        return [values[at] for at in range(len(rows))]
+        for suite in dict.fromkeys(row.suite for row in rows):
+            positions = [position for position, row in enumerate(rows) if row.suite == suite]
+            plain = [replace(rows[p], code=rows[p].code.split("/", 1)[1]) for p in positions]
+            represented = self._data(suite).represent(representation, plain)
+            values |= dict(zip(positions, represented, strict=True))
+        return [values[position] for position in range(len(rows))]
 
     def checksums(self) -> Mapping[str, str]:
-        return {
-            name: sum_ for data in self._sets.values() for name, sum_ in data.checksums().items()
-        }
+        sets = (system.data for system in self._systems(POOL))
+        return {name: sha256 for data in sets for name, sha256 in data.checksums().items()}
 
     def devices(self, platform: str) -> tuple[Profile, ...]:
-        systems = self._systems(platform)
-        return tuple(device for name, own in systems for device in self._sets[name].devices(own))
+        if platform == POOL:
+            return tuple(self._pooled_devices().values())
+        return tuple(device for system in self._systems(platform) for device in system.devices)
 
     def notes(self, table: Table) -> list[str]:
+        if table.platform == POOL:
+            return ["Most of these rows are CLgen's small kernels. Judge a model on each suite."]
         return [
             "Most of these rows are CLgen's small kernels, and in some CPU and GPU only stand for "
             "the first and the second device of a pair. Judge a model on each data set alone."
