@@ -21,8 +21,17 @@ TYPE_REFERENCE, FIELD_REFERENCE, LABEL_REFERENCE = 43, 47, 48
 UNEXPOSED, REFERENCE, MEMBER, CALL, PARENTHESES = 100, 101, 102, 103, 111
 UNARY, BINARY, COMPOUND_ASSIGNMENT = 112, 114, 115
 LABEL, BLOCK, DECLARATIONS = 201, 202, 231
-TAGS = (2, 3, 5)
-"""Of a struct, a union and an enum."""
+CONSTRUCTOR = 24
+DEVICE_ATTRIBUTE, GLOBAL_ATTRIBUTE, CONSTANT_ATTRIBUTE, SHARED_ATTRIBUTE = 413, 414, 412, 416
+TAGS = (2, 3, 4, 5)
+"""Of a struct, a union, a class and an enum."""
+FUNCTIONS = (FUNCTION, 21, CONSTRUCTOR, 25, 26)
+"""With a class's methods, destructor and conversions."""
+ALIASES = (TYPEDEF, 36)
+REFERENCES = (TYPE_REFERENCE, 45, 46, FIELD_REFERENCE, LABEL_REFERENCE, 50)
+"""With those to a template, a namespace, and a variable that a lambda captures."""
+TEMPLATE_PARTS = range(27, 33)
+"""A template's parameters, and the template itself."""
 CODE = range(100, 300)
 """Expressions and statements."""
 
@@ -30,11 +39,13 @@ CODE = range(100, 300)
 _POINTER, _BLOCK_POINTER, _RECORD, _ENUM = 101, 102, 105, 106
 _FUNCTIONS, _ARRAYS, _VECTORS = (110, 111), (112, 114, 115), (113, 176)
 _PIPE, _ATOMIC = 120, 177
+_REFERENCES, _UNRESOLVED = (103, 104), (1, 26, 117, 118)
 
 _SPACES = {1: "global", 2: "local", 3: "constant"}
 _QUALIFIER = re.compile(
     r"\b(const|volatile|restrict|__(private|generic|global|local|constant))\b ?"
 )
+_CUDA_VECTOR = re.compile(r"u?(char|short|int|long|longlong|float|double)[1-4]")
 _POSTFIX = (1, 2)
 
 
@@ -46,6 +57,9 @@ def _library() -> Any:
     for name, result, *arguments in (
         ("visitChildren", number, cursor, _VISITOR, ctypes.py_object),
         ("getCursorReferenced", cursor, cursor),
+        ("getCursorDefinition", cursor, cursor),
+        ("CXXMethod_isDefaulted", number, cursor),
+        ("Location_isInSystemHeader", number, cindex.SourceLocation),
         ("getCursorType", type_, cursor),
         ("getCanonicalType", type_, type_),
         ("getPointeeType", type_, type_),
@@ -82,9 +96,15 @@ _COLLECT = _VISITOR(_collect)
 
 def parse(text: bytes, standard: str, path: str) -> Any:
     """The translation unit of preprocessed OpenCL C. `path` is for the message."""
-    flags = language_flags(standard)
+    return parse_with(language_flags(standard), "kernel.cl", text, path)
+
+
+def parse_with(flags: list[str], name: str, text: bytes, path: str, header: bool = False) -> Any:
+    """The translation unit of a file called `name`. A `header` is one to precompile."""
+    options = cindex.TranslationUnit.PARSE_INCOMPLETE if header else 0
     try:
-        return cindex.Index.create().parse("kernel.cl", flags, [("kernel.cl", text)])
+        index = cindex.Index.create(excludeDecls=True)
+        return index.parse(name, flags, [(name, text)], options)
     except cindex.TranslationUnitLoadError as error:
         raise UserError(f"The parser crashed on {path}. Simplify it.") from error
 
@@ -105,6 +125,19 @@ def kind_of(cursor: Cursor) -> int:
 
 def referenced(cursor: Cursor) -> Cursor:
     return _library().clang_getCursorReferenced(cursor)
+
+
+def definition(declaration: Cursor) -> Cursor:
+    return _library().clang_getCursorDefinition(declaration)
+
+
+def is_defaulted(function: Cursor) -> bool:
+    """Whether the compiler writes it, as it does a struct's copy."""
+    return bool(_library().clang_CXXMethod_isDefaulted(function))
+
+
+def is_in_library(location: Any) -> bool:
+    return bool(_library().clang_Location_isInSystemHeader(location))
 
 
 def initialiser(variable: Cursor) -> list[Cursor]:
@@ -177,6 +210,12 @@ def _describe(type_: Any) -> str:
         return f"{space}{element}{cindex.conf.lib.clang_getNumElements(type_)}"
     if kind == _ATOMIC:
         return f"{space}atomic_{_describe(library.clang_Type_getValueType(type_))}"
+    if kind in _REFERENCES:
+        return f"{_describe(library.clang_getPointeeType(type_))}&"
     named = {_RECORD: "struct", _ENUM: "enum", _PIPE: "pipe", _BLOCK_POINTER: "block"}
-    name = named.get(kind) or _QUALIFIER.sub("", type_.spelling).strip()
-    return space + name.replace("unsigned ", "u").replace("signed ", "")
+    name = _QUALIFIER.sub("", type_.spelling).strip()
+    if not _CUDA_VECTOR.fullmatch(name):
+        name = "type" if kind in _UNRESOLVED else named.get(kind, name)
+    return space + name.replace("_Float16", "half").replace("long long", "long").replace(
+        "unsigned ", "u"
+    ).replace("signed ", "")

@@ -16,6 +16,8 @@ class Language:
     """Whether a file is a whole C++ program, which `zoo.frontend.cuda` reads."""
     macros: tuple[str, ...] = ()
     """What its usual compiler defines, as `NAME=VALUE`."""
+    headers: tuple[str, ...] = ()
+    """Those that it reads before a source."""
     item: str = "work-item"
     group: str = "work-group"
     group_memory: str = "local memory"
@@ -39,6 +41,7 @@ HIP = replace(
     CUDA,
     title="HIP",
     suffixes=(".hip",),
+    headers=("hip/hip_runtime.h",),
     macros=("__HIPCC__=1", "__HIP__=1", "__HIP_DEVICE_COMPILE__=1", "__HIP_PLATFORM_AMD__=1"),
 )
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from string import ascii_lowercase
 
 from zoo.frontend.builtins import FUNCTIONS
-from zoo.frontend.syntax import Syntax, load_syntax
+from zoo.frontend.syntax import load_syntax
+from zoo.frontend.tree import Syntax
 from zoo.kernel import Kernel
 from zoo.representations.base import SourceRepresentation, Tokens
 
@@ -38,7 +39,7 @@ _SPELLINGS = {
     **{f"u{word}": f"unsigned {word}" for word in ("char", "short", "int", "long")},
 }
 """The one spelling of each keyword that has several."""
-_ATTRIBUTE = ("__attribute__", "__attribute")
+_ATTRIBUTE = ("__attribute__", "__attribute", "__launch_bounds__", "__align__")
 _LEXEME = re.compile(
     rb"(?P<skipped>^[ \t]*#[^\n]*)"
     rb"|(?P<literal>\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])*'|\.?\d(?:[eEpP][-+]|[\w.])*)"

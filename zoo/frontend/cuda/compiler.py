@@ -26,14 +26,15 @@ _EMIT = (
 )
 _MESSAGE = re.compile(r"^(?:(.*?):(\d+):(\d+): |[\w.+-]+: )?(?:fatal )?(error|note): (.*)$", re.M)
 _USE = re.compile(r"requested here|required here|called by|^in call to|^while substituting")
-_DAMAGED = re.compile(r"error: .*(precompiled|PCH|AST) (file|header)")
 _NOT_COUNTED = {
     r"\basm\b|PTX": "Inline PTX is not counted. Write the instruction in C++, or as an intrinsic.",
     r"'(nvcuda|wmma|rocwmma)'": "Tensor cores are not counted.",
     r"'(texture|surface|(tex|surf)(\dD|Cubemap)\w*)'": "Textures are not counted. Read a buffer.",
-    r"'(cub|hipcub|thrust|(cu|hip)rand\w*)'": "Libraries such as CUB and cuRAND are not counted.",
+    r"'(cub|hipcub|thrust|(cu|hip)rand\w*)(::\w+)?'": "Of libraries, only CUB's reductions are counted.",
 }
 _SHOWN = 12
+_VERSION = 1
+"""Raised whenever a program would compile to something else."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Compiled:
     entries: list[Entry]
     absent: Mapping[str, Error | None]
     """Each declared kernel without code: its error, or None for a template that has no instance."""
+    templates: list[str]
+    """The kernel templates that it declares, with their namespaces."""
     missing: tuple[str, ...]
     """The headers that were read as empty."""
     probed: str | None
@@ -81,17 +84,14 @@ def _refusal(source: Source, what: str, error: Error, missing: tuple[str, ...]) 
     )
 
 
-def _clang(source: Source, settings: flags.Settings, text: str, again: bool = False) -> ClangResult:
-    header = headers.prepare(settings.standard, again).header
+def _clang(source: Source, settings: flags.Settings, text: str) -> ClangResult:
+    header = headers.prepare(settings.standard).header
     arguments = [
         *(*headers.clang_flags(settings.standard), *MESSAGES, *_EMIT),
         *("-Xclang", "-include-pch", "-Xclang", str(header), "-Xclang", "-fno-validate-pch"),
         f"-ffp-contract={'on' if settings.fuses else 'off'}",
     ]
-    run = run_clang(arguments, text, header.parent, source.path)
-    return (
-        _clang(source, settings, text, True) if _DAMAGED.search(run.messages) and not again else run
-    )
+    return run_clang(arguments, text, header.parent, source.path)
 
 
 def _compile(source: Source, instance: str) -> Compiled:
@@ -118,13 +118,20 @@ def _compile(source: Source, instance: str) -> Compiled:
         if name not in present and (is_template or name in lost)
     }
     return Compiled(
-        pruned.outline.text, ir, entries, absent, program.missing, probed, lost.get("__zoo_named")
+        pruned.outline.text,
+        ir,
+        entries,
+        absent,
+        pruned.templates,
+        program.missing,
+        probed,
+        lost.get("__zoo_named"),
     )
 
 
 def compiled(source: Source, instance: str = "") -> Compiled:
     """Return a program with the kernels that its host launches, or with a template's `instance`."""
-    entry = cache.entry(cache.fingerprint(source), "cuda", instance)
+    entry = cache.entry(cache.fingerprint(source), "cuda", _VERSION, instance)
     if stored := cache.load(entry):
         return Compiled(**stored | {"entries": [Entry(**kernel) for kernel in stored["entries"]]})
     program = _compile(source, instance)
@@ -161,6 +168,7 @@ def _matches(program: Compiled, name: str) -> list[Entry]:
     is_instance = "<" in plain or f"{names.identifier(name)}I" in name.removeprefix(stem)
     for fits in (
         lambda entry: name in (entry.name, entry.symbol),
+        lambda entry: names.signature(entry.name) == names.signature(name),
         lambda entry: names.without_parameters(entry.name) == plain,
         lambda entry: not is_instance and f"::{names.stem(entry.name)}".endswith(f"::{stem}"),
     ):
@@ -181,7 +189,9 @@ def find(kernel: Kernel) -> tuple[Compiled, Entry]:
     entries = _matches(program, name)
     # The host may not launch this instance, or another instance may have failed for both.
     if names.INSTANCE.fullmatch(plain) and all(entry.error for entry in entries):
-        probed = compiled(source, plain)
+        # A name may leave out its namespaces.
+        scopes = [s for s in program.templates if f"::{s}".endswith(f"::{stem}")]
+        probed = compiled(source, plain.replace(stem, scopes[0], 1) if len(scopes) == 1 else plain)
         if instances := [entry for entry in probed.entries if entry.name == probed.probed]:
             program, entries = probed, instances
         elif error := probed.absent.get(names.identifier(name)) or probed.probe_error:

@@ -7,13 +7,6 @@ from zoo.frontend.program import GLOBAL_NAME
 
 _NODE = re.compile(r"^(!\d+) = (.*)$", re.M)
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
-_OPENCL_TYPES = {
-    "signed char": "char",
-    "long long": "long",
-    "unsigned long long": "ulong",
-    "_Float16": "half",
-    "__bf16": "bfloat16",
-}
 
 
 class DebugInformation:
@@ -55,11 +48,11 @@ class DebugInformation:
         return GLOBAL_NAME.findall(" ".join(arguments))
 
     def _spelling(self, reference: str) -> str:
-        """Return a type as OpenCL C writes it, without typedefs and qualifiers."""
+        """Return a type without typedefs and qualifiers."""
         fields = self.fields(reference)
         tag, name = fields.get("tag", ""), fields.get("name", "")
         if tag.endswith(("pointer_type", "reference_type")):
             return self._spelling(fields.get("baseType", "")) + "*"
         if "baseType" in fields:
             return self._spelling(fields["baseType"])
-        return _OPENCL_TYPES.get(name, name.replace("unsigned ", "u")) or "void"
+        return name or "void"

@@ -5,7 +5,7 @@ import hashlib
 import re
 import tempfile
 import threading
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from zoo.errors import UserError
@@ -68,8 +68,8 @@ def clang_flags(standard: str) -> list[str]:
 
 @functools.cache
 def digest() -> str:
-    """A hash of these headers, and of the code that turns them and a program into IR."""
-    files = sorted(path for path in INCLUDE.parent.rglob("*") if path.suffix in (".h", ".py"))
+    """A hash of the prelude and the toolkit's headers."""
+    files = sorted(path for path in INCLUDE.parent.rglob("*") if path.suffix in (".h", ".cuh"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
@@ -92,6 +92,22 @@ def place(standard: str) -> Path:
     return folder
 
 
+def _stamp(path: Path) -> Path:
+    """Return the name of an empty file that says that `path` was written as it is now."""
+    status = path.stat()
+    return path.with_name(f"{path.name}.{status.st_size}.{status.st_mtime_ns}")
+
+
+def keep(path: Path, content: bytes) -> None:
+    write_atomically(path, content)
+    write_atomically(_stamp(path), b"")
+
+
+def is_whole(path: Path) -> bool:
+    """Whether a file is as `keep` left it. A compiler would crash on a damaged header."""
+    return path.exists() and _stamp(path).exists()
+
+
 def _run(standard: str, arguments: list[str], text: str) -> toolchain.ClangResult:
     run = toolchain.run_clang(
         [*clang_flags(standard), *arguments],
@@ -108,12 +124,12 @@ def _run(standard: str, arguments: list[str], text: str) -> toolchain.ClangResul
     return run
 
 
-def prepare(standard: str, again: bool = False) -> Prepared:
+def prepare(standard: str) -> Prepared:
     """Return the prepared files, which take some seconds to make where they are missing."""
     with _preparing:
         folder = place(standard)
         prepared = Prepared(folder / "macros.h", folder / "prelude.pch")
-        if not again and prepared.macros.exists() and prepared.header.exists():
+        if all(map(is_whole, astuple(prepared))):
             return prepared
         prelude = f'#include "{PRELUDE}"\n'
         listed = _run(standard, ["-E", "-dM"], prelude).output
@@ -124,6 +140,6 @@ def prepare(standard: str, again: bool = False) -> Prepared:
         macros |= {name: f"#define {name} {name}\n" for name in keywords}
         forgotten = "".join(f"#undef {name}\n" for name in macros if name not in keywords)
         precompile = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates"]
-        write_atomically(prepared.header, _run(standard, precompile, prelude + forgotten).data)
-        write_atomically(prepared.macros, "".join(macros.values()))
+        keep(prepared.header, _run(standard, precompile, prelude + forgotten).data)
+        keep(prepared.macros, "".join(macros.values()).encode())
         return prepared

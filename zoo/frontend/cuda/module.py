@@ -21,6 +21,7 @@ _LOOP = re.compile(r", !llvm\.loop !\d+")
 _REFUSED = re.compile(r"@__zoo_refused\(i32 (?:noundef )?(\d+)\)")
 _ASSEMBLY = re.compile(r'call [^@"\n]* asm (?:\w+ )*"(?!")[^\n]*')
 _ARGUMENT = re.compile(r"[(,] ?(ptr addrspace\(1\))?(?:[^,()]|\([^()]*\))*? %\d+(?=[,)])")
+_OPENCL_TYPES = {"unsigned ": "u", "signed ": "", "long long": "long", "_Float16": "half"}
 _PROBE = "__zoo_named<"
 
 
@@ -66,6 +67,12 @@ def _error(function: str, errors: Sequence[Error], debug: DebugInformation) -> E
     return None
 
 
+def _in_opencl(type_: str) -> str:
+    for cpp, opencl in _OPENCL_TYPES.items():
+        type_ = type_.replace(cpp, opencl)
+    return type_
+
+
 def _described(
     head: str,
     types: Sequence[str],
@@ -76,7 +83,7 @@ def _described(
     spaces = [f"i32 {int(bool(pointer))}" for pointer in _ARGUMENT.findall(head)]
     metadata = {
         "kernel_arg_addr_space": spaces,
-        "kernel_arg_base_type": [f'!"{type_}"' for type_ in types],
+        "kernel_arg_base_type": [f'!"{_in_opencl(type_)}"' for type_ in types],
         **{name: [f"i32 {number}" for number in attributes[name]] for name in attributes},
     }
     attached = "".join(f"!{name} {node(', '.join(items))} " for name, items in metadata.items())

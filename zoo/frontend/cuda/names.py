@@ -3,13 +3,15 @@
 import re
 
 _SPACE = re.compile(r"(?<![\w$]) | (?![\w$])")
-_ANONYMOUS = re.compile(r"(\(anonymous namespace\)|<unnamed>)::")
+_INVISIBLE = re.compile(r"(\(anonymous namespace\)|<unnamed>)::|^__nv_static_\w+?(?=_Z[N\d])")
+"""A namespace without a name, and what nvcc puts before the symbol of a static kernel."""
 _TRUTH = {"(bool)0": "false", "(bool)1": "true"}
 _CAST = re.compile(r"\((?:unsigned |signed |long )*(?:char|short|int|long)\)(?=-?\d)")
 _SUFFIX = re.compile(r"\b(\d+)[uUlL]+\b")
 _TYPES = {"_Float16": "__half", "__bf16": "__nv_bfloat16"}
 _LAMBDA = re.compile(r"\(lambda at [^()]*?(\d+):\d+\)")
 _PARAMETERS = re.compile(r"\((?:[^()]|\([^()]*\))*\)$")
+_QUALIFIER = re.compile(r" ?\b(const|volatile|__restrict__|__restrict)\b ?")
 _MANGLED_PART = re.compile(r"L?(\d+)")
 INSTANCE = re.compile(r"[\w:]+<[-+*/%\w:<>,()&. ]*>")
 """What may be compiled to find the kernel that it stands for."""
@@ -17,7 +19,7 @@ INSTANCE = re.compile(r"[\w:]+<[-+*/%\w:<>,()&. ]*>")
 
 def normalised(name: str) -> str:
     """Return one spelling for `void k<float, (int)3>`, `k<float, 3U>` and `k<float,3>`."""
-    name = _ANONYMOUS.sub("", " ".join(name.split())).removeprefix("void ")
+    name = _INVISIBLE.sub("", " ".join(name.split())).removeprefix("void ")
     name = _SPACE.sub("", _LAMBDA.sub(r"lambda@\1", name))
     name = re.sub(r"\(bool\)[01]", lambda cast: _TRUTH[cast[0]], name)
     name = re.sub(r"\w+", lambda word: _TYPES.get(word[0], word[0]), name)
@@ -26,6 +28,11 @@ def normalised(name: str) -> str:
 
 def without_parameters(name: str) -> str:
     return _PARAMETERS.sub("", name)
+
+
+def signature(name: str) -> str:
+    """Return a normalised name without the qualifiers in its parameters."""
+    return _PARAMETERS.sub(lambda parameters: _QUALIFIER.sub("", parameters[0]), name)
 
 
 def stem(name: str) -> str:

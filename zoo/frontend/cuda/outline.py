@@ -39,6 +39,8 @@ class Declaration:
     last: int = 0
     parent: "Declaration | None" = None
     """The class of a member."""
+    namespace: str = ""
+    """Such as `outer::inner::`."""
     names: list[str] = field(default_factory=list)
     """Those that it seems to declare."""
     words: set[str] = field(default_factory=set)
@@ -146,16 +148,24 @@ class Outline:
         return None
 
     def _read_scope(self, position: int, end: int, parent: Declaration | None) -> None:
+        namespaces = [("", end)]
         while position < end:
             word, following = self._words[position], self._words[position + 1]
+            while namespaces[-1][1] < position:
+                namespaces.pop()
             if word in (";", "}") or (word, following) == ("inline", "namespace"):
                 position += 1
             elif (word, following) == ("extern", "{") or (parent and following == ":"):
                 position += 2  # The start of `extern "C"`, or a label such as `public:`.
             elif word == "namespace" and (opening := self._namespace_brace(position, end)):
+                name = "".join(self._words[position + 1 : opening])
+                namespaces.append(
+                    (namespaces[-1][0] + name + "::" * bool(name), self._partners[opening])
+                )
                 position = opening + 1
             else:
-                self.declarations.append(declaration := Declaration(position, parent=parent))
+                declaration = Declaration(position, parent=parent, namespace=namespaces[-1][0])
+                self.declarations.append(declaration)
                 declaration.last = min(self._read_declaration(declaration, end), end - 1)
                 position = declaration.last + 1
 

@@ -70,6 +70,7 @@ def preprocess(source: Source, settings: Settings) -> Preprocessed:
             *("-E", "-fms-extensions", f"-imacros{headers.prepare(settings.standard).macros}"),
             *(f"-I{headers.INCLUDE}", f"-I{first}", f"-idirafter{last}", "-U__CUDA_ARCH__"),
             *(f"-D{name}={value}" for name, value in macros.items()),
+            *(f"-include{headers.INCLUDE / name}" for name in language_of(source).headers),
             *options.preprocessor_flags(source.flags),
         ]
         while not (run := run_clang(arguments, source.text, home(source), source.path)).succeeded:

@@ -44,6 +44,9 @@ class Pruned:
         kernels = [d for d in self.outline.declarations if "__global__" in d.words]
         self.kernels = {name: d.is_template for d in kernels for name in d.names[:1]}
         """The kernels that the text declares, and whether each is a template."""
+        self.templates = sorted(
+            {d.namespace + n for d in kernels for n in d.names[:1] if d.is_template}
+        )
         self._empty_host({name for name in self.kernels if self.kernels[name] and instantiates})
 
     def _empty_host(self, templates: set[str]) -> None:

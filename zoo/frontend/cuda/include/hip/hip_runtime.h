@@ -3,6 +3,9 @@
 
 #define hipLaunchKernelGGL(kernel, grid, block, shared, stream, ...) \
     kernel<<<grid, block, shared, stream>>>(__VA_ARGS__)
+/* HIP's second argument counts warps and not blocks, so it is left out. */
+#undef __launch_bounds__
+#define __launch_bounds__(threads, ...) __launch_bounds__(threads)
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_SYMBOL(name) name
 #define HIP_DYNAMIC_SHARED(T, name) extern __shared__ T name[];
