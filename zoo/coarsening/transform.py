@@ -11,6 +11,7 @@ from zoo.errors import UserError
 from zoo.frontend import limits
 from zoo.frontend.clang import diagnose
 from zoo.frontend.kernels import name_of
+from zoo.frontend.languages import language_of
 from zoo.kernel import Kernel
 from zoo.system.text import MIB
 
@@ -96,9 +97,8 @@ def coarsen(kernel: Kernel, factor: int, dimension: int = 0, stride: int = 1) ->
     """
     how, source = Merge(factor, dimension, stride), kernel.source
     if source.language != "cl":
-        raise UserError(
-            f"{source.path} is LLVM IR. Coarsening rewrites OpenCL C: give the .cl file."
-        )
+        title = language_of(source).title
+        raise UserError(f"{source.path} is {title}, and coarsening takes only OpenCL C.")
     name = name_of(kernel)
     if factor == 1:
         return Kernel(replace(source, text=_instructions(name, how) + source.text), name)

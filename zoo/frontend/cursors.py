@@ -54,12 +54,15 @@ def _library() -> Any:
     """A handle of our own, whose functions have none of the binding's checks on each result."""
     library = ctypes.CDLL(cindex.conf.get_filename())
     cursor, type_, number, text = cindex.Cursor, cindex.Type, ctypes.c_int, cindex._CXString
+    place = cindex.SourceLocation
     for name, result, *arguments in (
         ("visitChildren", number, cursor, _VISITOR, ctypes.py_object),
         ("getCursorReferenced", cursor, cursor),
         ("getCursorDefinition", cursor, cursor),
         ("CXXMethod_isDefaulted", number, cursor),
-        ("Location_isInSystemHeader", number, cindex.SourceLocation),
+        ("Location_isInSystemHeader", number, place),
+        ("getCursorLocation", place, cursor),
+        ("getPresumedLocation", None, place, *[ctypes.c_void_p] * 3),
         ("getCursorType", type_, cursor),
         ("getCanonicalType", type_, type_),
         ("getPointeeType", type_, type_),
@@ -138,6 +141,14 @@ def is_defaulted(function: Cursor) -> bool:
 
 def is_in_library(location: Any) -> bool:
     return bool(_library().clang_Location_isInSystemHeader(location))
+
+
+def line_of(cursor: Cursor) -> int:
+    """The line that the line markers give it in the file that clang read as its input, or 0."""
+    library, file, line = _library(), cindex._CXString(), ctypes.c_uint()
+    location = library.clang_getCursorLocation(cursor)
+    library.clang_getPresumedLocation(location, ctypes.byref(file), ctypes.byref(line), None)
+    return line.value if cindex._CXString.from_result(file) == "<stdin>" else 0
 
 
 def initialiser(variable: Cursor) -> list[Cursor]:

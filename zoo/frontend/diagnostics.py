@@ -39,7 +39,7 @@ class Diagnostic:
     message: str
 
     def __str__(self) -> str:
-        place = f":{self.line}:{self.column}" if self.line else ""
+        place = "".join(f":{number}" for number in (self.line, self.column) if number and self.line)
         return f"{self.file}{place}: {self.message}"
 
     @property

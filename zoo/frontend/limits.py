@@ -12,6 +12,8 @@ COMPILE_SECONDS = 5
 """Processor time of one run of clang, so that a busy machine refuses nothing more."""
 PREPARE_SECONDS = 60
 """The same for precompiling the headers of CUDA, which is done once."""
+PRUNING_ROUNDS = 24
+"""How often a C++ program is compiled, each time without more of what failed."""
 COMPILE_BYTES = 1024 * MIB
 WAIT_SECONDS = 30
 """Wall time of one run of clang, for a hang and for systems that cannot limit processor time."""

@@ -73,10 +73,10 @@ def load_syntax(kernel: Kernel) -> Syntax:
             ".cl file, or use a representation or checkpoint that reads IR, such as cdfg_call_mem."
         )
     name = name_of(kernel)
-    text, dialect = preprocess(source)
+    text, dialect = preprocess(source, line_markers=True)
     unit = _parse(source, text, dialect)
     if (extended := dialect.declaring(unit.errors)) != dialect:
-        unit = _parse(source, *preprocess(source, extended))
+        unit = _parse(source, *preprocess(source, extended, line_markers=True))
     if unit.errors:
         raise unreadable(source.path, unit.errors[0])
     return _OpenclWalk(unit, name).syntax()

@@ -21,6 +21,8 @@ class Node:
     detail: str
     """A declaration's type, an operator, a built-in callee, or nothing."""
     parent: int | None
+    line: int = 0
+    """In the kernel's own file. It is 0 in a header."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +70,8 @@ class Walk(ABC):
         self._declarations: dict[str, int] = {}
         self._uses: list[tuple[str, Cursor, int]] = []
         self._reached = [kernel]
+        self._current = kernel
+        """The cursor whose nodes are being added."""
 
     @abstractmethod
     def is_own(self, declaration: Cursor) -> bool:
@@ -91,6 +95,7 @@ class Walk(ABC):
                 self._function(function)
         for key, declaration, _ in self._uses:
             if key not in self._declarations:
+                self._current = declaration
                 self._declarations[key] = self.add("VarDecl", self.type_of(declaration), None)
         uses = tuple((self._declarations[key], user) for key, _, user in self._uses)
         return Syntax(tuple(self.nodes), uses, self.text, tuple(self.spans), self.names)
@@ -102,10 +107,11 @@ class Walk(ABC):
             self._uses.append((definition.get_usr(), definition, user))
 
     def add(self, kind: str, detail: str, parent: int | None) -> int:
-        self.nodes.append(Node(kind, detail, parent))
+        self.nodes.append(Node(kind, detail, parent, c.line_of(self._current)))
         return len(self.nodes) - 1
 
     def _function(self, function: Cursor) -> None:
+        self._current = function
         self.name(function, function)
         root = self.add("FunctionDecl", self.type_of(function), None)
         pending: Pending = [
@@ -118,8 +124,8 @@ class Walk(ABC):
             for child in reversed(c.children(function))
         ]
         while pending:
-            cursor, parent = pending.pop()
-            pending += reversed(self.visit(cursor, parent))
+            self._current, parent = pending.pop()
+            pending += reversed(self.visit(self._current, parent))
 
     def _gives_member(self, function: Cursor, child: Cursor) -> bool:
         return kind_of(function) == c.CONSTRUCTOR and kind_of(child) in c.CODE

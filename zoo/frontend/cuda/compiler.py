@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from zoo.frontend import cache, limits, options
 from zoo.frontend.cuda import flags, headers, names
 from zoo.frontend.cuda.lowering import lowered
 from zoo.frontend.cuda.module import Entry, Error, with_entries
+from zoo.frontend.cuda.outline import user_spans
 from zoo.frontend.cuda.preprocessing import preprocess
 from zoo.frontend.cuda.pruning import Failure, Pruned
 from zoo.frontend.diagnostics import Diagnostic, listed_errors
@@ -27,13 +27,13 @@ _EMIT = (
 _MESSAGE = re.compile(r"^(?:(.*?):(\d+):(\d+): |[\w.+-]+: )?(?:fatal )?(error|note): (.*)$", re.M)
 _USE = re.compile(r"requested here|required here|called by|^in call to|^while substituting")
 _NOT_COUNTED = {
-    r"\basm\b|PTX": "Inline PTX is not counted. Write the instruction in C++, or as an intrinsic.",
+    r"\basm\b": "Inline PTX is not counted. Write the instruction in C++, or as an intrinsic.",
     r"'(nvcuda|wmma|rocwmma)'": "Tensor cores are not counted.",
     r"'(texture|surface|(tex|surf)(\dD|Cubemap)\w*)'": "Textures are not counted. Read a buffer.",
-    r"'(cub|hipcub|thrust|(cu|hip)rand\w*)(::\w+)?'": "Of libraries, only CUB's reductions are counted.",
+    r"'(cub|hipcub|thrust|(cu|hip)rand\w*)[:']": "Of libraries, only CUB's reductions are counted.",
 }
 _SHOWN = 12
-_VERSION = 1
+_VERSION = 2
 """Raised whenever a program would compile to something else."""
 
 
@@ -98,15 +98,14 @@ def _compile(source: Source, instance: str) -> Compiled:
     settings = flags.settings(options.language_options(source))
     program = preprocess(source, settings)
     probe = f'\n# 1 "<--kernel>"\ntemplate __global__ void __zoo_named<&{instance} >();\n'
+    size = sum(end - start for start, end in user_spans(program.text))
+    limits.check_source_size(size, f"{source.path}, with its macros and includes expanded,")
     pruned = Pruned(program.text + (probe if instance else ""), instantiates=not instance)
-    limits.check_source_size(
-        pruned.outline.size, f"{source.path}, with its macros and includes expanded,"
-    )
-    deadline = time.monotonic() + limits.WAIT_SECONDS
+    rounds = itertools.count(1)
     while not (run := _clang(source, settings, pruned.outline.text)).succeeded:
         failures = _failures(pruned.outline.text, run.messages)
         error = pruned.describe(failures[0])
-        if time.monotonic() > deadline or not pruned.cut(failures):
+        if next(rounds) == limits.PRUNING_ROUNDS or not pruned.cut(failures):
             raise _refusal(source, source.path, error, program.missing)
     ir = lowered(run.output, settings)
     ir, entries, probed = with_entries(ir, pruned.errors, dict(settings.attributes))

@@ -23,7 +23,17 @@ _STATIC = re.compile(r"^(@\S+ = internal addrspace\(1\)) global ", re.M)
 _GLOBAL_POINTER = re.compile(rf"ptr addrspace\(1\) @({NAME})")
 _GENERIC = "ptr addrspace(4)"
 _VALUE = re.compile(r"%\d+\b")
-_DEFINED = re.compile(r"^  (%\d+) = (.*)$", re.M)
+_DEFINED = re.compile(r"^  (%\d+) = (.*)\n", re.M)
+_QUERY = re.compile(r"call [^@]*@opencl\.(get_\w+)\.j\(i32 noundef (\d)\)")
+_INDEX_STEP = re.compile(r"(trunc(?= i64)|(?:add|mul)(?= i32 %\d+, %))")
+_GLOBAL_QUERIES = {
+    formula.format(axis): f"@opencl.{query}.j(i32 {axis})"
+    for formula, query in (
+        ("add(get_local_id({0}), mul(get_group_id({0}), get_local_size({0})))", "get_global_id"),
+        ("mul(get_local_size({0}), get_num_groups({0}))", "get_global_size"),
+    )
+    for axis in range(3)
+}
 _SLOT_CAST = re.compile(r"^  (%\d+) = addrspacecast ptr (%\d+) to ptr addrspace\(4\).*\n", re.M)
 _ADDRESS = re.compile(r", ptr addrspace\(4\) (%\d+)(?=, align)")
 _SLOT = re.compile(r"^  (%\d+) = alloca .*\n", re.M)
@@ -41,6 +51,14 @@ _WIDEST = 16
 """The bytes of the widest access that a thread can make."""
 _DIVISION = re.compile(r"= fdiv (?:\w+ )*?float (\S+), ([^,\s]+)")
 _FAST_DIVISION = "@opencl.native_divide.ff"
+_DECLARED = "".join(
+    f"declare spir_func {signature} nounwind willreturn memory(none)\n"
+    for signature in (
+        f"float {_FAST_DIVISION}(float, float)",
+        *(f"i64 @opencl.get_global_{query}.j(i32)" for query in ("id", "size")),
+    )
+)
+"""The built-ins that only these rewrites call."""
 
 
 def _with_builtins(ir: str, approximated: frozenset[str]) -> str:
@@ -59,7 +77,6 @@ def _with_builtins(ir: str, approximated: frozenset[str]) -> str:
 
     if "divide" in approximated:
         ir = _DIVISION.sub(division, ir)
-        ir += f"declare spir_func float {_FAST_DIVISION}(float, float) nounwind memory(none)\n"
     declared: set[str] = set()
 
     def once(declaration: re.Match[str]) -> str:
@@ -67,7 +84,7 @@ def _with_builtins(ir: str, approximated: frozenset[str]) -> str:
         declared.add(declaration[1])
         return "" if is_repeated else declaration[0]
 
-    return _DECLARATION.sub(once, _BUILTIN.sub(symbol, ir))
+    return _DECLARATION.sub(once, _BUILTIN.sub(symbol, ir + _DECLARED))
 
 
 def _with_memories(ir: str) -> str:
@@ -93,6 +110,38 @@ def _with_private_slots(function: str) -> str:
     return _without_unused(_SLOT, _without_unused(_SLOT_CAST, function))
 
 
+def _with_global_ids(function: str) -> str:
+    """Write `blockIdx.x * blockDim.x + threadIdx.x` and `gridDim.x * blockDim.x` as one query."""
+    definitions = dict(_DEFINED.findall(function))
+    mentions = Counter(_VALUE.findall(function))
+    replaced: dict[str, str] = {}
+
+    def formula(value: str, depth: int) -> tuple[str, list[str]]:
+        """Return how a value is computed, with operands in sorted order, and from which values."""
+        definition = definitions.get(value, "")
+        if query := _QUERY.match(definition):
+            return f"{query[1]}({query[2]})", [value]
+        step = _INDEX_STEP.match(definition)
+        operands = _VALUE.findall(definition) if step and depth else []
+        if not step or not operands or any(mentions[operand] > 2 for operand in operands):
+            return "", []
+        parts = sorted(formula(operand, depth - 1) for operand in operands)
+        text = parts[0][0] if step[1] == "trunc" else f"{step[1]}({', '.join(p[0] for p in parts)})"
+        return text, [value, *(used for _, values in parts for used in values)]
+
+    for value in definitions:
+        text, values = formula(value, 3)
+        if text in _GLOBAL_QUERIES:
+            place = "".join(definitions[value].partition(", !dbg")[1:])
+            wide = f"%global.{value[1:]}"
+            replaced |= dict.fromkeys(values, "")
+            replaced[value] = (
+                f"  {wide} = call spir_func i64 {_GLOBAL_QUERIES[text]}{place}\n"
+                f"  {value} = trunc i64 {wide} to i32{place}\n"
+            )
+    return _DEFINED.sub(lambda line: replaced.get(line[1], line[0]), function)
+
+
 def _vectors(ir: str) -> dict[str, tuple[int, str]]:
     """Return the structs whose members are all of one scalar type, with their count and type."""
     vectors = {}
@@ -111,7 +160,7 @@ def _with_vector_copies(function: str, vectors: Mapping[str, tuple[int, str]]) -
 
     def pointee(pointer: str) -> str:
         definition = definitions.get(pointer, "")
-        if cast := re.match(r"addrspacecast ptr (%\d+)", definition):
+        if cast := re.match(r"addrspacecast [^%]*(%\d+)", definition):
             return pointee(cast[1])
         named = STRUCT_NAME.search(definition)
         return named[0] if named else ""
@@ -135,6 +184,9 @@ def _with_vector_copies(function: str, vectors: Mapping[str, tuple[int, str]]) -
 
 def lowered(ir: str, settings: Settings) -> str:
     """Return the IR with OpenCL's built-ins, address spaces and vector accesses."""
-    ir = _with_memories(_with_builtins(_NOISE.sub("", ir), settings.approximated))
-    vectors = _vectors(ir)
-    return FUNCTION.sub(lambda text: _with_private_slots(_with_vector_copies(text[0], vectors)), ir)
+    ir, vectors = _NOISE.sub("", ir), _vectors(ir)
+
+    def rewritten(function: re.Match[str]) -> str:
+        return _with_global_ids(_with_private_slots(_with_vector_copies(function[0], vectors)))
+
+    return _with_memories(_with_builtins(FUNCTION.sub(rewritten, ir), settings.approximated))

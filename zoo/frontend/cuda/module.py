@@ -63,7 +63,7 @@ def _error(function: str, errors: Sequence[Error], debug: DebugInformation) -> E
         return errors[int(refused[1])]
     if assembly := _ASSEMBLY.search(function):
         location = _PLACE.search(assembly[0])
-        return *debug.place(location[1] if location else ""), "inline PTX is not counted"
+        return *debug.place(location[1] if location else ""), "an asm statement"
     return None
 
 

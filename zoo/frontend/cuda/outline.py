@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from zoo.frontend import limits
 from zoo.frontend.cuda.headers import is_library
 
 LINE_MARKER = re.compile(r'^# (\d+) "(.*)".*\n', re.M)
@@ -27,6 +28,8 @@ _NO_FUNCTION = """
 _NO_FUNCTIONS = frozenset(_NO_FUNCTION.split())
 """The words that take parentheses in a declaration without being its name."""
 _ON_DEVICE = frozenset(("__global__", "__device__", "constexpr", "consteval"))
+_LONGEST_ARGUMENTS = 1000
+"""The tokens that a template's arguments are followed for, which keeps the time linear."""
 _CONTROLS = {"if": "0", "while": "0", "switch": "0", "for": ";;", "catch": "..."}
 """Each statement with a part in parentheses, and a part that always compiles."""
 
@@ -58,6 +61,16 @@ class Declaration:
         return "template" in self.words or bool(self.parent and self.parent.is_template)
 
 
+def user_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the offsets of each part of a text that is not from a library's header."""
+    markers = list(LINE_MARKER.finditer(text))
+    ends = [*(marker.start() for marker in markers[1:]), len(text)]
+    libraries = {file: is_library(file) for file in {marker[2] for marker in markers}}
+    for marker, end in zip(markers, ends, strict=False):
+        if not libraries[marker[2]]:
+            yield marker.end(), end
+
+
 class Outline:
     """The user's declarations in one text. A library's headers are passed over."""
 
@@ -65,12 +78,9 @@ class Outline:
         self.text = text
         self._markers = list(LINE_MARKER.finditer(text))
         self._marker_ends = [marker.end() for marker in self._markers]
-        spans = list(self._user_spans())
-        self.size = sum(end - start for start, end in spans)
-        """The length of the user's part of the text."""
         self._tokens = [
             token
-            for start, end in spans
+            for start, end in user_spans(text)
             for token in _TOKEN.finditer(text, start, end)
             if token["kept"]
         ]
@@ -81,20 +91,15 @@ class Outline:
         for position, word in enumerate(self._words):
             if word in _CLOSING:
                 opened.append(position)
+                if len(opened) > limits.NESTING:
+                    break  # Clang refuses this, and reading classes in classes would overflow.
             elif opened and word == _CLOSING[self._words[opened[-1]]]:
                 self._partners[opened.pop()] = position
-        self.is_balanced = not opened
+        self._mentions: dict[Declaration, set[str]] = {}
         self.declarations: list[Declaration] = []
         """In the order of the text, each class before its members."""
-        if self.is_balanced:
+        if not opened:
             self._read_scope(0, len(self._tokens), None)
-
-    def _user_spans(self) -> Iterator[tuple[int, int]]:
-        ends = [*(marker.start() for marker in self._markers[1:]), len(self.text)]
-        libraries = {file: is_library(file) for file in {marker[2] for marker in self._markers}}
-        for marker, end in zip(self._markers, ends, strict=False):
-            if not libraries[marker[2]]:
-                yield marker.end(), end
 
     def place(self, offset: int) -> tuple[str, int]:
         """Return the file and the line that the text at `offset` came from."""
@@ -110,7 +115,9 @@ class Outline:
         return self._starts[opening] + 1, self._starts[self._partners[opening]]
 
     def mentions(self, declaration: Declaration) -> set[str]:
-        return set(self._words[declaration.first : declaration.last + 1])
+        if declaration not in self._mentions:
+            self._mentions[declaration] = set(self._words[declaration.first : declaration.last + 1])
+        return self._mentions[declaration]
 
     def declaration_at(self, offset: int) -> Declaration | None:
         """Return the innermost declaration that holds `offset`."""
@@ -177,6 +184,7 @@ class Outline:
     def _past_arguments(self, opening: int, end: int) -> int:
         """Return the `>` that closes a template's `<`, or else `opening`."""
         depth, position = 0, opening
+        end = min(end, opening + _LONGEST_ARGUMENTS)
         while position < end and self._words[position] not in (";", "}"):
             depth += (self._words[position] == "<") - (self._words[position] == ">")
             if depth == 0:

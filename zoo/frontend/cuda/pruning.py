@@ -15,6 +15,7 @@ from zoo.frontend.cuda.outline import LINE_MARKER, Declaration, Outline
 
 _NOT_A_LINE = re.compile(rf"({LINE_MARKER.pattern})|[^\n]+", re.M)
 _QUOTED = re.compile(r"'([\w$]+)[<']")
+_REFUSED = re.compile(r"__zoo_refused\((\d+)\)")
 _HINT = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+(?:no)?unroll.*", re.M)
 _ABOUT_HINT = re.compile(r"'#pragma (no)?unroll")
 
@@ -41,6 +42,8 @@ class Pruned:
         """The file, line and message of each, by the number that `__zoo_refused` is given."""
         self.lost: dict[str, int] = {}
         """The error of each name whose declaration has gone."""
+        outer = (d for d in self.outline.declarations if not d.parent)
+        self._declared = Counter(name for declaration in outer for name in set(declaration.names))
         kernels = [d for d in self.outline.declarations if "__global__" in d.words]
         self.kernels = {name: d.is_template for d in kernels for name in d.names[:1]}
         """The kernels that the text declares, and whether each is a template."""
@@ -81,8 +84,16 @@ class Pruned:
         if causes := [self.lost[n] for n in _QUOTED.findall(failure.message) if n in self.lost]:
             return self.errors[causes[0]]
         own = [offset for offset in failure.offsets if self.outline.declaration_at(offset)]
+        if own and (earlier := self._refusal_of(self.outline.declaration_at(own[0]))):
+            return self.errors[int(earlier[1])]
         offsets = own or failure.offsets
         return *(self.outline.place(offsets[0]) if offsets else ("<stdin>", 0)), failure.message
+
+    def _refusal_of(self, function: Declaration | None) -> re.Match[str] | None:
+        """Return the call that stands for the body of a function that failed before."""
+        if function is None or function.body is None:
+            return None
+        return _REFUSED.match(self.outline.text, self.outline.inside(function.body)[0])
 
     def cut(self, failures: Sequence[Failure]) -> bool:
         """Cut out what `failures` point to, and return whether there was anything."""
@@ -114,7 +125,7 @@ class Pruned:
     def _in_body(self, function: Declaration, body: int, offset: int, error: int) -> list[Edit]:
         start, end = self.outline.inside(body)
         if not function.is_host_function or "auto" in function.words:
-            if self.outline.text.startswith("__zoo_refused", start):
+            if self._refusal_of(function):
                 return self._without(function, error)
             if function.words & {"auto", "constexpr"}:
                 self.lost |= dict.fromkeys(function.names, error)
@@ -135,11 +146,11 @@ class Pruned:
         edits = [(*outline.span(declaration.first, declaration.last), "")]
         if declaration.is_host_function:
             return edits
+        error = next((self.lost[name] for name in declaration.names if name in self.lost), error)
         self.lost = dict.fromkeys(declaration.names, error) | self.lost
         # A use could now mean another overload, the primary template or an outer name, silently.
-        declared = Counter(n for d in outline.declarations if not d.parent for n in set(d.names))
-        unsafe = {n for n in declaration.names if declaration.is_function or declared[n] > 1}
-        for user in outline.declarations:
+        unsafe = {n for n in declaration.names if declaration.is_function or self._declared[n] > 1}
+        for user in outline.declarations if unsafe else ():
             is_class = not user.is_function and user.words & {"struct", "class", "union"}
             if user.is_host_function or is_class or not unsafe & outline.mentions(user):
                 continue
