@@ -269,7 +269,9 @@ def test_an_aligned_vector_is_one_access(type_, loads):
     assert [i.type.text for i in program(text).entry.instructions if i.opcode == "load"] == loads
 
 
-MATHS = "__global__ void k(float *a, double *b) { a[0] = sinf(a[1]) / a[2] * a[3] + a[4]; *b = cos(*b); }"
+MATHS = """
+    __global__ void k(float *a, double *b) { a[0] = sinf(a[1]) / a[2] * a[3] + a[4]; *b = cos(*b); }
+"""
 
 
 @pytest.mark.parametrize(
@@ -313,8 +315,10 @@ def test_the_toolkits_common_functions_are_all_built_ins():
             h[0] = __hfma2(h[1], __float2half2_rn(f[0]), h[2] * h[3]);
             b[0] = __float2bfloat16(__half2float(hexp(h[4].x))) + b[1];
             auto warp = cg::tiled_partition<32>(cg::this_thread_block());
-            f[1] = cg::reduce(warp, f[2], cg::plus<float>()) + cub::BlockReduce<float, 64>().Sum(f[3]);
-            u[0] = __ballot_sync(~0u, u[1]) + atomicCAS(u, 0, 1) + __ffs(u[2]) + std::max(u[3], u[4]);
+            f[1] = cg::reduce(warp, f[2], cg::plus<float>());
+            f[2] = cub::BlockReduce<float, 64>().Sum(f[3]);
+            u[0] = __ballot_sync(~0u, u[1]) + atomicCAS(u, 0, 1) + __ffs(u[2]);
+            u[1] = std::max(u[3], u[4]);
             assert(u[5] > 0);
             __threadfence();
         }""")
