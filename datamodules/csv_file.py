@@ -12,7 +12,9 @@ from zoo.devices.catalogue import find_profile
 from zoo.devices.profile import Profile, to_json
 from zoo.errors import UserError, unknown
 from zoo.formats.faults import Fault, report
+from zoo.formats.fingerprints import digest_in, match_lines, remeasuring
 from zoo.formats.header import read_column
+from zoo.formats.manifest import read_manifest
 from zoo.formats.measurements import Measurements, noisy, read_measurements
 from zoo.formats.sources import Reference, find_kernels, relative
 from zoo.kernel import Kernel
@@ -48,6 +50,43 @@ def _unfit_for_work(measured: Measurements) -> str:
     return ""
 
 
+def _stale_by_manifest(
+    manifest: Path, measured: Measurements, codes: Mapping[int, str]
+) -> set[int]:
+    """The lines that repeat a launch of `manifest`, but with another fingerprint."""
+    try:
+        cases = read_manifest(manifest)
+    except UserError:
+        return set()
+    return {
+        match.line.number
+        for case, match in zip(cases, match_lines(cases, measured), strict=True)
+        if match
+        and match.is_stale
+        and (codes[match.line.number], match.line.aux.get("transfer")) == (case.code, case.transfer)
+    }
+
+
+def _stale(path: Path, measured: Measurements, codes: Mapping[int, str]) -> list[Fault]:
+    """A fault for each line that `zoo measure` timed on other code than `codes` has for it now.
+
+    A line without a `code_digest` can be checked only against the manifest beside its file.
+    """
+    digests = {line.number: digest_in(line, "code_digest") for line in measured.lines}
+    stale = {number for number, code in codes.items() if not code.startswith(digests[number])}
+    beside = [path.with_suffix(suffix) for suffix in (".yaml", ".yml")]
+    manifest = next(filter(Path.is_file, beside), None)
+    if manifest and "fingerprint" in measured.columns and not all(digests.values()):
+        unchecked = {number for number, digest in digests.items() if not digest}
+        stale |= _stale_by_manifest(manifest, measured, codes) & unchecked
+    cause = "the times are stale: the kernel, a header or a flag changed after they were measured."
+    return [
+        Fault(line.number, f"{cause} {remeasuring(path, line, manifest or Path('MANIFEST'))}")
+        for line in measured.lines
+        if line.number in stale
+    ]
+
+
 def _pair(choices: Sequence[str], devices: Devices) -> dict[str, Profile]:
     """A profile for each choice: the one given for it, or else that of its name or its class."""
     if isinstance(devices, Mapping):
@@ -78,6 +117,8 @@ class CsvFile(DataModule):
     """
 
     credit = "The user's own measurements."
+    may_be_stale = True
+    """Whether its kernels can have been edited since they were timed."""
 
     def __init__(
         self,
@@ -118,16 +159,20 @@ class CsvFile(DataModule):
         results = find_kernels(self.path.parent, references)
         faults, rows, files = list(measured.faults), [], {self.path.resolve()}
         kernels: dict[str, Kernel] = {}
+        codes: dict[int, str] = {}
         for index, (line, reference) in enumerate(zip(lines, references, strict=True)):
             found = results[reference]
             if isinstance(found, UserError):
                 faults.append(Fault(line.number, str(found)))
                 continue
             kernels.setdefault(found.code, found.kernel)
+            codes[line.number] = found.code
             files.update(found.files)
             groups = (group(line.cells.get("application", "")), group(line.cells.get("suite", "")))
             row = Row(index, str(found.kernel.name), found.code, line.costs, *groups, line.aux)
             rows.append(replace(row, launch=line.launch, space=group(line.cells.get("space", ""))))
+        if self.may_be_stale and not faults:
+            faults = _stale(self.path, measured, codes)
         if faults:
             raise report(self.path, faults)
         checksums = {

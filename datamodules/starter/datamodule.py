@@ -8,6 +8,7 @@ from zoo.table import Table
 
 
 class _OnPocl(CsvFile):
+    may_be_stale = False
     credit = (
         "Kernels written for kernel-zoo (MIT licence), timed by zoo measure on PoCL's one-thread "
         "and many-thread devices."

@@ -1,20 +1,22 @@
 """These run the microbenchmarks on PoCL, which `make test` installs."""
 
+from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
 import pytest
 
 from zoo.devices.catalogue import calibrated_dir, find_profile
-from zoo.measure.calibration import FURTHER
+from zoo.measure.calibration import FURTHER, calibrate
 from zoo.measure.driver import Driver, KernelFailure
+from zoo.measure.plan import Device
 
+FULL = "calibrated-version-1.json"
 COMMAND = ("devices", "calibrate", "--quick", "--device", "mine=serial")
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+def one_thread(monkeypatch):
     monkeypatch.setenv("POCL_DEVICES", "basic")
 
 
@@ -23,7 +25,53 @@ def test_a_calibrated_device_is_found_by_its_name(cli):
     assert result.returncode == 0, result.stderr
     profile = find_profile("mine")
     assert (profile.device_class, profile.units) == ("cpu", 1)
-    assert tuple(profile.measured) == FURTHER
+    assert tuple(profile.measured) == FURTHER and profile.is_quick
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    """Answers each microbenchmark at once, from this table or else with 1000."""
+    table, ask = {}, Driver.ask
+
+    def answer(self, function, arguments, *rest):
+        if function == "microbenchmarks.measure":
+            return table.get(arguments[1], 1000)
+        return ask(self, function, arguments, *rest)
+
+    monkeypatch.setattr(Driver, "ask", answer)
+    return table
+
+
+def test_a_quick_calibration_replaces_a_full_one_only_by_force_and_keeps_it(cli, figures):
+    path = calibrated_dir() / "mine.json"
+    path.parent.mkdir(parents=True)
+    path.write_text(full := (Path(__file__).with_name("cases") / FULL).read_text())
+    refused = cli(*COMMAND)
+    assert refused.returncode == 2 and "--force" in refused.stderr and path.read_text() == full
+    assert cli(*COMMAND, "--force").returncode == 0 and find_profile("mine").is_quick
+    assert path.with_name("mine.json.1.bak").read_text() == full
+
+
+def test_a_gpu_gets_its_last_cache_from_its_card_and_not_from_its_driver(figures):
+    figures |= {"cache_bytes": 32 * 2**10, "memory_bytes": 2**34, "gflops": 50_000}
+    facts = ("0:0", "gfx1100", "gpu", 48, "AMD", "1")
+    card = calibrate(Driver(), "gpu", Device(*facts, board="AMD Radeon RX 7900 XTX"))
+    assert (card.cache_bytes, card.multiprocessors, card.memory_bytes) == (96 * 2**20, 96, 2**34)
+    unknown = calibrate(Driver(), "gpu", Device(*facts))
+    assert unknown.architecture.name == "rdna3" and "cache_bytes" in unknown.defaults
+
+
+@pytest.mark.parametrize(("kind", "reported", "last"), [("CPU", 32, 32), ("GPU", 0.03, 256)])
+def test_even_a_quick_test_of_memory_is_far_larger_than_the_last_cache(kind, reported, last):
+    from zoo.measure.microbenchmarks import buffer_bytes, cl
+
+    device = SimpleNamespace(
+        type=getattr(cl.device_type, kind),
+        global_mem_cache_size=int(reported * 2**20),
+        max_mem_alloc_size=2**32,
+        global_mem_size=2**34,
+    )
+    assert buffer_bytes(device, quick=True) >= 4 * last * 2**20
 
 
 @pytest.mark.parametrize("stalled", [(), (1,), (1, 2), (3, 5)])

@@ -6,15 +6,17 @@ import math
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from zoo.cli.columns import print_columns
 from zoo.cli.inputs import add_build_options, gather
 from zoo.datamodules.starter import MANIFEST
 from zoo.errors import UserError
+from zoo.formats.fingerprints import OPTIONS
 from zoo.formats.manifest import read_manifest
 from zoo.formats.measurements import noisy, read_measurements
+from zoo.formats.sources import relative
 from zoo.measure.comparison import agreement, labels
 from zoo.measure.devices import add_device_option, choose, default_names, discover, require_working
 from zoo.measure.driver import Driver, KernelFailure
@@ -169,6 +171,14 @@ def _refuse_unused(parser: argparse.ArgumentParser, options: argparse.Namespace)
         raise UserError("--force lets --restart replace a file of another kind. Add --restart.")
 
 
+def _given(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Iterator[str]:
+    """The words of the options that a second measurement must repeat."""
+    for name in OPTIONS:
+        if (given := getattr(options, name)) != parser.get_default(name):
+            values = given if isinstance(given, list) else [given]
+            yield from (f"--{name}={value}" for value in values)
+
+
 def main(arguments: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
@@ -208,6 +218,12 @@ def main(arguments: list[str]) -> int:
     with locked(output), Driver() as driver:
         plan = (output, cases, choose(options.device, discover(driver)), protocol)
         book = FactorFile(*plan, coarsenings) if coarsenings else MeasurementFile(*plan)
+        book.origin = {
+            "manifest": relative(named.resolve(), output.parent)
+            if manifest is named
+            else "starter",
+            "options": shlex.join(_given(parser, options)),
+        }
         if not options.restart:
             book.resume()
         failures = _measure(book, driver)

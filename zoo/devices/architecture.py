@@ -9,9 +9,11 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from zoo.devices.figures import check_fields
+from pydantic import Field
+
+from zoo.devices.figures import Count, Figure, checked
 from zoo.errors import UserError, unknown
 from zoo.system.text import MIB, read_text
 
@@ -31,78 +33,78 @@ class Architecture:
     description: str
     maker: str
 
-    warp: int
+    warp: Count
     """The work-items that run one instruction together."""
-    schedulers: int
+    schedulers: Count
     """The warp instructions that are issued in a cycle."""
-    float_lanes: float
-    paired_float_lanes: float
+    float_lanes: Figure
+    paired_float_lanes: Figure
     """The lanes where the compiler finds independent operations to pack or to issue together."""
-    double_lanes: float
-    half_lanes: float
+    double_lanes: Figure
+    half_lanes: Figure
     """A packed pair of halves counts as two results."""
-    integer_lanes: float
+    integer_lanes: Figure
     """The lanes for additions, logic and comparisons."""
-    multiply_lanes: float
+    multiply_lanes: Figure
     """The lanes for 32-bit integer multiply-adds, however many instructions one takes."""
-    special_lanes: float
-    conversion_lanes: float
+    special_lanes: Figure
+    conversion_lanes: Figure
     has_doubles: bool
     separate_integer_pipe: bool
     """Whether integer work leaves all float lanes free."""
     scalar_unit: bool
     """Whether integer work and loads that a whole warp shares run on a unit of their own."""
 
-    registers: int
+    registers: Count
     """The 32-bit registers in the file."""
-    max_registers: int
+    max_registers: Count
     """The most registers of a work-item."""
-    register_granule: int
+    register_granule: Count
     """A work-item gets its registers in multiples of this."""
-    max_warps: int
-    max_groups: int
-    local_bytes: int
-    banks: int
-    local_bytes_per_cycle: float
+    max_warps: Count
+    max_groups: Count
+    local_bytes: Count
+    banks: Count
+    local_bytes_per_cycle: Figure
 
-    first_cache_bytes: int
+    first_cache_bytes: Count
     first_cache_shares_local: bool
     """Whether local memory is carved out of `first_cache_bytes`."""
     first_cache_keeps_loads: bool
-    first_cache_bytes_per_cycle: float
-    line_bytes: int
-    sector_bytes: int
+    first_cache_bytes_per_cycle: Figure
+    line_bytes: Count
+    sector_bytes: Count
     """The least that moves between caches, and from memory."""
-    second_cache_bytes_per_cycle: float
+    second_cache_bytes_per_cycle: Figure
     """What one multiprocessor gets while all of them load."""
-    third_cache_bytes_per_cycle: float
+    third_cache_bytes_per_cycle: Figure
     """The same for an Infinity Cache or a system cache, on the cards that have one."""
-    memory_share: float
+    memory_share: Annotated[Figure, Field(le=1)]
     """The share of the memory's nominal bandwidth that a streaming kernel reaches."""
 
-    arithmetic_cycles: float
+    arithmetic_cycles: Figure
     """This and the next five are the latencies of a dependent operation or load."""
-    local_cycles: float
-    first_cache_cycles: float
-    second_cache_cycles: float
-    third_cache_cycles: float
-    memory_cycles: float
+    local_cycles: Figure
+    first_cache_cycles: Figure
+    second_cache_cycles: Figure
+    third_cache_cycles: Figure
+    memory_cycles: Figure
 
-    launch_us: float
+    launch_us: Figure
     """An empty kernel's round trip under OpenCL, for a card on which it was not measured."""
-    native_launch_us: float
+    native_launch_us: Figure
     """The same under `native_api`."""
-    max_group: int
+    max_group: Count
     """The most work-items of a work-group under OpenCL."""
-    declared_max_group: int
+    declared_max_group: Count
     """The same for a kernel with `reqd_work_group_size`, and under CUDA and HIP."""
-    max_group_depth: int
+    max_group_depth: Count
     """The longest third side of a work-group."""
-    group_local_bytes: int
+    group_local_bytes: Count
     """The most local memory of a work-group under OpenCL."""
     native_api: str
     """The maker's own API: `cuda`, `hip`, or empty."""
-    native_local_bytes: int
+    native_local_bytes: Count
     """The most shared memory of a block under `native_api`, with its dynamic part."""
 
     targets: tuple[str, ...] = ()
@@ -117,14 +119,6 @@ def names() -> list[str]:
 
 def figures_of(architecture: Architecture) -> dict[str, Any]:
     return {spec.name: getattr(architecture, spec.name) for spec in fields(Architecture)}
-
-
-def from_figures(values: Mapping[str, Any], where: object) -> Architecture:
-    """The inverse of `figures_of`."""
-    check_fields(Architecture, values, where, "Correct that figure.")
-    if values["memory_share"] > 1:
-        raise UserError(f"{where}: memory_share must be at most 1. Correct that figure.")
-    return Architecture(**{**values, "targets": tuple(values.get("targets", ()))})
 
 
 def _inherited(parent: Architecture, maker: object) -> dict[str, Any]:
@@ -156,7 +150,8 @@ def read_architecture(path: Path) -> Architecture:
             values |= figures
     if loose := sorted(document.keys() - {"description", "maker", "targets"}):
         raise UserError(f'{path}: put {loose[0]:.40} under a line such as [nominal."source"].')
-    return from_figures(values | document | {"name": path.stem}, path)
+    values |= document | {"name": path.stem}
+    return checked(Architecture, values, path, "Correct that figure.")
 
 
 @functools.cache

@@ -113,8 +113,8 @@ def nominal_profile(entry: Entry, path: Path) -> Profile:
     nominal |= dict.fromkeys(("max_group", "local_bytes"), f"the limit of {architecture.name}")
     nominal["memory_gbps"] = f"{architecture.memory_share:.0%} of nominal_gbps"
     defaults = {
-        "copy_gbps": f"typical of a bus of {bus:g} GB/s" if bus else "typical of shared memory",
-        "launch_us": f"typical of {architecture.name}",
+        "copy_gbps": f"that of a bus of {bus:g} GB/s" if bus else "that of shared memory",
+        "launch_us": f"that of {architecture.name}",
     }
     if "cache_mb" not in figures:
         defaults["cache_bytes"] = "the entry has none"

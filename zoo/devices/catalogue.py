@@ -5,7 +5,7 @@ import functools
 import json
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -82,6 +82,29 @@ def shipped_profiles() -> list[Profile]:
 def calibrated_profiles() -> list[Profile]:
     """What `zoo devices calibrate` has kept on this machine, by name."""
     return [read_profile(path) for path in _files(calibrated_dir()).values()]
+
+
+def filtered(text: str, profiles: Sequence[Profile]) -> list[Profile]:
+    """The profiles with the words of `text` in their names, or of that class or architecture."""
+    listings, key = [Listing(p.name, p.description) for p in profiles], slug(text)
+    # Whole words come first, or `a100` would list the RTX A1000.
+    named = set(containing(text, listings)) or {
+        listing for listing in listings if key in slug(f"{listing.name} {listing.description}")
+    }
+    kept = [
+        profile
+        for profile, listing in zip(profiles, listings, strict=True)
+        if listing in named
+        or key == profile.device_class
+        or profile.architecture.name.startswith(key)
+    ]
+    if not kept:
+        raise UserError(f"No device matches '{text:.80}'.{_hint(nearest(text, listings))}")
+    return kept
+
+
+def _hint(near: Sequence[str]) -> str:
+    return f" The nearest names are {', '.join(near)}." if near else ""
 
 
 def known_card(reported: str) -> Profile | None:
@@ -172,7 +195,7 @@ def _by_spelling(word: str, calibrated: Mapping[str, Path]) -> tuple[Profile, st
         return _shipped(usual.name), note
     is_ambiguous = len(containing(word, _shipped_listings())) > 1
     near = nearest(word, [*_shipped_listings(), *(Listing(name, "") for name in calibrated)])
-    hint = f" The nearest names are {', '.join(near)}." if near else ""
+    hint = _hint(near)
     raise UserError(
         f"{'Ambiguous' if is_ambiguous else 'Unknown'} device '{word:.80}'.{hint} zoo devices list "
         "shows all. The path of a profile, of a card's entry or of a clpeak log works too."

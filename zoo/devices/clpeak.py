@@ -27,6 +27,7 @@ _NUMBER = re.compile(r"(\d{1,9}(?:[.,]\d+)?)(?:-\d+)?(?: ?(?:us|mhz))?(?:\s+\(wa
 _NO_DOUBLES = re.compile(r"no double precision|(float|fp)64 (is )?not supported", re.I)
 _LAYERED = re.compile(r"clvk|rusticl|clover|openclon12|beignet|experiment intel gen", re.I)
 """The OpenCL drivers that are not a device's maker's."""
+_LAYERED_RANK = 3
 
 # OpenCL's part of a log does not give a device's type.
 _CPU = re.compile(
@@ -113,9 +114,9 @@ class Reading:
     def rank(self) -> int:
         """0 for the maker's OpenCL driver, then the maker's own API, Vulkan, and other drivers."""
         if _LAYERED.search(self.platform):
-            return 3
+            return _LAYERED_RANK
         if self.platform.startswith("Portable Computing") and self.device_class == "gpu":
-            return 3
+            return _LAYERED_RANK
         return {"opencl": 0, "vulkan": 2}.get(self.backend.lower(), 1)
 
     def is_same_device(self, other: "Reading") -> bool:
@@ -251,7 +252,7 @@ def choose(readings: Sequence[Reading], where: object, pick: str = "") -> Readin
             "%s has %s. #%d is used; %s#%d names another.", where, listing, used, where, other
         )
     for sibling in sorted(usable, key=lambda reading: reading.rank):
-        if sibling.rank < 3 and sibling.is_same_device(chosen):
+        if max(sibling.rank, chosen.rank) < _LAYERED_RANK and sibling.is_same_device(chosen):
             chosen.facts, chosen.tests = sibling.facts | chosen.facts, sibling.tests | chosen.tests
     if kind:
         chosen.facts["type"] = kind

@@ -110,14 +110,18 @@ def _replaced(profile: Profile, figures: Mapping[str, Any], origins: Mapping[str
 
 
 def with_card(profile: Profile, card: Profile) -> Profile:
-    """A measured profile, with the architecture and the figures that only its card's entry has."""
+    """A measured profile of the card's architecture, with the figures that drivers omit."""
     names = [name for name in _OF_THE_CARD if name in card.nominal]
+    if (
+        profile.memory_bytes
+    ):  # A card may be sold with several sizes, and the driver knows this one.
+        names = [name for name in names if name != "memory_bytes"]
     figures = {name: getattr(card, name) for name in names}
     origins = {name: card.nominal[name] for name in names}
     if "clock_mhz" in profile.defaults:
         figures["clock_mhz"] = card.clock_mhz
         origins["clock_mhz"] = card.nominal.get("clock_mhz", f"that of {card.name}")
-    profile = _replaced(replace(profile, architecture=card.architecture), figures, origins)
+    profile = _replaced(profile, figures, origins)
     # A GeForce boosts beyond the clock that its driver reports.
     lanes = profile.multiprocessors * card.architecture.paired_float_lanes
     return replace(profile, clock_mhz=max(profile.clock_mhz, round(profile.gflops * 500 / lanes)))
@@ -186,7 +190,8 @@ def complete(
     # In shared memory one thread reads and writes each byte. Otherwise it is PCI Express 2 or 3.
     copy = min(memory / 2, 15) if shared else 6 if gflops < 3000 else 11
     least_copy = min(copy / (5 if shared else 2), 1 if is_own else math.inf)
-    memory_mib = figures.known.get("memory_bytes", 0) / MIB or reading.fact("vram", "working_set")
+    reported = reading.fact("vram", "working_set") if is_own else None
+    memory_mib = figures.known.get("memory_bytes", 0) / MIB or reported
 
     limits = {"max_group": typical_group(cpu), "local_bytes": typical_local(cpu)}
     limits = {field: figures.limit(field, default) for field, default in limits.items()}
@@ -229,7 +234,4 @@ def complete(
     # Before version 2.0.19, clpeak's chain of operations ran at half the rate on Apple's GPUs.
     if not is_own or architecture.maker == "Apple":
         profile = _corrected(profile, card)
-    profile = with_card(profile, card)
-    return (
-        replace(profile, memory_bytes=int(memory_mib * MIB)) if is_own and memory_mib else profile
-    )
+    return with_card(profile, card)

@@ -4,12 +4,11 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from zoo.devices.architecture import Architecture, figures_of, from_figures, shipped_architecture
+from zoo.devices.architecture import Architecture, figures_of, shipped_architecture
 from zoo.devices.architecture import names as architecture_names
-from zoo.devices.figures import DeviceClass as DeviceClass
-from zoo.devices.figures import check_fields, is_figure
+from zoo.devices.figures import Count, Figure, checked
 from zoo.errors import UserError
 from zoo.system.formats import check_version
 
@@ -19,6 +18,8 @@ CREDIT = "Measured by a contributor to clpeak"
 NO_DOUBLES = "the device has no doubles"
 RATES = ("gflops", "scalar_gflops", "double_gflops", "half_gflops", "integer_gops")
 """The fields that follow the clock."""
+
+DeviceClass = Literal["cpu", "gpu", "fpga"]
 
 
 @dataclass(frozen=True)
@@ -30,32 +31,32 @@ class Profile:
 
     name: str
     device_class: DeviceClass
-    units: int
+    units: Count
     """Compute units, as OpenCL counts them: a CPU's are its hardware threads."""
-    clock_mhz: float
+    clock_mhz: Figure
     """The clock at which the rates hold: a card's boost clock, or the one that its log shows."""
-    gflops: float
+    gflops: Figure
     """In single precision, with a fused multiply-add as two."""
-    scalar_gflops: float
+    scalar_gflops: Figure
     """The same, from code without vector types."""
-    double_gflops: float
+    double_gflops: Figure
     """A device without doubles has a typical figure here, so that any time stays finite."""
-    integer_gops: float
+    integer_gops: Figure
     """Of 32-bit multiply-adds, each as two."""
-    memory_gbps: float
+    memory_gbps: Figure
     """What a streaming kernel reaches."""
-    copy_gbps: float
+    copy_gbps: Figure
     """Between the host and the device."""
-    launch_us: float
+    launch_us: Figure
     """From enqueueing an empty kernel until the host knows that it is done."""
-    cache_bytes: int
+    cache_bytes: Count
     """Of the last level."""
-    max_group: int
+    max_group: Count
     """The most work-items in a work-group, under OpenCL."""
-    local_bytes: int
+    local_bytes: Count
     """The most local memory of a work-group, under OpenCL."""
-    watts: float | None = None
-    measured: Mapping[str, float] = field(default_factory=dict)
+    watts: Figure | None = None
+    measured: Mapping[str, Figure] = field(default_factory=dict)
     """Further figures that only calibration gives."""
     defaults: Mapping[str, str] = field(default_factory=dict)
     """The fields that hold a typical figure, each with the reason."""
@@ -68,17 +69,17 @@ class Profile:
     """The fields that hold a nominal figure, each with where it comes from."""
     architecture: Architecture = field(default_factory=shipped_architecture)
     """It describes only a GPU. Other devices have the generic one."""
-    multiprocessors: int = 0
+    multiprocessors: Count = 0
     """How many of the architecture's there are. Left at 0, it follows from `units` and `gflops`."""
-    half_gflops: float = 0
+    half_gflops: Figure = 0
     """Left at 0, it follows from the architecture."""
-    second_cache_bytes: int = 0
+    second_cache_bytes: Count = 0
     """The second cache, where a third lies behind it. Left at 0, it is `cache_bytes`."""
     has_doubles: bool = True
-    memory_bytes: int | None = None
-    nominal_gbps: float | None = None
+    memory_bytes: Count | None = None
+    nominal_gbps: Figure | None = None
     """The memory's bandwidth on the data sheet."""
-    base_mhz: float | None = None
+    base_mhz: Figure | None = None
     is_shipped: bool = field(default=False, compare=False)
     """Whether it is one of the catalogue's, whose figures a later release may correct."""
 
@@ -99,6 +100,18 @@ class Profile:
     def is_quick(self) -> bool:
         """Whether the figures are the rough ones of a quick calibration."""
         return self.source.startswith("zoo devices calibrate --quick")
+
+    @property
+    def origins(self) -> dict[str, str]:
+        """For each figure, whether it is measured, nominal or typical, and where it comes from."""
+        figures = [name for name, value in vars(self).items() if type(value) in (int, float)]
+        derived = {"multiprocessors": "from units", "second_cache_bytes": "as cache_bytes"}
+        return {
+            **dict.fromkeys([*figures, *self.measured], "measured"),
+            **{name: f"derived: {how}" for name, how in derived.items()},
+            **{name: f"nominal: {source}" for name, source in self.nominal.items()},
+            **{name: f"typical: {reason}" for name, reason in self.defaults.items()},
+        }
 
     def is_same_device(self, other: "Profile") -> bool:
         """Names do not count, since each is only what a user typed, or a CSV's choice.
@@ -131,29 +144,26 @@ def to_json(profile: Profile) -> str:
     return json.dumps(to_document(profile), indent=2) + "\n"
 
 
-def _architecture(stored: object, where: object) -> Architecture:
-    if isinstance(stored, dict):
-        return from_figures(stored, f"{where}: its architecture")
-    try:
-        return shipped_architecture(str(stored))
-    except UserError as error:
-        raise UserError(f"{where}: {error}") from error
-
-
 def from_document(document: object, where: object) -> Profile:
     """The inverse of `to_document`. `where` names the file in an error."""
     remedy = "Correct it, or write it again with zoo devices calibrate."
-    if not isinstance(document, dict) or not is_figure(document.get("format_version")):
+    if not isinstance(document, dict) or type(document.get("format_version")) not in (int, float):
         raise UserError(f"{where} is not a device profile: it has no format_version. {remedy}")
     values = dict(document)
     version = values.pop("format_version")
     check_version(where, version, FORMAT_VERSION)
-    architecture = _architecture(values.pop("architecture", "generic"), where)
-    check_fields(Profile, values, where, remedy)
+    if isinstance(name := values.get("architecture"), str):
+        try:
+            values["architecture"] = figures_of(shipped_architecture(name))
+        except UserError as error:
+            raise UserError(f"{where}: {error}") from error
+    profile = checked(Profile, values, where, remedy)
     if version < 2:
-        values["has_doubles"] = values.get("defaults", {}).get("double_gflops") != NO_DOUBLES
-        values["is_shipped"] = values.get("source", "").startswith(CREDIT)
-    return Profile(**values, architecture=architecture)
+        has_doubles = profile.defaults.get("double_gflops") != NO_DOUBLES
+        return replace(
+            profile, has_doubles=has_doubles, is_shipped=profile.source.startswith(CREDIT)
+        )
+    return profile
 
 
 def rounded(figure: float) -> float:

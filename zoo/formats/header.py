@@ -19,7 +19,7 @@ MOST_COLUMNS = 2000
 
 _SQUEEZED = {name.replace("_", ""): name for name in NAMED}
 _SQUEEZED |= {"globalsize": "global", "localsize": "local"}
-_MEASURED = re.compile(r"size|fingerprint|(spread|device)_.+")
+_MEASURED = re.compile(r"size|manifest|options|code_digest|fingerprint|(spread|device)_.+")
 """What else `zoo measure` writes."""
 _AVERAGE = re.compile(r"mean|median|avg|average", re.I)
 _NO_CHOICE = re.compile(

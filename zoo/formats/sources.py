@@ -6,7 +6,7 @@ import logging
 import os
 import shlex
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -90,14 +90,20 @@ def _locate(folder: Path, written: str) -> Path:
     return found.resolve() if found.is_dir() else found.parent.resolve() / found.name
 
 
-def _flags(folder: Path, written: str) -> list[str]:
+def read_flags(written: str, locate: Callable[[str], Path]) -> list[str]:
+    """The flags in a cell or an entry. `locate` finds the files and folders that they name."""
     lexer = shlex.shlex(written, posix=True)
     lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
     try:
         words = list(lexer)
     except ValueError as error:
         raise UserError(f"the flags '{written}' lack a closing quote.") from error
-    return list(parse_flags(words, lambda path: _locate(folder, path)))
+    return list(parse_flags(words, locate))
+
+
+def without_paths(flags: Iterable[str]) -> list[str]:
+    """The flags that stay the same when the files move."""
+    return [flag for flag in flags if not path_in(flag)[0]]
 
 
 def _identify(source: Source) -> tuple[bytes, tuple[Path, ...]]:
@@ -105,7 +111,7 @@ def _identify(source: Source) -> tuple[bytes, tuple[Path, ...]]:
     included: object = [data.replace(b"\r\n", b"\n") for data in headers.contents.values()]
     if not headers.complete:
         included = expanded(source)
-    flags = [flag for flag in source.flags if not path_in(flag)[0]]
+    flags = without_paths(source.flags)
     digest = hashlib.sha256(repr((source.text, included, flags)).encode()).digest()
     return digest, (Path(source.path), *headers.contents)
 
@@ -119,7 +125,8 @@ def find_kernels(
     users: dict[Source, list[Reference]] = {}
     for reference in dict.fromkeys(references):
         try:
-            path, flags = _locate(folder, reference.source), _flags(folder, reference.flags)
+            path = _locate(folder, reference.source)
+            flags = read_flags(reference.flags, functools.partial(_locate, folder))
             users.setdefault(read_source(path, flags), []).append(reference)
         except UserError as error:
             results[reference] = error

@@ -3,8 +3,10 @@
 import logging
 
 from zoo import __version__
+from zoo.devices.catalogue import known_card
 from zoo.devices.defaults import typical_cache, typical_clock, typical_double
-from zoo.devices.profile import Profile, rounded
+from zoo.devices.logged import architecture_in, with_card
+from zoo.devices.profile import NO_DOUBLES, Profile, rounded
 from zoo.measure.driver import START_SECONDS, Driver, KernelFailure
 from zoo.measure.plan import Device
 from zoo.system.progress import track
@@ -13,6 +15,7 @@ log = logging.getLogger(__name__)
 
 REQUIRED = (
     *("launch_us", "clock_mhz", "cache_bytes", "max_group", "local_bytes", "shared_memory"),
+    "memory_bytes",
     *("gflops", "scalar_gflops", "double_gflops", "integer_gops", "memory_gbps", "copy_gbps"),
 )
 FURTHER = (
@@ -41,12 +44,14 @@ def calibrate(driver: Driver, name: str, device: Device, quick: bool = False) ->
     cache, defaults = typical_cache(cpu, device.units, gflops), {}
     for figure, typical, least, reason in (
         ("clock_mhz", typical_clock(cpu), 100, "the driver reports none"),
-        ("double_gflops", typical_double(cpu, gflops), 1e-6, "the device has no doubles"),
+        ("double_gflops", typical_double(cpu, gflops), 1e-6, NO_DOUBLES),
         ("cache_bytes", cache, 1 if cpu else cache, "the driver reports no last-level cache"),
     ):
         if found[figure] < least:
             found[figure], defaults[figure] = typical, reason
-    return Profile(
+    defaults["half_gflops"] = "it is not measured"
+    card = None if cpu else known_card(device.board or device.name)
+    profile = Profile(
         name=name,
         device_class="cpu" if cpu else "gpu",
         units=device.units,
@@ -66,4 +71,9 @@ def calibrate(driver: Driver, name: str, device: Device, quick: bool = False) ->
         description=device.description,
         source=f"zoo devices calibrate{' --quick' * quick}, of kernel-zoo {__version__}",
         shared_memory=cpu or bool(found["shared_memory"]),
+        architecture=card.architecture if card else architecture_in(device.name, device.target),
+        memory_bytes=int(found["memory_bytes"]),
+        has_doubles="double_gflops" not in defaults,
     )
+    # A GPU's driver may report its first cache, and counts compute units in its own way.
+    return with_card(profile, card) if card else profile

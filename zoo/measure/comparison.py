@@ -1,5 +1,6 @@
 """Match the lines of a measurements file with those of another, or with a manifest's launches."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,11 @@ from pathlib import Path, PureWindowsPath
 from zoo.errors import UserError
 from zoo.formats.case import Case
 from zoo.formats.faults import report
+from zoo.formats.fingerprints import match_lines, remeasuring
 from zoo.formats.measurements import Measurements, read_measurements
+from zoo.system.words import abridged
+
+log = logging.getLogger(__name__)
 
 
 def _read(path: Path) -> Measurements:
@@ -18,25 +23,30 @@ def _read(path: Path) -> Measurements:
     return measured
 
 
-def recorded_times(cases: Sequence[Case], path: Path) -> list[dict[str, float] | None]:
-    """Each case's milliseconds by choice in a file of `zoo measure`, or None if it has no line."""
+def recorded_times(
+    cases: Sequence[Case], path: Path, manifest: Path
+) -> list[dict[str, float] | None]:
+    """Each case's milliseconds by choice in a file of `zoo measure`, or None if it has no line.
+
+    A line of other code or other inputs is named in a warning, and is not used.
+    """
     measured = _read(path)
     if measured.unit != "ms" or not {"kernel", "size"} <= set(measured.columns):
         raise UserError(f"{path} was not written by zoo measure. Run that on the manifest first.")
-    # Older files have no launch, and there the order settles what these cells leave open.
-    known = ("size", "wgsize", "global", "local", "args")
-    names = [name for name in known if name in measured.columns]
-    times: dict[tuple[str | None, ...], list[dict[str, float]]] = {}
-    for line in measured.lines:
-        file = PureWindowsPath(line.cells["source"]).name
-        key = (file, *(line.cells.get(name, "") for name in ("kernel", *names)))
-        times.setdefault(key, []).append(dict(zip(measured.choices, line.costs, strict=True)))
-    found = []
-    for case in cases:
-        file, cells = Path(case.kernel.source.path).name, case.cells
-        lines = times.get((file, case.kernel.name, *(cells[name] for name in names)))
-        found.append(lines.pop(0) if lines else None)
-    return found
+    matches = match_lines(cases, measured)
+    lines = [match.line if match and not match.is_stale else None for match in matches]
+    if stale := [match.line for match in matches if match and match.is_stale]:
+        kernels = abridged(list(dict.fromkeys(line.cells["kernel"] for line in stale)))
+        numbers = sorted({line.number for line in stale})
+        message = (
+            f"{path} has stale times of {kernels} (line{'s' * (len(numbers) > 1)} "
+            f"{abridged(numbers)}), which are not used: the code or the inputs have changed since. "
+            f"{remeasuring(path, stale[0], manifest)}"
+        )
+        if not any(lines):
+            raise UserError(message)
+        log.warning(message)
+    return [line and dict(zip(measured.choices, line.costs, strict=True)) for line in lines]
 
 
 @dataclass(frozen=True)

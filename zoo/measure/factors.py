@@ -2,7 +2,6 @@
 
 import argparse
 import functools
-import hashlib
 import logging
 import re
 from collections.abc import Mapping, Sequence
@@ -72,6 +71,7 @@ class FactorFile(MeasurementFile):
                 f"{', '.join(devices)}."
             )
         self.coarsenings = tuple(coarsenings)
+        self.factors = [(how.factor, how.dimension, how.stride) for how in coarsenings]
         # A kernel's sizes follow one another.
         self._coarsen = functools.lru_cache(len(coarsenings))(coarsen)
         super().__init__(path, cases, devices, protocol)
@@ -84,10 +84,6 @@ class FactorFile(MeasurementFile):
     def settings(self) -> Cells:
         how = self.coarsenings[0]
         return {} if how == Merge(1) else {"dimension": how.dimension, "stride": how.stride}
-
-    def _fingerprint(self, case: Case) -> str:
-        facts = [(how.factor, how.dimension, how.stride) for how in self.coarsenings]
-        return hashlib.sha256(repr((super()._fingerprint(case), facts)).encode()).hexdigest()[:16]
 
     def _variants(self, case: Case) -> dict[int, Case]:
         """By factor, for those that divide the launch."""

@@ -17,11 +17,23 @@ from zoo.system.text import MIB
 SOURCE = Path(__file__).with_suffix(".cl")
 GROUP = 256
 MOST_TRIPS = 2**24
+LARGEST_GPU_CACHE = 256 * MIB
 
 
 def _power_of_two(limit: int) -> int:
     """The largest that is at most `limit`."""
     return 1 << max(limit, 1).bit_length() - 1
+
+
+def buffer_bytes(device: cl.Device, quick: bool) -> int:
+    """A size of which the last cache holds only a small part, as far as the memory has room."""
+    # The drivers of AMD's and NVIDIA's GPUs report their first caches.
+    is_cpu = device.type & cl.device_type.CPU
+    cache = device.global_mem_cache_size if is_cpu else LARGEST_GPU_CACHE
+    wanted = max((64 if quick else 256) * MIB, 8 * cache)
+    return _power_of_two(
+        min(wanted, device.max_mem_alloc_size, device.global_mem_size // 8, 1024 * MIB)
+    )
 
 
 class _Bench:
@@ -32,9 +44,8 @@ class _Bench:
         self.device = hardware = self.queue.device
         self.seconds, self.runs = (0.002, 3) if quick else (0.04, 9)
         self.widths = (16,) if quick else (1, 4, 8, 16)
-        wanted = 16 * MIB if quick else max(256 * MIB, 8 * hardware.global_mem_cache_size)
-        room = min(hardware.max_mem_alloc_size, hardware.global_mem_size // 8, 1024 * MIB)
-        self.bytes = _power_of_two(min(wanted, room))
+        self.bytes = buffer_bytes(hardware, quick)
+        self.copied = min(self.bytes // 2, 32 * MIB if quick else self.bytes)
         self.host = np.ones(self.bytes // 4, np.float32)
         self.out, self.ones = (
             cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, self.bytes) for _ in range(2)
@@ -149,6 +160,7 @@ class _Bench:
 _FIGURES: dict[str, Callable[[_Bench], float]] = {
     "clock_mhz": lambda b: b.device.max_clock_frequency,
     "cache_bytes": lambda b: b.device.global_mem_cache_size,
+    "memory_bytes": lambda b: b.device.global_mem_size,
     "max_group": lambda b: b.device.max_work_group_size,
     "local_bytes": lambda b: b.device.local_mem_size,
     "shared_memory": lambda b: b.device.host_unified_memory,
@@ -160,7 +172,7 @@ _FIGURES: dict[str, Callable[[_Bench], float]] = {
     ),
     "integer_gops": lambda b: b.arithmetic("uint", b.widths),
     "memory_gbps": _Bench.memory,
-    "copy_gbps": lambda b: b.copying(b.bytes // 2),
+    "copy_gbps": lambda b: b.copying(b.copied),
     "copy_us": lambda b: b.copy_cost() * 1e6,
     "cached_copy_gbps": lambda b: b.copying(MIB),
     "cache_gbps": _Bench.cache,

@@ -14,21 +14,44 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from zoo.errors import UserError
-from zoo.formats.arguments import SCALARS, TYPE, Argument
+from zoo.formats.arguments import Argument
 from zoo.formats.case import Case
+from zoo.formats.signatures import bind
+from zoo.frontend.program import Parameter, Space
 from zoo.frontend.source import for_driver
 from zoo.kernel import Source
-from zoo.measure.limits import check_limits
+from zoo.measure.limits import check_limits, check_memory
 from zoo.measure.plan import Device, Protocol, Timing
 
 Announce = Callable[[str], None]
 Arrays = Mapping[str, NDArray[Any]]
 
 GUARD = np.full(4096, 0xA5, np.uint8)
-"""Follows every buffer. A kernel that writes past the end spoils this, and not the heap."""
+"""Follows every buffer that a kernel can write, as far as the largest allocation leaves room. A
+kernel that writes past the end spoils this, and not the heap."""
 HEARTBEAT_SECONDS = 0.25
 POCL_PREFIX = "_cl_"
 """PoCL puts this before any name that is also a built-in's, such as `length` or `step`."""
+_CAUSES = {
+    "DEVICE_NOT_AVAILABLE": "the device is busy or switched off",
+    "MEM_OBJECT_ALLOCATION_FAILURE": "the device has no room for its buffers. Give smaller sizes",
+    "OUT_OF_RESOURCES": "it reads or writes outside a buffer, runs into the driver's watchdog, or "
+    "needs more registers, local or constant memory than the device has",
+    "OUT_OF_HOST_MEMORY": "the host has no memory left for the driver. Give smaller sizes",
+    "INVALID_BUFFER_SIZE": "a buffer is larger than the device allows. Give smaller sizes",
+    "INVALID_BUILD_OPTIONS": "the driver does not take one of its flags",
+    "BUILD_PROGRAM_FAILURE": "the driver's compiler rejects it",
+    "INVALID_KERNEL_NAME": "the driver's build has no such kernel. An #if may leave it out",
+    "INVALID_ARG_SIZE": "the size of a value in args is not that of the kernel's argument",
+    "INVALID_ARG_VALUE": "a value in args does not suit the kernel's argument",
+    "INVALID_WORK_GROUP_SIZE": "the device does not run it in work-groups of that size",
+    "INVALID_WORK_ITEM_SIZE": "a side of its work-group is too long for the device",
+    "INVALID_GLOBAL_WORK_SIZE": "its global size is too large for the device",
+    "INVALID_COMMAND_QUEUE": "the device gave up on it, as after an access outside a buffer",
+    "EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST": "the device gave up on it while it ran",
+    "-9999": "it reads or writes outside a buffer",  # This code is NVIDIA's own.
+}
+"""What a driver's status says about a kernel."""
 _PROBE = Source("__kernel void probe(__global int *x) { x[0] = 1; }")
 
 
@@ -75,9 +98,12 @@ def build(device: str, source: Source) -> cl.Program:
 
 
 def explain(error: cl.Error) -> str:
-    """The compiler's errors if there are any, and otherwise the driver's status."""
-    lines = str(error).strip().splitlines()
-    return "\n".join([line for line in lines if "error:" in line.lower()] or lines[:1])
+    """The compiler's errors if there are any, and otherwise the cause of the driver's status."""
+    lines = str(error).strip().splitlines() or ["the driver failed"]
+    if errors := [line for line in lines if "error:" in line.lower()]:
+        return "\n".join(errors)
+    causes = (cause for status, cause in _CAUSES.items() if status in lines[0])
+    return next((f"{cause} ({lines[0]})." for cause in causes), lines[0])
 
 
 def _probe(device: str) -> str:
@@ -99,39 +125,31 @@ def list_devices(announce: Announce) -> list[Device]:
         announce(f"trying {device.name.strip()}")
         kind = next((name for bit, name in kinds.items() if device.type & bit), "accelerator")
         facts = (device.max_compute_units, device.platform.name, device.driver_version)
-        devices.append(Device(key, device.name.strip(), kind, *facts, _probe(key)))
+        board = target = ""
+        if "cl_amd_device_attribute_query" in device.extensions and kind == "gpu":
+            board = device.board_name_amd
+        if "cl_nv_device_attribute_query" in device.extensions:
+            target = f"sm_{device.compute_capability_major_nv}{device.compute_capability_minor_nv}"
+        devices.append(Device(key, device.name.strip(), kind, *facts, _probe(key), board, target))
     return devices
 
 
-def _bind(kernel: cl.Kernel, arguments: tuple[Argument, ...]) -> list[Argument]:
-    """Order `arguments` as the kernel does. A wrong type would be timed on nonsense, so check."""
-    info, space = cl.kernel_arg_info, cl.kernel_arg_address_qualifier
-    names = [
-        str(kernel.get_arg_info(i, info.NAME)).removeprefix(POCL_PREFIX)
-        for i in range(kernel.num_args)
-    ]
-    declared = {argument.name: argument for argument in arguments}
-    if set(names) != set(declared):
-        raise UserError(
-            f"the kernel takes ({', '.join(names)}), but args has ({', '.join(declared)})."
-        )
-    spaces = {"value": [space.PRIVATE], "local": [space.LOCAL]}
-    spelled: dict[object, str] = {
-        space.GLOBAL: "global",
-        space.CONSTANT: "constant",
-        space.LOCAL: "local",
+def _parameters(kernel: cl.Kernel) -> list[Parameter]:
+    """The kernel's arguments as this driver built them, which its own macros may have decided."""
+    info, qualifier = cl.kernel_arg_info, cl.kernel_arg_address_qualifier
+    spaces: dict[object, Space] = {
+        qualifier.GLOBAL: "global",
+        qualifier.CONSTANT: "constant",
+        qualifier.LOCAL: "local",
     }
-    for i, name in enumerate(names):
-        argument, wanted = declared[name], str(kernel.get_arg_info(i, info.TYPE_NAME))
-        known = (match := TYPE.fullmatch(wanted.rstrip("*"))) and match["scalar"] in SCALARS
-        allowed = spaces.get(argument.role, [space.GLOBAL, space.CONSTANT])
-        actual = kernel.get_arg_info(i, info.ADDRESS_QUALIFIER)
-        if actual not in allowed or (known and wanted.rstrip("*") != argument.type):
-            raise UserError(
-                f"the kernel's '{name}' is {spelled.get(actual, 'private')} {wanted}, "
-                f"but args has it as {argument.role} {argument.type}."
-            )
-    return [declared[name] for name in names]
+    return [
+        Parameter(
+            str(kernel.get_arg_info(position, info.NAME)).removeprefix(POCL_PREFIX),
+            str(kernel.get_arg_info(position, info.TYPE_NAME)),
+            spaces.get(kernel.get_arg_info(position, info.ADDRESS_QUALIFIER), "private"),
+        )
+        for position in range(kernel.num_args)
+    ]
 
 
 def round_trip(
@@ -163,13 +181,12 @@ class _Launch:
         program, name = build(device, case.kernel.source), str(case.kernel.name)
         renamed = POCL_PREFIX + name in program.kernel_names.split(";")
         self.kernel = cl.Kernel(program, POCL_PREFIX + name if renamed else name)
-        self.arguments = _bind(self.kernel, case.arguments)
-        check_limits(self.kernel, self.queue.device, case)
-        self.buffers = {
-            a.name: cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, a.bytes + GUARD.nbytes)
-            for a in self.arguments
-            if a.sent or a.fetched
-        }
+        parameters = _parameters(self.kernel)
+        self.arguments = bind(parameters, case.arguments)
+        constant = {parameter.name for parameter in parameters if parameter.space == "constant"}
+        check_limits(self.kernel, self.queue.device, case, constant)
+        self.buffers: dict[str, cl.Buffer] = {}
+        self.guards: dict[str, NDArray[Any]] = {}
         self.outputs = {a.name: np.empty(a.length, a.dtype) for a in self.arguments if a.fetched}
         for position, argument in enumerate(self.arguments):
             if argument.role == "local":
@@ -178,9 +195,17 @@ class _Launch:
             elif argument.role == "value":
                 self.kernel.set_arg(position, argument.data(case.names).tobytes())
             else:
-                buffer = self.buffers[argument.name]
-                cl.enqueue_copy(self.queue, buffer, GUARD, dst_offset=argument.bytes)
-                self.kernel.set_arg(position, buffer)
+                self.kernel.set_arg(position, self._allocate(argument, argument.name in constant))
+
+    def _allocate(self, argument: Argument, is_constant: bool) -> cl.Buffer:
+        guard = GUARD[: 0 if is_constant else self.queue.device.max_mem_alloc_size - argument.bytes]
+        size = argument.bytes + guard.nbytes
+        buffer = cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, size)
+        self.buffers[argument.name] = buffer
+        if guard.size:
+            self.guards[argument.name] = guard
+            cl.enqueue_copy(self.queue, buffer, guard, dst_offset=argument.bytes)
+        return buffer
 
     def run(self, inputs: Arrays) -> float:
         """Milliseconds to copy in, compute and copy out. Every run starts from the same state."""
@@ -194,12 +219,11 @@ class _Launch:
         return round_trip(queue, sent, self.kernel, *grid, fetched) * 1e3
 
     def check_bounds(self) -> None:
-        guard = np.empty_like(GUARD)
         for argument in self.arguments:
-            if argument.name in self.buffers:
-                buffer = self.buffers[argument.name]
-                cl.enqueue_copy(self.queue, guard, buffer, src_offset=argument.bytes)
-                if not np.array_equal(guard, GUARD):
+            if (guard := self.guards.get(argument.name)) is not None:
+                buffer, after = self.buffers[argument.name], np.empty_like(guard)
+                cl.enqueue_copy(self.queue, after, buffer, src_offset=argument.bytes)
+                if not np.array_equal(after, guard):
                     raise UserError(f"it writes past the end of '{argument.name}'.")
 
 
@@ -230,6 +254,7 @@ def time_variants(
     """Warm up, check and time each. All get the first one's inputs, and must give its outputs."""
     _, case = next(iter(variants.values()))
     try:
+        check_memory([_found()[device.id] for device, _ in variants.values()], case)
         launches = {}
         for choice, (device, variant) in variants.items():
             announce(f"building for {choice}")

@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import hashlib
 import io
 import logging
 import math
@@ -14,13 +13,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from zoo.errors import UserError
+from zoo.formats import fingerprints
 from zoo.formats.case import Case
 from zoo.formats.measurements import FORMAT_VERSION, read_measurements
 from zoo.formats.sources import relative
 from zoo.frontend.options import path_in
 from zoo.measure.driver import Driver
 from zoo.measure.plan import Device, Protocol, Timing
-from zoo.system.files import write_atomically, write_output
+from zoo.system.files import keep_backup, write_output
 from zoo.system.text import defuse
 
 log = logging.getLogger(__name__)
@@ -63,6 +63,7 @@ class MeasurementFile:
 
     task = "devmap"
     """The one that learns from the file."""
+    factors: Sequence[fingerprints.Coarsening] = ()
 
     def __init__(
         self, path: Path, cases: Sequence[Case], devices: Mapping[str, Device], protocol: Protocol
@@ -71,6 +72,8 @@ class MeasurementFile:
         self.cases = [(self._fingerprint(case), case) for case in cases]
         self.timed = [f"{what}_{each}" for what in ("runtime", "spread") for each in self.choices]
         self.finished: dict[str, Cells] = {}
+        self.origin = {"manifest": "", "options": ""}
+        """The cells from which a reader can tell the command that measures a line again."""
 
     @property
     def choices(self) -> list[str]:
@@ -87,15 +90,9 @@ class MeasurementFile:
         return driver.time_variants(variants, self.protocol)
 
     def _fingerprint(self, case: Case) -> str:
-        """Of all that a time depends on. Moving files or renaming an application keeps it."""
-        facts = (
-            (case.code, case.global_size, case.local_size, case.tolerance),
-            sorted(case.names.items()),
-            sorted((a.name, a.role, a.type, a.length, a.fill) for a in case.arguments),
-            sorted((choice, device.description) for choice, device in self.devices.items()),
-            (self.protocol.warmup, self.protocol.repeats),
-        )
-        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+        devices = {choice: device.description for choice, device in self.devices.items()}
+        runs = (self.protocol.warmup, self.protocol.repeats)
+        return fingerprints.fingerprint(case, devices, runs, self.factors)
 
     def resume(self) -> None:
         """Take over the lines of the existing file that still hold."""
@@ -130,9 +127,7 @@ class MeasurementFile:
             else:
                 lost += 1
         if lost:
-            copies = (self.path.with_name(f"{self.path.name}.{n}.bak") for n in range(1, 10**6))
-            backup = next(copy for copy in copies if not copy.exists())
-            write_atomically(backup, self.path.read_bytes())
+            backup = keep_backup(self.path)
             log.warning(
                 "%d of the lines in %s no longer match the kernels, manifest, devices or options, "
                 "and are not reused. The old file is kept as %s.",
@@ -167,7 +162,8 @@ class MeasurementFile:
             *self.timed,
             "unit",
             *(f"device_{choice}" for choice in self.devices),
-            *("format_version", "fingerprint"),
+            *self.origin,
+            *("code_digest", "format_version", "fingerprint"),
         ]
 
     def _format(self, lines: Sequence[Cells]) -> str:
@@ -189,6 +185,8 @@ class MeasurementFile:
             **self.finished[fingerprint],
             "unit": "ms",
             **{f"device_{choice}": device.description for choice, device in self.devices.items()},
+            **self.origin,
+            "code_digest": case.code[: fingerprints.DIGITS],
             "format_version": FORMAT_VERSION,
             "fingerprint": fingerprint,
         }

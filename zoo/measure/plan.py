@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from zoo.formats.fingerprints import USUAL_RUNS
+
 
 @dataclass(frozen=True)
 class Device:
@@ -15,6 +17,10 @@ class Device:
     driver: str
     fault: str = ""
     """Why the device cannot run even a trivial kernel."""
+    board: str = ""
+    """The card's name on its box, where the driver has another for the device."""
+    target: str = ""
+    """The compiler's name for its architecture, such as `sm_86`, where the name does not say."""
 
     @property
     def description(self) -> str:
@@ -24,8 +30,8 @@ class Device:
 
 @dataclass(frozen=True)
 class Protocol:
-    warmup: int = 2
-    repeats: int = 15
+    warmup: int = USUAL_RUNS[0]
+    repeats: int = USUAL_RUNS[1]
     timeout: float = 60.0
     """Seconds for one build or one run."""
 

@@ -17,9 +17,11 @@ from zoo.system.words import listed
 Times = Mapping[str, float]
 
 
-def measured_times(cases: Sequence[Case], path: Path, choices: Collection[str]) -> list[Times]:
+def measured_times(
+    cases: Sequence[Case], path: Path, choices: Collection[str], manifest: Path
+) -> list[Times]:
     """Returns each case's milliseconds under those of `choices` that the file has."""
-    recorded = recorded_times(cases, path)
+    recorded = recorded_times(cases, path, manifest)
     if not any(recorded):
         raise UserError(f"{path} has none of these launches. Run zoo measure on this manifest.")
     columns = dict.fromkeys(slug(name) for times in recorded for name in times or ())

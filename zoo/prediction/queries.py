@@ -128,6 +128,7 @@ def of_manifest(
 ) -> list[Query]:
     """Returns a query for each launch of the one manifest in `files`, or of its `kernel`."""
     from zoo.formats.manifest import read_manifest
+    from zoo.formats.signatures import check_signatures
 
     if len(files) > 1:
         raise UserError("A manifest names its own kernels. Give one, and no other file.")
@@ -143,6 +144,7 @@ def of_manifest(
         raise UserError(f"{files[0]} has no launches. List some under 'kernels:'.")
     if not cases:
         raise unknown("kernel", kernel, dict.fromkeys(str(c.kernel.name) for c in everything))
+    check_signatures(cases, files[0])
     stated = _shared_out(options.launch, [case.kernel for case in cases])
     repeats = options.launch.launches
     return [

@@ -59,6 +59,14 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from error
 
 
+def keep_backup(path: Path) -> Path:
+    """Copy a file that is about to be replaced to the first free `NAME.N.bak`, and return that."""
+    copies = (path.with_name(f"{path.name}.{number}.bak") for number in range(1, 10**6))
+    backup = next(copy for copy in copies if not copy.exists())
+    write_atomically(backup, path.read_bytes())
+    return backup
+
+
 def names_folder(text: str) -> bool:
     """Whether `text` is a folder, or ends in a slash, which a `Path` would forget."""
     return text.endswith(("/", os.sep)) or os.path.isdir(text or ".")  # noqa: PTH112 (never raises)

@@ -137,7 +137,8 @@ def _of_manifest(options: argparse.Namespace, driver: "Driver") -> list["Predict
         from zoo.prediction.checking import measured_times
 
         cases = [query.case for query in queries if query.case]
-        times = measured_times(cases, from_home(options.measured), driver.devices)
+        manifest = from_home(options.files[0])
+        times = measured_times(cases, from_home(options.measured), driver.devices, manifest)
         if missing := sum(not measured for measured in times):
             message = "%s has no times for %d of the %d launches."
             logging.getLogger(__name__).warning(message, options.measured, missing, len(times))
