@@ -351,7 +351,8 @@ def test_an_option_that_a_manifest_cannot_obey_is_refused(cli, options, cause):
 
 def test_a_launch_of_2_to_the_40_work_items_is_answered(predict):
     (found,) = predict(GRAVITY, "--global", "1T", "--arg", "n=1", *PAIR)
-    assert found["estimates"][GPU] > 2**40 * 16 / find_profile(GPU).memory_gbps / 1e6
+    assert found["estimates"][CPU] > 2**40 * 16 / find_profile(CPU).memory_gbps / 1e6
+    assert GPU not in found["estimates"], "Its memory cannot hold them."
 
 
 def test_python_gives_what_the_command_line_prints(predict):

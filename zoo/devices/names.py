@@ -52,9 +52,9 @@ class Listing:
 
     def spelled(self, text: str) -> set[str] | None:
         """The atoms that `text` consists of, or None if it has a word that this device lacks."""
-        atoms, spelled = _atoms(text), set()
+        atoms, spelled = _atoms(text), set[str]()
         own = self.atoms | set(_atoms(self.memory) if "gb" in atoms else ())
-        if not own.issuperset(filter(str.isdigit, atoms)):
+        if any(atom.isdigit() and atom not in own for atom in atoms):
             return None
         longest_first = "|".join(sorted(own, key=len, reverse=True))
         for atom in atoms:

@@ -162,7 +162,7 @@ def match_lines(cases: Sequence[Case], measured: Measurements) -> list[Match | N
             )
         )
         own = next(fitting, None)
-        matches.append(own and Match(own, False))
+        matches.append(Match(own, False) if own else None)
         taken.add(own.number if own else 0)
     for position, case in enumerate(cases):
         left = (line for line in candidates(case) if line.number not in taken)

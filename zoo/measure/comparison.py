@@ -46,7 +46,9 @@ def recorded_times(
         if not any(lines):
             raise UserError(message)
         log.warning(message)
-    return [line and dict(zip(measured.choices, line.costs, strict=True)) for line in lines]
+    return [
+        dict(zip(measured.choices, line.costs, strict=True)) if line else None for line in lines
+    ]
 
 
 @dataclass(frozen=True)

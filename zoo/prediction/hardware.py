@@ -73,6 +73,12 @@ def _api(source: Source) -> str:
     return language.title.lower() if language.is_cpp else "opencl"
 
 
+def _least_buffer_bytes(account: Account) -> float:
+    """Returns what the buffers hold at least. One may be both read and written, or copied twice."""
+    touched = max(account.features["distinct_read"], account.features["distinct_written"])
+    return max(account.launch.transfer / 2, 0 if account.unknowns.loops else touched)
+
+
 def obstacle(candidate: Candidate, account: Account, needs_power: bool) -> str | None:
     """Says why a candidate's device cannot run its launch, or has no power for its energy."""
     device, launch, source = candidate.device, account.launch, candidate.kernel.source
@@ -90,7 +96,7 @@ def obstacle(candidate: Candidate, account: Account, needs_power: bool) -> str |
         local_bytes=account.features["group_memory"],
         dynamic_bytes=launch.shared,
         doubles=account.features["double_flops"] > 0,
-        buffer_bytes=launch.transfer / 2,  # No buffer is copied more than twice.
+        buffer_bytes=_least_buffer_bytes(account),
     )
     cause, language = limits.obstacle(name, device, needs), language_of(source)
     for word in ("item", "group", "group_memory"):
