@@ -277,3 +277,8 @@ def test_unknowns_tell_what_each_missing_argument_decides():
     assert result.unknowns == Unknowns(
         ("steps",), ("mode",), ("n", "pitch"), ("t",), tuple(loops), (("kernel.cl", 5),), 2
     )
+
+
+def test_the_command_line_takes_a_member_of_a_struct(cli):
+    launch = ("--global", 1024, "--arg", "plan.steps=500")
+    assert "512,000" in cli("inspect", CASES / "struct-bound.cl", "-r", "work", *launch).stdout

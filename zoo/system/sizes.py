@@ -14,6 +14,8 @@ SIZE = re.compile(r"([-+]?(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?) ?(?:([
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 _DECIMAL_COMMA = re.compile(r"(?:^|,)\s*(\d{1,3}),(\d[^,]*)")
 _THOUSANDS_POINT = re.compile(r"[1-9]\d{0,2}\.(?:\d{3} ?B?|\d\d0 ?[KMGT]i?B?)", re.I)
+_ARGUMENT = re.compile(r"(?:[^\W\d]\w*|\d+)(?:\.[^\W\d]\w*|\[\d+\])*")
+"""An argument's name or position, and the way to one of its members: `plan.taps[2]`."""
 _INTEGER = re.compile(r"[-+]?(?:[0-9]{1,20}|0x[0-9a-f]{1,16})", re.I)
 _TIMES = re.compile("[xX\u00d7]")
 
@@ -86,7 +88,7 @@ def parse_args(words: str | Iterable[str], what: str) -> dict[str, float]:
             value: float | None = int(written, 16 if "x" in written.lower() else 10)
         else:
             value = read_size(written.removesuffix("f"))
-        if not name.isidentifier() or value is None or not math.isfinite(value):
+        if not _ARGUMENT.fullmatch(name) or value is None or not math.isfinite(value):
             raise UserError(f"{what} '{word}' is not a name and a number, such as n=4096 or a=0.5.")
         if name in values:
             raise UserError(f"{what} gives {name} twice. Keep one.")

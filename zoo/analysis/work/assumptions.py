@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from zoo.analysis.work import launches, terms
+from zoo.analysis.work import launches, signature, terms
 from zoo.analysis.work.arguments import scalars
 from zoo.analysis.work.conditions import PathCondition
 from zoo.analysis.work.counting import ExecutionCounter
@@ -23,7 +23,6 @@ _MOST_NAMED = 12
 """The most lines that one sentence names."""
 _NOTABLE_ERROR = 0.01
 """A sampled count is stated as such if its standard error is above this share of it."""
-_IDS = ("get_global_id", "get_local_id", "get_group_id")
 _GROUP_QUERIES = ("get_local_", "get_group_id", "get_num_groups", "get_enqueued_")
 
 
@@ -36,6 +35,15 @@ def _where(file: str, lines: Iterable[int], main: str) -> str:
 
 def _arguments(used: Iterable[Term]) -> set[str]:
     return {atom.value for atom in terms.atoms(used, "given")}
+
+
+def _by_argument(uses: Iterable[tuple[Instruction, Term]]) -> dict[str, list[Instruction]]:
+    """Returns, for each argument, the instructions in whose terms it occurs."""
+    users: dict[str, list[Instruction]] = {}
+    for instruction, term in uses:
+        for name in _arguments([term]):
+            users.setdefault(name, []).append(instruction)
+    return users
 
 
 def _outcome(condition: Term) -> str:
@@ -70,7 +78,10 @@ class Assumptions:
         steering = [*conditions, *(loop.trips for loop in symbolic.loops.values())]
         reached = [r for r in symbolic.references if r.space != "private"]
         self._in_sizes = _arguments(r.size for r in reached)
-        self._used = _arguments([*steering, *(r.address for r in reached)]) | self._in_sizes
+        branches = (branch for branch, _ in symbolic.branches)
+        self._guards = _by_argument(zip(branches, conditions, strict=True))
+        self._addressing = _by_argument((r.instruction, r.address) for r in reached)
+        self._used = {*_arguments(steering), *self._addressing, *self._in_sizes}
         tests = [*terms.atoms(conditions, "negative"), *terms.atoms(conditions, "zero")]
         self._in_branches = _arguments(test for test in tests if prior(test) == 0.5)
         group_ids = sum(terms.GROUP) | sum(terms.LOCAL)
@@ -132,7 +143,6 @@ class Assumptions:
             )
         others = [name for name in missing if name in self._used and name not in in_loops]
         deciding = self._in_branches | self._in_sizes
-        axes = [operand for call in self._asking(*_IDS) for operand in call.operands]
         return Unknowns(
             loop_arguments=tuple(name for name in missing if name in in_loops),
             branch_arguments=tuple(name for name in others if name in deciding),
@@ -140,8 +150,8 @@ class Assumptions:
             local_buffers=tuple(local),
             loops=tuple(loops),
             data_branches=tuple((b.file, b.line) for b, _ in self._data_branches(position)),
-            dimensions=1
-            + max([0, *(a.value for a in axes if a.kind == "integer" and a.value < 3)]),
+            dimensions=max(signature.dimensions(self._symbolic.program), 1),
+            declares_group=self._symbolic.program.group_shape is not None,
         )
 
     def _places(self, instructions: Sequence[Instruction]) -> Iterator[str]:
@@ -149,15 +159,20 @@ class Assumptions:
         for file in dict.fromkeys(instruction.file for instruction in instructions):
             yield _where(file, (i.line for i in instructions if i.file == file), self._main)
 
+    def _stand_in(self, name: str) -> str:
+        """Returns what takes the place of an argument that only bounds ids or shapes addresses."""
+        if guards := self._guards.get(name):
+            return f"the ids are taken to be in bounds on {' and '.join(self._places(guards))}"
+        where = " and ".join(self._places(self._addressing.get(name, [])))
+        return f"it is taken as the global size on {where or 'an unknown line'}"
+
     def of(self, position: int, launch: Launch) -> Iterator[str]:
         """Yields a sentence for each assumption about `launch`, which is at `position`."""
         unknowns = self.unknowns(position, launch)
-        for name in (
-            *unknowns.loop_arguments,
-            *unknowns.branch_arguments,
-            *unknowns.guard_arguments,
-        ):
+        for name in (*unknowns.loop_arguments, *unknowns.branch_arguments):
             yield f"The argument {name} was left out, and it matters. Add --arg {name}=VALUE."
+        for name in unknowns.guard_arguments:
+            yield f"The argument {name} was left out, so {self._stand_in(name)}. Add --arg {name}=VALUE."
         for name in unknowns.local_buffers:
             yield (
                 f"The size of the __local buffer {name} was left out. A large one slows a GPU: "
