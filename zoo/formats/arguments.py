@@ -28,7 +28,7 @@ SCALARS = {
 }
 TYPE = re.compile(r"(?P<scalar>[A-Za-z_]\w*?)(?P<lanes>2|3|4|8|16)?")
 _DECLARATION = re.compile(
-    rf"(?:(?P<role>in|out|inout|local)\s++)?(?P<type>{TYPE.pattern})\s*+"
+    rf"(?:(?P<role>in|out|inout|device|local)\s++)?(?P<type>{TYPE.pattern})\s*+"
     r"(?:\[(?P<count>[^\]]+)\])?\s*+(?:=\s*+(?P<fill>.+))?"
 )
 
@@ -37,7 +37,7 @@ _DECLARATION = re.compile(
 class Argument:
     name: str
     role: str
-    """`in`, `out`, `inout`, `local` or `value`."""
+    """`in`, `out`, `inout`, `local`, `value`, or `device` for a buffer that is never copied."""
     type: str
     """As OpenCL C spells it, such as `float4`."""
     dtype: str
@@ -56,6 +56,11 @@ class Argument:
     @property
     def fetched(self) -> bool:
         return self.role in ("out", "inout")
+
+    @property
+    def is_buffer(self) -> bool:
+        """Whether it lies in the device's global memory."""
+        return self.role not in ("local", "value")
 
     def data(self, names: Mapping[str, float], at: Sequence[int] | None = None) -> NDArray[Any]:
         """The initial contents, or a sample with `at` as `i`. Every device gets the same."""
@@ -82,8 +87,8 @@ def declare(name: str, text: str, names: Mapping[str, float]) -> Argument:
     match = _DECLARATION.fullmatch(text.strip())
     if not match or bool(match["role"]) != bool(match["count"]):
         raise UserError(
-            f"Cannot read '{text}'. A buffer is like 'in float[n]', with in, out, inout or local. "
-            "A value is like 'int = n'."
+            f"Cannot read '{text}'. A buffer is like 'in float[n]', with in, out, inout, device or "
+            "local. A value is like 'int = n'."
         )
     if match["scalar"] not in SCALARS:
         raise unknown("type", match["type"], SCALARS)
@@ -95,7 +100,7 @@ def declare(name: str, text: str, names: Mapping[str, float]) -> Argument:
     # OpenCL pads vectors of three to four.
     lanes = 4 if match["lanes"] == "3" else int(match["lanes"] or 1)
     random = "random(0, 100)" if np.issubdtype(dtype, np.integer) else "random(0, 1)"
-    fill = match["fill"] or (random if role in ("in", "inout") else "0")
+    fill = match["fill"] or (random if role in ("in", "inout", "device") else "0")
     argument = Argument(
         name, role, match["type"], dtype, lanes * count(match["count"] or "1", names), fill
     )

@@ -28,6 +28,14 @@ class Case:
     arguments: tuple[Argument, ...]
     tolerance: float | None
     """None where the outputs are not compared."""
+    launches: int = 1
+    """How often the kernel runs for each copy."""
+    shared: int = 0
+    """The bytes of dynamic shared memory."""
+    entry: int = 0
+    """The position of its entry in the manifest."""
+    space: str = ""
+    """The name of the tuning space that it is a configuration of, if any."""
 
     @property
     def transfer(self) -> int:
@@ -56,7 +64,14 @@ class Case:
                 value = argument.data(self.names)[0]
                 # By way of its text, a float's 0.6 does not become 0.6000000238.
                 args[argument.name] = float(str(value)) if value.dtype.kind == "f" else int(value)
-        return Launch(self.global_size, self.local_size, args, self.transfer)
+        return Launch(
+            self.global_size,
+            self.local_size,
+            args,
+            self.transfer,
+            self.launches,
+            shared=self.shared,
+        )
 
     @property
     def cells(self) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The arithmetic of a manifest. Its text is parsed and walked, never run."""
 
 import ast
+import functools
 import itertools
 import math
 import operator
@@ -18,6 +19,9 @@ LARGEST_EXPONENT = 64
 LONGEST = 1000
 """Characters."""
 
+Setting = int | float | str
+"""A value that a name may have. A word can only be compared."""
+
 _PREFIXED = re.compile(r"(?<![\w.])[0-9]+(?:\.[0-9]+)? ?[KMGT]i?B?\b", re.I)
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -31,6 +35,16 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.RShift: operator.rshift,
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
+}
+_COMPARISONS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda value, values: value in values,
+    ast.NotIn: lambda value, values: value not in values,
 }
 # NumPy's own functions would take a third argument as the array to overwrite.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -63,6 +77,8 @@ def _walk(node: ast.AST, names: Mapping[str, Any]) -> Any:
             values = {key: value for key, value in names.items() if not callable(value)}
             if name not in values:
                 raise unknown("name", name, values)
+            if isinstance(values[name], str):
+                raise UserError(f"{name} is the word {values[name]}, where a number is needed.")
             return values[name]
         case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
             return _OPERATORS[type(op)](_walk(operand, names))
@@ -89,24 +105,61 @@ def _walk(node: ast.AST, names: Mapping[str, Any]) -> Any:
     )
 
 
-def evaluate(text: str, names: Mapping[str, Any]) -> Any:
-    """A number, or an array if `names` has one. Callables among `names` are further functions."""
+def _compared(node: ast.AST, names: Mapping[str, Any]) -> Any:
+    """Returns one side of a comparison, which may be a word or a list as well as a number."""
+    match node:
+        case ast.Constant(value=str() | bool() as value):
+            return value
+        case ast.Name(id=name) if isinstance(names.get(name), str):
+            return names[name]
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return [_compared(item, names) for item in items]
+    return _walk(node, names)
+
+
+def _truth(node: ast.AST, names: Mapping[str, Any]) -> bool:
+    match node:
+        case ast.BoolOp(op=op, values=parts):
+            return (all if isinstance(op, ast.And) else any)(_truth(part, names) for part in parts)
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return not _truth(operand, names)
+        case ast.Compare(ops=ops) if all(type(op) in _COMPARISONS for op in ops):
+            sides = itertools.pairwise(_compared(s, names) for s in (node.left, *node.comparators))
+            return all(_COMPARISONS[type(op)](*pair) for op, pair in zip(ops, sides, strict=True))
+    return bool(_compared(node, names))
+
+
+@functools.lru_cache(maxsize=1024)
+def parse(text: str) -> ast.expr:
+    """Returns an expression's syntax tree, with sizes such as `4K` spelled out."""
     if len(text) > LONGEST:
         raise UserError(f"'{brief(text)}' is too long: the limit is {LONGEST:,} characters.")
     try:
-        tree = ast.parse(_PREFIXED.sub(_spelled_out, text.strip()), mode="eval")
+        return ast.parse(_PREFIXED.sub(_spelled_out, text.strip()), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise UserError(f"Cannot read the expression '{brief(text)}'.") from error
+
+
+def evaluate(text: str, names: Mapping[str, Any], walk: Callable[..., Any] = _walk) -> Any:
+    """A number, or an array if `names` has one. Callables among `names` are further functions."""
+    try:
         with np.errstate(all="raise", under="ignore"):
-            value = _walk(tree.body, names)
+            value = walk(parse(text), names)
         if isinstance(value, int) and value.bit_length() > 4 * LARGEST_EXPONENT:
             raise OverflowError("it is too large")
         if np.iscomplexobj(value):
             raise ValueError("it has no real value")
-    except (SyntaxError, RecursionError, MemoryError) as error:
+    except (RecursionError, MemoryError) as error:
         raise UserError(f"Cannot read the expression '{brief(text)}'.") from error
     except (ArithmeticError, TypeError, ValueError) as error:
         reason = str(error).replace("<lambda>()", "a function")
         raise UserError(f"Cannot work out '{brief(text)}': {reason}.") from error
     return value
+
+
+def holds(text: str, names: Mapping[str, Any]) -> bool:
+    """Tells whether a condition is true. It compares, and joins with `and`, `or` and `not`."""
+    return bool(evaluate(text.replace("&&", " and ").replace("||", " or "), names, _truth))
 
 
 def count(text: str, names: Mapping[str, Any]) -> int:

@@ -5,20 +5,37 @@ import logging
 import math
 import re
 import shlex
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from zoo.errors import UserError
 from zoo.formats.arguments import Argument, declare
 from zoo.formats.case import Case
-from zoo.formats.expressions import count, evaluate
+from zoo.formats.expressions import Setting, count, evaluate
 from zoo.formats.faults import Fault, brief, report
 from zoo.formats.nodes import Fields, Misplaced, at, collect, compose, fields_of, items_of, text_of
-from zoo.formats.sources import Found, Reference, find_kernels
+from zoo.formats.sources import Found, Reference, find_kernels, read_reference
+from zoo.formats.space import (
+    AUTO,
+    BY,
+    GROUP,
+    MOST_LISTED,
+    Configuration,
+    Problem,
+    Space,
+    check_parameter,
+    macros,
+    read_setting,
+)
+from zoo.frontend.languages import language_of
+from zoo.kernel import Kernel, Source
 from zoo.system.formats import check_version
 from zoo.system.sizes import LARGEST, format_shape, parse_shape
+from zoo.system.words import abridged
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +46,14 @@ MOST_NAMES = 256
 TOLERANCE = 1e-3
 REQUIRED = ("source", "global", "args")
 OPTIONAL = ("kernel", "application", "suite", "flags", "sizes", "wgsizes", "tolerance", "check")
+OPTIONAL += ("shared", "launches", "tune", "where")
 RESERVED = ("i", "wg", "groups", "random")
+_TOO_MANY = f"the launches pass the limit of {MOST_LAUNCHES:,}. Give fewer sizes or values."
 _SIDES = ("nx", "ny", "nz")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SHAPE = re.compile(r"[1-9][0-9]*[KMGT]?( *[x\u00d7] *[0-9]+[KMGT]?)+", re.I)
 
-Size = dict[str, float]
+Size = dict[str, Any]
 Extents = tuple[int, ...]
 
 
@@ -45,11 +64,34 @@ class _Entry:
     fields: Fields
     reference: Reference
     sizes: list[dict[str, list[float]]]
-    shapes: list[Extents | None]
+    parameters: dict[str, list[Setting]]
+    """The values of `tune`, and those of `wgsizes` as `GROUP`."""
+    conditions: list[str]
+    position: int = 0
+
+    @property
+    def size_count(self) -> int:
+        return sum(math.prod(map(len, size.values())) for size in self.sizes)
 
     @property
     def launches(self) -> int:
-        return len(self.shapes) * sum(math.prod(map(len, size.values())) for size in self.sizes)
+        """The number of its launches, of which a tuned entry's conditions may leave fewer."""
+        return self.size_count * math.prod(map(len, self.parameters.values()))
+
+    @property
+    def is_tuned(self) -> bool:
+        return "tune" in self.fields
+
+    def spaces(self) -> Iterator[Space]:
+        """Yields a space for each size. Lists within a size are combined in every way."""
+        for size in self.sizes:
+            for values in itertools.product(*size.values()):
+                yield Space(self.parameters, self.conditions, dict(zip(size, values, strict=True)))
+
+    def tuned(self, configuration: Configuration) -> Reference:
+        """Returns the kernel's reference with a configuration's macros among its flags."""
+        flags = (f"-D{name}={value}" for name, value in macros(configuration).items())
+        return replace(self.reference, flags=" ".join([self.reference.flags, *flags]).strip())
 
 
 def _number(node: Node) -> float:
@@ -98,9 +140,21 @@ def _size(item: Node) -> dict[str, list[float]]:
     return {name: [_number(each) for each in _numbers(value)] for name, value in fields.items()}
 
 
-def _shape(node: Node) -> Extents | None:
-    with at(node):
-        return None if text_of(node).lower() == "auto" else parse_shape(text_of(node), "wgsizes")
+def _groups(fields: Fields) -> list[Setting]:
+    """Returns each item of `wgsizes` as text. An item that is a list has an expression a side."""
+    items = _numbers(fields["wgsizes"]) if "wgsizes" in fields else []
+    return [BY.join(map(text_of, items_of(item))) for item in items] or [AUTO]
+
+
+def _tuned(node: Node, sizes: list[dict[str, list[float]]]) -> dict[str, list[Setting]]:
+    parameters = {}
+    for name, values in _named(node).items():
+        with at(values):
+            if name in RESERVED or any(name in size for size in sizes):
+                raise UserError(f"'{name}' is taken, so it cannot name a parameter. Rename it.")
+            parameters[name] = [read_setting(text_of(value)) for value in _numbers(values)]
+            check_parameter(name, parameters[name])
+    return parameters
 
 
 def _grid(node: Node, size: Size, local: Extents | None) -> tuple[Extents, Size]:
@@ -153,49 +207,94 @@ def _entry(node: Node) -> _Entry:
             "dimension.",
         )
     source, kernel = text_of(fields["source"]), text_of(fields.get("kernel"))
+    values = [_size(size) for size in sizes] or [{}]
     return _Entry(
         fields,
         Reference(source, kernel, _flags(fields.get("flags"))),
-        [_size(size) for size in sizes] or [{}],
-        [_shape(item) for item in _numbers(fields["wgsizes"])] if "wgsizes" in fields else [None],
+        values,
+        (_tuned(fields["tune"], values) if "tune" in fields else {}) | {GROUP: _groups(fields)},
+        [text_of(item) for item in items_of(fields["where"])] if "where" in fields else [],
     )
 
 
-def _cases(entry: _Entry, found: Found | UserError, faults: list[Fault]) -> list[Case]:
-    """Lists within a size are combined in every way, and each size with each work-group size."""
-    fields = entry.fields
-    if isinstance(found, UserError):
-        faults.append(Misplaced(fields["source"], found).fault)
-    elif found.kernel.source.language != "cl":
-        raise Misplaced(fields["source"], "drivers need OpenCL C, and this is LLVM IR.")
-    tolerance, declarations = _tolerance(fields), _named(fields["args"])
-    sizes = (
-        dict(zip(size, values, strict=True))
-        for size in entry.sizes
-        for values in itertools.product(*size.values())
+def _label(space: Space) -> str:
+    return " ".join(f"{name}={value}" for name, value in space.constants.items())
+
+
+def _whole(fields: Fields, key: str, names: Size, least: int) -> int:
+    """Returns the value of an optional expression, which is `least` by default."""
+    if key not in fields or text_of(fields[key]) == str(least):
+        return least
+    with at(fields[key]):
+        return count(text_of(fields[key]), names)
+
+
+def _case(
+    entry: _Entry, space: Space, configuration: Configuration, found: Found, faults: list[Fault]
+) -> Case:
+    """Returns one launch. A faulty argument is left out of it, and added to `faults`."""
+    fields, label = entry.fields, _label(space)
+    with at(fields.get("wgsizes", fields["global"])):
+        local = space.group(configuration)
+    grid, names = _grid(fields["global"], space.names(configuration), local)
+    arguments: list[Argument] = []
+    for name, node in _named(fields["args"]).items():
+        with collect(faults), at(node):
+            arguments.append(declare(name, text_of(node), names))
+    stem = Path(found.kernel.source.path).stem
+    return Case(
+        kernel=found.kernel,
+        code=found.code,
+        application=text_of(fields.get("application")) or stem,
+        suite=text_of(fields.get("suite")),
+        size=label,
+        names=names,
+        global_size=grid,
+        local_size=local,
+        arguments=tuple(arguments),
+        tolerance=_tolerance(fields),
+        launches=_whole(fields, "launches", names, 1),
+        shared=_whole(fields, "shared", names, 0),
+        entry=entry.position,
+        space=f"{stem} {found.kernel.name} {label}".strip() if entry.is_tuned else "",
     )
-    cases = []
-    for size, local in itertools.product(sizes, entry.shapes):
-        grid, names = _grid(fields["global"], size, local)
-        arguments: list[Argument] = []
-        for name, node in declarations.items():
-            with collect(faults), at(node):
-                arguments.append(declare(name, text_of(node), names))
-        if isinstance(found, UserError) or len(arguments) < len(declarations):
+
+
+def _configurations(entry: _Entry, space: Space) -> list[Configuration]:
+    with at(entry.fields.get("where", entry.fields["global"])):
+        return space.configurations()
+
+
+def _cases(
+    entry: _Entry,
+    launches: list[tuple[Space, Configuration]],
+    kernels: Mapping[Reference, Found | UserError],
+    faults: list[Fault],
+) -> list[Case]:
+    """Returns an entry's launches. Of a tuned entry, those that cannot run are only warned of."""
+    cases, left_out, source = [], dict[str, list[Fault]](), entry.fields["source"]
+    for space, configuration in launches:
+        found, its_faults = kernels[entry.tuned(configuration)], list[Fault]()
+        if isinstance(found, UserError):
+            its_faults.append(Misplaced(source, found).fault)
+            found = Found(Kernel(Source("")), "", ())  # The launch may have faults of its own.
+        elif not language_of(found.kernel.source).is_source:
+            raise Misplaced(source, "drivers need a kernel's source, and this is LLVM IR.")
+        with collect(its_faults):
+            case = _case(entry, space, configuration, found, its_faults)
+        if not its_faults:
+            cases.append(case)
+            continue
+        left_out[" ".join(f"{name}={value}" for name, value in configuration.items())] = its_faults
+        if not entry.is_tuned:
             break  # The other sizes would say the same.
-        case = Case(
-            kernel=found.kernel,
-            code=found.code,
-            application=text_of(fields.get("application")) or Path(found.kernel.source.path).stem,
-            suite=text_of(fields.get("suite")),
-            size=" ".join(f"{name}={value}" for name, value in size.items()),
-            names=names,
-            global_size=grid,
-            local_size=local,
-            arguments=tuple(arguments),
-            tolerance=tolerance,
-        )
-        cases.append(case)
+    if left_out and not (entry.is_tuned and cases):
+        faults += next(iter(left_out.values()))
+    elif left_out:
+        reasons = [
+            f"{label}: {brief(first.message, 300)}" for label, (first, *_) in left_out.items()
+        ]
+        log.warning("These configurations are left out:\n  %s", abridged(reasons, separator="\n  "))
     return cases
 
 
@@ -210,25 +309,64 @@ def _entries(path: Path, faults: list[Fault]) -> list[_Entry]:
         fields = fields_of(root, ("version", "kernels"))
         if "kernels" not in fields:
             raise Misplaced(root, "'kernels:' is missing.")
-        for node in items_of(fields["kernels"]):
+        for position, node in enumerate(items_of(fields["kernels"])):
             with collect(faults):
-                entries.append(_entry(node))
-                launches += entries[-1].launches
+                entries.append(entry := replace(_entry(node), position=position))
+                launches += entry.size_count if entry.is_tuned else entry.launches
             if launches > MOST_LAUNCHES:
-                message = f"the launches pass the limit of {MOST_LAUNCHES:,}. Give fewer sizes."
-                raise report(path, [*faults, Misplaced(node, message).fault])
+                raise report(path, [*faults, Misplaced(node, _TOO_MANY).fault])
     return entries
 
 
 def read_manifest(path: Path) -> list[Case]:
-    """Every kernel at every size and work-group size, or one error with all faults."""
-    cases: list[Case] = []
+    """Returns every kernel at every size and configuration, or raises one error with all faults."""
     faults: list[Fault] = []
-    entries = _entries(path, faults)
-    found = find_kernels(path.parent, [entry.reference for entry in entries])
-    for entry in entries:
+    launches: list[tuple[_Entry, list[tuple[Space, Configuration]]]] = []
+    room = MOST_LAUNCHES
+    for entry in _entries(path, faults):
         with collect(faults):
-            cases += _cases(entry, found[entry.reference], faults)
+            if entry.launches > MOST_LISTED:
+                raise Misplaced(entry.fields["tune"], _TOO_MANY)
+            pairs = [(s, c) for s in entry.spaces() for c in _configurations(entry, s)]
+            if (room := room - len(pairs)) < 0:
+                raise report(path, [*faults, Misplaced(entry.fields["source"], _TOO_MANY).fault])
+            launches.append((entry, pairs))
+    references = [entry.tuned(c) for entry, pairs in launches for _, c in pairs]
+    kernels, cases = find_kernels(path.parent, references), []
+    for entry, pairs in launches:
+        with collect(faults):
+            cases += _cases(entry, pairs, kernels, faults)
     if faults:
         raise report(path, dict.fromkeys(faults))
     return cases
+
+
+def _problem(entry: _Entry, space: Space, kernel: Kernel) -> Problem:
+    def case(configuration: Configuration, tuned: Kernel) -> Case:
+        faults: list[Fault] = []
+        with collect(faults):
+            built = _case(entry, space, configuration, Found(tuned, "", ()), faults)
+        if faults:
+            raise UserError(f"line {faults[0].line} of the manifest: {faults[0].message}")
+        return built
+
+    nodes = [*items_of(entry.fields["global"]), *_named(entry.fields["args"]).values()]
+    nodes += [entry.fields[key] for key in ("shared", "launches") if key in entry.fields]
+    expressions = " ".join(map(text_of, nodes))
+    return Problem(
+        kernel, space, lambda c: case(c, kernel).launch, expressions, _label(space), case
+    )
+
+
+def read_problems(path: Path) -> list[Problem]:
+    """Returns each entry at each size as a problem to tune. Nothing is compiled yet."""
+    faults: list[Fault] = []
+    problems = []
+    for entry in _entries(path, faults):
+        with collect(faults), at(entry.fields["source"]):
+            source = read_reference(path.parent.resolve(), entry.reference)
+            kernel = Kernel(source, entry.reference.kernel or None)
+            problems += [_problem(entry, space, kernel) for space in entry.spaces()]
+    if faults:
+        raise report(path, dict.fromkeys(faults))
+    return problems

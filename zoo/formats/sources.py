@@ -116,6 +116,12 @@ def _identify(source: Source) -> tuple[bytes, tuple[Path, ...]]:
     return digest, (Path(source.path), *headers.contents)
 
 
+def read_reference(folder: Path, reference: Reference) -> Source:
+    """Returns the source with its flags, not yet compiled. Paths start from `folder`."""
+    path = _locate(folder, reference.source)
+    return read_source(path, read_flags(reference.flags, functools.partial(_locate, folder)))
+
+
 def find_kernels(
     folder: Path, references: Iterable[Reference]
 ) -> Mapping[Reference, Found | UserError]:
@@ -125,9 +131,7 @@ def find_kernels(
     users: dict[Source, list[Reference]] = {}
     for reference in dict.fromkeys(references):
         try:
-            path = _locate(folder, reference.source)
-            flags = read_flags(reference.flags, functools.partial(_locate, folder))
-            users.setdefault(read_source(path, flags), []).append(reference)
+            users.setdefault(read_reference(folder, reference), []).append(reference)
         except UserError as error:
             results[reference] = error
     for source, kernels in zip(users, kernels_of_all(list(users)), strict=True):
