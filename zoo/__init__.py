@@ -11,18 +11,22 @@ if TYPE_CHECKING:
     from zoo.errors import UserError
     from zoo.jobs.creation import create_datamodule, create_dataset, create_task
     from zoo.kernel import Source
-    from zoo.prediction.answers import LaunchPrediction, Prediction
-    from zoo.prediction.public import embed, load, predict, represent
+    from zoo.prediction.answers import LaunchPrediction, Prediction, TunedPrediction
+    from zoo.prediction.comparing import Comparison
+    from zoo.prediction.public import compare, embed, load, predict, represent, tune
     from zoo.pretrained import Checkpoint
 
 __version__ = "0.2.0"
 
 __all__ = [
     "Checkpoint",
+    "Comparison",
     "LaunchPrediction",
     "Prediction",
     "Source",
+    "TunedPrediction",
     "UserError",
+    "compare",
     "create_datamodule",
     "create_dataset",
     "create_task",
@@ -30,12 +34,15 @@ __all__ = [
     "load",
     "predict",
     "represent",
+    "tune",
 ]
 
 _MODULES = {
     "Checkpoint": "pretrained",
     "LaunchPrediction": "prediction.answers",
     "Prediction": "prediction.answers",
+    "Comparison": "prediction.comparing",
+    "TunedPrediction": "prediction.answers",
     "Source": "kernel",
     "UserError": "errors",
     "create_datamodule": "jobs.creation",

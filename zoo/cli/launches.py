@@ -73,10 +73,6 @@ def bind_sizes(arguments: Sequence[str]) -> Iterator[str]:
             yield word
 
 
-def transfers(options: argparse.Namespace) -> list[float]:
-    return [size for text in options.transfer for size in parse_sizes(text)]
-
-
 def _trips(texts: Sequence[str]) -> dict[int, float]:
     counts: dict[int, float] = {}
     for word in (word for text in texts for word in text.split(",")):
@@ -89,17 +85,17 @@ def _trips(texts: Sequence[str]) -> dict[int, float]:
     return counts
 
 
+def keywords(options: argparse.Namespace) -> dict[str, Any]:
+    """Returns the launch's arguments as the keywords of `zoo.predict`."""
+    plain = "global_size", "wgsize", "grid", "block", "shared", "launches"
+    return {name: getattr(options, name) for name in plain} | {
+        "args": parse_args(options.arg or (), "--arg"),
+        "transfer": [size for text in options.transfer for size in parse_sizes(text)],
+        "trips": _trips(options.trips or ()),
+    }
+
+
 def read(options: argparse.Namespace) -> "LaunchOptions":
     from zoo.prediction.options import LaunchOptions  # Only now: --help need not wait for NumPy.
 
-    return LaunchOptions.of(
-        options.global_size,
-        options.wgsize,
-        parse_args(options.arg or (), "--arg"),
-        transfers(options),
-        options.launches,
-        _trips(options.trips or ()),
-        options.grid,
-        options.block,
-        options.shared,
-    )
+    return LaunchOptions.of(**keywords(options))

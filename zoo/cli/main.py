@@ -21,6 +21,8 @@ from zoo.system.worker import allow_forks
 
 COMMANDS = {
     "predict": "Estimate a kernel's time on each device, and say what limits it",
+    "tune": "Rank a kernel's macros and work-group sizes, without running them",
+    "compare": "Estimate whether an edit made a kernel faster",
     "inspect": "Show a kernel's representation",
     "coarsen": "Rewrite a kernel so that each work-item does the work of several",
     "report": "Compare the results in one or more folders",
@@ -79,7 +81,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run `zoo`, and return its exit status."""
     if arguments is None:  # The process is ours, and no caller's.
         allow_forks()
-        if sys.argv[1:2] == ["predict"]:
+        if sys.argv[1:2] in (["predict"], ["compare"]):
             # Most of its time is imports, which leave no garbage for the collector to find.
             gc.set_threshold(50_000)
             atexit.register(gc.freeze)

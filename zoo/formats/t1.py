@@ -185,7 +185,7 @@ class _Launches:
 
 
 def read_t1(path: Path) -> Problem:
-    """Returns the problem of a T1 file. Its kernel's file lies beside it, or in the folder above."""
+    """Returns the problem of a T1 file, whose kernel lies beside it or in the folder above."""
     try:
         document = json.loads(read_text(path, MIB))
         stored = decode(_T1File, document)

@@ -10,7 +10,7 @@ from zoo.pretrained.card import Score
 
 TIME, ENERGY = "ms", "J"
 """The units in which the cost model answers."""
-_ONLY_IF_ASKED = ("lines", "measured")
+ONLY_IF_ASKED = ("lines", "measured")
 """The keys that the JSON leaves out where they have no value."""
 
 
@@ -68,7 +68,7 @@ class Prediction(Answer):
     def to_json(self) -> dict[str, Any]:
         """Returns the object that `--json` prints."""
         fields = {"file": self.file, "kernel": self.kernel} | asdict(self)
-        return {k: v for k, v in fields.items() if v is not None or k not in _ONLY_IF_ASKED}
+        return {k: v for k, v in fields.items() if v is not None or k not in ONLY_IF_ASKED}
 
 
 @dataclass(frozen=True)
@@ -149,6 +149,17 @@ class LaunchPrediction(Prediction, LaunchAnswer):
     """The lines that take any time, if an explanation was asked for."""
 
 
+@dataclass(frozen=True)
+class ProgramShare:
+    """One launch's part in the program that a manifest's entries make up."""
+
+    run: int
+    """The position of the size at which the program runs, among the manifest's sizes."""
+    totals: Mapping[str, float]
+    """The whole program's cost on each device that can run all of it."""
+    shares: Mapping[str, float]
+
+
 @dataclass(frozen=True, kw_only=True)
 class ManifestPrediction(LaunchPrediction):
     """The prediction for one launch of a manifest."""
@@ -157,3 +168,17 @@ class ManifestPrediction(LaunchPrediction):
     """The manifest's size, such as `n=256`."""
     measured: Mapping[str, float] | None = None
     """Each choice's measured milliseconds, if a file of measurements was given."""
+    program: ProgramShare | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TunedPrediction(ManifestPrediction):
+    """The prediction for one configuration. One that no device can run has no `estimates`."""
+
+    parameters: Mapping[str, int | float | str]
+    flags: tuple[str, ...]
+    """The parameters as the compiler takes them."""
+    refused: str | None
+    """Why it cannot run on the first device, if it cannot."""
+    close_to_best: bool = False
+    """Whether the 80% interval of its ratio to the best estimate includes 1."""

@@ -10,7 +10,6 @@ from zoo.devices.profile import Profile
 from zoo.errors import UserError
 from zoo.kernel import Kernel, Launch
 from zoo.prediction.answers import LaunchAnswer
-from zoo.representations.work import account_all
 
 
 @dataclass(frozen=True)
@@ -65,13 +64,3 @@ class CandidatePredictor(Protocol):
 
     def explain(self, outcomes: Outcomes) -> Mapping[str, Any]:
         """Returns the fields that `--explain` adds to a prediction, if it was asked for."""
-
-
-def accounts_of(candidates: Sequence[Candidate], lines: bool) -> list[Account | UserError]:
-    """Counts each candidate's work. Candidates that differ only in their device share a count."""
-    keys = [(candidate.kernel, repr(candidate.launch)) for candidate in candidates]
-    if not keys:
-        return []
-    pairs = {key: (c.kernel, c.launch) for key, c in zip(keys, candidates, strict=True)}
-    accounts = dict(zip(pairs, account_all(list(pairs.values()), lines), strict=True))
-    return [accounts[key] for key in keys]

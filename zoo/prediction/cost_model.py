@@ -13,7 +13,8 @@ from zoo.devices.profile import Profile
 from zoo.errors import UserError, on_successes
 from zoo.prediction import explanation, guessed_trips, hardware
 from zoo.prediction.answers import ENERGY, LaunchAnswer
-from zoo.prediction.candidates import Candidate, Outcome, Outcomes, accounts_of
+from zoo.prediction.candidates import Candidate, Outcome, Outcomes
+from zoo.prediction.counts import accounts_of
 from zoo.prediction.timed import TimedLaunch, corrected
 from zoo.system.words import listed
 
@@ -32,15 +33,20 @@ class CostModelPredictor:
     unit: str
     explains: bool
     timings: Sequence[TimedLaunch] = field(default=(), kw_only=True)
+    keeps_counts: bool = field(default=False, kw_only=True)
 
     def _on_device(
         self, device: Profile, counted: Sequence[tuple[Candidate, Account]]
     ) -> Iterator[Outcome | UserError]:
-        work = counts_of([account.features for _, account in counted])
+        # Candidates with one account share a row, so that rounding cannot break their tie.
+        distinct = {id(account): account.features for _, account in counted}
+        rows = {key: row for row, key in enumerate(distinct)}
+        work = counts_of(list(distinct.values()))
         estimate = corrected(self.fitted, work, device, self.timings)
         per_second = (device.watts or 0) if self.unit == ENERGY else 1e3
         intervals = (estimate.intervals * per_second).tolist()
-        for row, (candidate, account) in enumerate(counted):
+        for candidate, account in counted:
+            row = rows[id(account)]
             if obstacle := hardware.obstacle(candidate, account, self.unit == ENERGY):
                 yield UserError(obstacle)
                 continue
@@ -56,7 +62,9 @@ class CostModelPredictor:
     def _as_counted(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
         results: dict[int, Outcome | UserError] = {}
         by_device: dict[int, dict[int, tuple[Candidate, Account]]] = {}
-        for position, account in enumerate(accounts_of(candidates, self.explains)):
+        for position, account in enumerate(
+            accounts_of(candidates, self.explains, self.keeps_counts)
+        ):
             if isinstance(account, UserError):
                 results[position] = account
             else:

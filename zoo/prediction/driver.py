@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, Self
 
 from zoo import pretrained
 from zoo.costmodel.fitted import Fitted
@@ -28,6 +28,7 @@ from zoo.prediction.cost_model import CostModelPredictor
 from zoo.prediction.factors import ORIGINAL, FactorPredictor
 from zoo.prediction.guessed_launch import as_options
 from zoo.prediction.options import LaunchOptions, whole
+from zoo.prediction.programs import with_totals
 from zoo.prediction.queries import Query
 from zoo.prediction.selection import (
     Reference,
@@ -60,6 +61,8 @@ class Question:
     explain: bool = False
     dimension: int | None = None
     timed: Mapping[str, str] | str | Iterable[str] | None = None
+    keeps_counts: bool = False
+    """Whether counts are stored in the cache, so that a long run can resume."""
 
 
 class Driver:
@@ -93,6 +96,28 @@ class Driver:
             self._use_torch_model()
         self._warnings += warnings.about_version(self.checkpoint)
 
+    @classmethod
+    def of_times(cls, question: Question, command: str) -> Self:
+        """Returns the driver for a `command` that weighs versions of a kernel by their times."""
+        where = question.task, question.platform, question.sha256, question.classes
+        model = select(question.checkpoint, *where, launch=True)
+        if (
+            not model.is_cost_model
+            or model.card.unit in JOULES
+            or are_factors(model.encoding.choices)
+        ):
+            raise UserError(
+                f"{command} needs a cost model of devices' times, which {model.name} is not. Leave "
+                f"out {'--checkpoint' if question.checkpoint else '--platform'}."
+            )
+        return cls(question, has_manifest=True)
+
+    @property
+    def cost_model(self) -> CostModelPredictor:
+        """The predictor of a driver that `of_times` made."""
+        assert isinstance(self.predictor, CostModelPredictor)
+        return self.predictor
+
     def _offered_devices(self, fitted: Fitted) -> Mapping[str, Profile]:
         """Returns the devices that the user names, or else those that suit the question."""
         question = self.question
@@ -120,7 +145,11 @@ class Driver:
         if not self.coarsens:
             timings = read_timed(question.timed)
             self.predictor = CostModelPredictor(
-                fitted, self.unit, question.explain, timings=timings
+                fitted,
+                self.unit,
+                question.explain,
+                timings=timings,
+                keeps_counts=question.keeps_counts,
             )
             return
         if question.devices is not None and len(offered) > 1:
@@ -251,10 +280,11 @@ class Driver:
 
     def answer(self, asked: Sequence[Query]) -> list[Prediction | UserError]:
         """Returns each query's prediction, or the reason why it has none."""
-        return [
+        results = [
             attempt(partial(self.prediction, query), by_launch)
             for query, by_launch in zip(asked, self.outcomes(asked), strict=True)
         ]
+        return with_totals([query.case for query in asked if query.case], results)
 
     def _answer_ir(self, kernels: Sequence[Kernel]) -> list[Prediction | UserError]:
         """Hands kernels in LLVM IR to the best checkpoint of this task that can read it."""

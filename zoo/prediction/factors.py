@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from zoo.errors import UserError
+from zoo.errors import UserError, successes
 from zoo.inference.caution import greatest_clear_gain
 from zoo.inference.encoding import Encoding
 from zoo.prediction.answers import Gain, LaunchAnswer
 from zoo.prediction.candidates import Candidate, Outcome, Outcomes
 from zoo.prediction.cost_model import CostModelPredictor
+from zoo.representations.work.factors import coarsened
 
 ORIGINAL = "1"
 MEASURE = (
@@ -78,16 +79,35 @@ class FactorPredictor(CostModelPredictor):
         factor = self._factor(answer, gain, self._was_scored(original))
         return replace(answer, prediction=factor, close_to=(), coarsening=gain)
 
+    def _gains_along(self, original: Outcome, dimension: int) -> dict[str, float]:
+        candidate = original.candidate
+        candidates = [
+            Candidate(factor, *pair, candidate.device)
+            for factor in self.encoding.choices
+            for pair in successes(
+                coarsened([(candidate.kernel, candidate.launch)], int(factor), dimension)
+            )
+        ]
+        outcomes = successes(self._as_counted(candidates))
+        return {outcome.candidate.name: original.cost / outcome.cost for outcome in outcomes}
+
     def notes(self, outcomes: Outcomes) -> Iterator[str]:
         original = outcomes[ORIGINAL]
         if not self._was_scored(original):
-            timed = self.fitted.devices[0].profile.description or "one device"
             yield (
-                f"The model has timed coarsenings only along dimension 0 on {timed}, so these "
-                "gains are unvalidated."
+                "The model has timed coarsenings on one device and along dimension 0 only, so "
+                "these gains are unvalidated."
             )
-        if len(original.candidate.launch.global_size) > 1 and self.dimension == 0:
-            yield "Another dimension may gain more: try --dimension 1."
+        most = original.cost / min(outcome.cost for outcome in outcomes.values())
+        for dimension in (
+            range(1, len(original.candidate.launch.global_size)) if not self.dimension else ()
+        ):
+            gains = self._gains_along(original, dimension)
+            if round(gain := max(gains.values(), default=0), 1) > round(most, 1):
+                yield (
+                    f"{original.candidate.kernel.name} may gain more along dimension {dimension}, "
+                    f"{gain:.1f}x by an unvalidated estimate. See --dimension {dimension}."
+                )
 
     def explain(self, outcomes: Outcomes) -> Mapping[str, Any]:
         return super().explain({ORIGINAL: outcomes[ORIGINAL]})

@@ -96,22 +96,23 @@ class Outline:
         )
 
 
-def as_options(launch: Launch, in_blocks: bool) -> str:
-    """Returns the options of `zoo predict` that give `launch`, with --grid if `in_blocks`."""
+def size_options(launch: Launch, in_blocks: bool) -> str:
+    """Returns the options that give a launch's sizes, which are --grid and --block `in_blocks`."""
     sides, group = launch.global_size, launch.local_size
     if group and in_blocks:
         grid = (side // length for side, length in zip(sides, group, strict=True))
-        words = [f"--grid {format_shape(grid)} --block {format_shape(group)}"]
-    else:
-        words = [
-            f"--global {format_shape(sides)}",
-            *[f"--wgsize {format_shape(group or ())}"] * bool(group),
-        ]
+        return f"--grid {format_shape(grid)} --block {format_shape(group)}"
+    return f"--global {format_shape(sides)}" + (f" --wgsize {format_shape(group)}" if group else "")
+
+
+def as_options(launch: Launch, in_blocks: bool) -> str:
+    """Returns the options of `zoo predict` that give `launch`."""
+    words = [size_options(launch, in_blocks)]
     words += [f"--arg {name}={value}" for name, value in launch.args.items()]
-    return " ".join([*words, f"--transfer {format_bytes(launch.transfer)}"])
+    return " ".join([*words, f"--transfer {_exactly(launch.transfer)}"])
 
 
-def format_bytes(size: int) -> str:
+def _exactly(size: int) -> str:
     """Returns a size exactly, with the largest prefix that divides it, such as `192M`."""
     power = max(step for step in range(4) if size % 1024**step == 0)
     return f"{size // 1024**power}{('', 'K', 'M', 'G')[power]}"

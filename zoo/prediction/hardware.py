@@ -122,7 +122,8 @@ def notes(fitted: Fitted, outcomes: Outcomes) -> Iterator[str]:
     unseen = {name: device for name, device in devices.items() if not fitted.with_rows(device)}
     if unseen:
         profiles = "its profile" if len(unseen) == 1 else "their profiles"
-        yield f"The model has no timings of {_several(list(unseen))}, and goes by {profiles}."
+        names = [d.description if n == d.device_class.upper() else n for n, d in unseen.items()]
+        yield f"The model has no timings of {_several(names)}, and goes by {profiles}."
     for name, device in unseen.items() if len(devices) <= _FEW else ():
         if device.is_quick:
             yield f"{name} has only a quick calibration. `zoo devices calibrate` makes a full one."

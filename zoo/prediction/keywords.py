@@ -9,7 +9,7 @@ from zoo.errors import UserError
 _RENAMED = {"global": "global_size", "arg": "args", "try": "parameters", "class": "classes"}
 _OPTIONS = (
     "global|wgsize|grid|block|shared|arg|transfer|launches|trips|devices|explain|timed|task|"
-    "platform|checkpoint|sha256|kernel|dimension|try|where|factors|budget|measure"
+    "platform|checkpoint|sha256|kernel|dimension|try|where|factors|budget|measure|device|top"
 )
 _MENTION = re.compile(
     rf"`[^`\n]*`|(?<!\S)--(?P<option>{_OPTIONS})(?![\w-])"

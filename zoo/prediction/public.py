@@ -3,11 +3,12 @@
 Each imports torch only when it needs it, because an estimate for a launch does not.
 """
 
+import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +18,12 @@ from zoo.frontend import kernels_of_all
 from zoo.frontend.kernels import name_of, named
 from zoo.frontend.source import parse_source, read_source
 from zoo.kernel import Kernel, Launch, Source
-from zoo.prediction import queries
-from zoo.prediction.answers import Prediction
+from zoo.prediction import comparing, queries
+from zoo.prediction.answers import Prediction, TunedPrediction
+from zoo.prediction.comparing import Comparison
 from zoo.prediction.driver import Driver, Question
 from zoo.prediction.keywords import naming_keywords
-from zoo.prediction.options import LaunchOptions, is_manifest
+from zoo.prediction.options import LaunchOptions, is_manifest, one_or_more, whole
 from zoo.prediction.selection import Reference, select
 from zoo.pretrained import Checkpoint
 from zoo.representations.base import Features, Graph
@@ -117,6 +119,71 @@ def predict(
     if has_manifest:
         return all_or_raise(driver.answer(queries.of_manifest(options, given, kernel, flags)))
     return all_or_raise(driver.answer_kernels(_kernels(given, kernel, flags)))
+
+
+@naming_keywords()
+def tune(
+    code: Code,
+    checkpoint: Checkpoint | Reference | None = None,
+    *,
+    parameters: Mapping[str, Iterable[object]] | None = None,
+    where: str | Sequence[str] = (),
+    factors: Iterable[int] = (),
+    dimension: int | None = None,
+    budget: int | None = None,
+    top: int | None = None,
+    measure: int | None = None,
+    device: str | None = None,
+    devices: Reference | Iterable[Reference] | None = None,
+    platform: str | None = None,
+    kernel: str | None = None,
+    flags: Sequence[str] = (),
+    **launch: Any,
+) -> list[TunedPrediction]:
+    """Returns what `zoo tune` says of each configuration, the fastest first and the refused last.
+
+    `code` may be a manifest or a T1 file. `parameters` has each macro's values, as `--try` does.
+    The launch's keywords are those of `predict`, but a list as `wgsize` or `block` holds several.
+    """
+    from zoo.prediction.tuning import tuner
+    from zoo.prediction.tuning.problems import TuneOptions, is_space_file
+
+    top = None if top is None else whole("top", top, 1, "a number such as 10")
+    asked = TuneOptions(launch, parameters or {}, one_or_more(where), factors)
+    source = Path(str(code)) if is_space_file(code) else _source(code, flags)
+    problems = asked.problems(source, kernel, flags)
+    question = Question(
+        asked.fixed(), checkpoint, None, platform, devices=devices, dimension=dimension
+    )
+    rankings = tuner.tune(question, problems, budget, measure, one_or_more(device))
+    for note in (note for ranking in rankings for note in ranking.notes):
+        logging.getLogger(__name__).warning("%s", note)
+    return [trial.prediction for ranking in rankings for trial in ranking.trials[:top]]
+
+
+@naming_keywords()
+def compare(
+    old: Code,
+    new: Code,
+    checkpoint: Checkpoint | Reference | None = None,
+    *,
+    devices: Reference | Iterable[Reference] | None = None,
+    platform: str | None = None,
+    kernel: str | None = None,
+    flags: Sequence[str] = (),
+    **launch: Any,
+) -> list[Comparison]:
+    """Returns what `zoo compare` says of each kernel that two files or two manifests both have.
+
+    The launch's keywords are those of `predict`. A kernel that only one side has is logged.
+    """
+    question = Question(LaunchOptions.of(**launch), checkpoint, None, platform, devices=devices)
+    compared = comparing.compare(
+        question, (old, new), kernel, flags, lambda code: _kernels([code], kernel, flags)
+    )
+    for sentence in compared.unmatched:
+        logging.getLogger(__name__).warning("%s", sentence)
+    return all_or_raise([*compared.comparisons, *compared.failures])
 
 
 @naming_keywords()

@@ -150,7 +150,11 @@ def of_manifest(
     return [
         Query(
             case.kernel,
-            (replace(case.launch, launches=repeats, trips=stated[case.kernel].trips),),
+            (
+                replace(
+                    case.launch, launches=repeats * case.launches, trips=stated[case.kernel].trips
+                ),
+            ),
             case=case,
         )
         for case in cases

@@ -12,7 +12,8 @@ from zoo.errors import UserError, all_or_raise, attempt, successes
 from zoo.kernel import Kernel, Launch
 from zoo.prediction import warnings
 from zoo.prediction.answers import LaunchAnswer
-from zoo.prediction.candidates import Candidate, Outcome, Outcomes, accounts_of
+from zoo.prediction.candidates import Candidate, Outcome, Outcomes
+from zoo.prediction.counts import accounts_of
 from zoo.pretrained import Checkpoint
 from zoo.representations.base import Features, Graph, LaunchRepresentation, Value
 from zoo.representations.extraction import extract_all
@@ -100,7 +101,7 @@ class TorchPredictor:
         asked = list(distinct.values())
         accounts: Sequence[Account | UserError | None] = [None] * len(asked)
         if self._checkpoint.needs_launch:
-            accounts = accounts_of(asked, lines=False)
+            accounts = accounts_of(asked)
         pairs = [(candidate.kernel, candidate.launch) for candidate in asked]
         rows = zip(asked, accounts, values_of(self._checkpoint, pairs), strict=True)
         outcomes = {}

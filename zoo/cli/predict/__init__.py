@@ -137,6 +137,10 @@ def _of_manifest(options: argparse.Namespace, driver: "Driver") -> list["Predict
         from zoo.prediction.checking import measured_times
 
         cases = [query.case for query in queries if query.case]
+        if any(case.launches > 1 for case in cases):
+            raise UserError(
+                "--measured checks single launches. Take 'launches' out of the manifest."
+            )
         manifest = from_home(options.files[0])
         times = measured_times(cases, from_home(options.measured), driver.devices, manifest)
         if missing := sum(not measured for measured in times):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 
 from zoo.cli import figures
 from zoo.cli.columns import print_columns, print_lines
@@ -18,6 +19,7 @@ from zoo.prediction.answers import (
     LaunchPrediction,
     ManifestPrediction,
     Prediction,
+    ProgramShare,
 )
 from zoo.prediction.factors import MEASURE, ORIGINAL, coarsen_command
 from zoo.system.sizes import format_args, format_shape, format_size
@@ -33,6 +35,14 @@ def print_paragraphs(paragraphs: Iterable[Iterable[str]]) -> None:
     """Prints each paragraph that has lines after an empty line, and no line twice."""
     for lines in filter(None, map(list, paragraphs)):
         print_lines(["", *dict.fromkeys(lines)])
+
+
+def title_of(prediction: Prediction) -> str:
+    """Returns the file and the kernel. A manifest's absolute paths start from here if they can."""
+    file = prediction.file
+    if isinstance(prediction, ManifestPrediction) and Path(file).is_relative_to(Path.cwd()):
+        file = str(Path(file).relative_to(Path.cwd()))
+    return f"{file}: {prediction.kernel}"
 
 
 def describe(prediction: LaunchPrediction, with_transfer: bool = True) -> str:
@@ -62,6 +72,11 @@ def _hardware(prediction: LaunchPrediction) -> dict[str, str]:
         for name, text in prediction.devices.items()
         if name.upper() in ("CPU", "GPU", "FPGA") or slug(name) not in slug(text)
     }
+
+
+def hardware_of(prediction: LaunchPrediction) -> list[str]:
+    """Says what each choice's hardware is, for a table that has no column for it."""
+    return [f"{name} is {text}." for name, text in _hardware(prediction).items()]
 
 
 def _device_rows(prediction: LaunchPrediction) -> Iterator[dict[str, str]]:
@@ -156,7 +171,7 @@ def _advice(prediction: LaunchPrediction, gain: Gain) -> Iterator[str]:
 
 
 def _flips(prediction: Prediction) -> Iterator[str]:
-    title = f"{prediction.file}: {prediction.kernel}"
+    title = title_of(prediction)
     for flip in prediction.flips:
         yield (
             f"{title} flips from {flip.before} to {flip.after} between "
@@ -213,6 +228,8 @@ def _rows(prediction: Prediction) -> Iterator[dict[str, str]]:
         before["block" if LANGUAGES[prediction.language].is_cpp else "wgsize"] = (
             format_shape(prediction.launch.local_size or ()) or "auto"
         )
+        if (repeats := prediction.launch.launches) > 1:
+            before["launches"] = f"{repeats:,}"
         for choice, cost in (prediction.measured or {}).items():
             after[f"{choice} measured"] = figures.amount(cost, prediction.unit)
     for answer in prediction.by_transfer:
@@ -232,7 +249,7 @@ def _print_kernel(group: Sequence[LaunchPrediction]) -> None:
         isinstance(first, ManifestPrediction) or (first.guessed_launch and _is_table(first))
     )
     where = f", on {first.devices[ORIGINAL]}" if first.coarsening else ""
-    print_lines([f"{first.file}: {first.kernel}{launch}{where}", ""])
+    print_lines([f"{title_of(first)}{launch}{where}", ""])
     advice = list(_advice(last, last.coarsening)) if last.coarsening else []
     if _is_table(first) or not first.intervals:
         print_columns([row for prediction in group for row in _rows(prediction)])
@@ -262,7 +279,7 @@ def _print_code_only(predictions: Sequence[Prediction], flags: Sequence[str]) ->
             for row in _rows(prediction)
         ]
         if prediction.prediction == ORIGINAL:
-            title = f"{prediction.file}: {prediction.kernel}"
+            title = title_of(prediction)
             advice += [f"{title} is best left as it is: no factor's gain is clear."]
         elif are_factors(prediction.probabilities):
             command = coarsen_command(
@@ -276,6 +293,29 @@ def _print_code_only(predictions: Sequence[Prediction], flags: Sequence[str]) ->
     turns = [line for prediction in predictions for line in _flips(prediction)]
     footers = [about([prediction]) for prediction in by_checkpoint.values()]
     print_paragraphs([turns, advice and [*advice, MEASURE.format(dimension=0)], *footers])
+
+
+def _print_programs(predictions: Sequence[Prediction]) -> None:
+    """Prints each run of a manifest's program: its kernels by their shares, and the totals."""
+    runs: dict[int, list[tuple[ManifestPrediction, ProgramShare]]] = {}
+    for part in predictions:
+        if isinstance(part, ManifestPrediction) and part.program:
+            runs.setdefault(part.program.run, []).append((part, part.program))
+    for run in runs.values():
+        (first, program), rows = run[0], []
+        best = min(program.totals, key=program.totals.__getitem__)
+        head = "the program" + f" at {first.size}" * (len(runs) > 1)
+        for part, share in sorted(run, key=lambda pair: -pair[1].shares[best]):
+            cells = {
+                name: f"{figures.amount(fraction * program.totals[name], first.unit)} "
+                f"({figures.share(fraction)})"
+                for name, fraction in share.shares.items()
+            }
+            rows.append({head: part.kernel, "launches": f"{part.launch.launches:,}"} | cells)
+        totals = dict.fromkeys(first.probabilities, CANNOT)
+        totals |= {name: figures.amount(cost, first.unit) for name, cost in program.totals.items()}
+        print()
+        print_columns([*rows, {head: "total", "launches": ""} | totals])
 
 
 def summary(predictions: Sequence[Prediction]) -> Iterator[str]:
@@ -297,7 +337,7 @@ def about(predictions: Sequence[Prediction]) -> Iterator[str]:
         yield from standing.scores(first)
         return
     if _is_table(first) and not first.coarsening:
-        yield from (f"{name} is {text}." for name, text in _hardware(first).items())
+        yield from hardware_of(first)
     yield from (note for p in predictions if isinstance(p, LaunchPrediction) for note in p.notes)
     yield f"{source}."
     # A score over all training devices would flatter these. Their intervals say more.
@@ -322,6 +362,7 @@ def print_predictions(predictions: Sequence[Prediction], flags: Sequence[str]) -
             print_lines([""] * bool(number))
             _print_kernel(list(group))
         print_paragraphs([summary(predictions), about(predictions)])
+        _print_programs(predictions)
     else:
         _print_code_only(predictions, flags)
     standing.warn(predictions)

@@ -1,0 +1,29 @@
+"""The file that `--plot` names, which is checked before any work and written after it."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zoo.errors import UserError
+from zoo.system.files import guard_output, output_file, write_output
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def output(name: str, inputs: Iterable[Path | str], force: bool) -> Path:
+    """Returns the plot's path, unless its kind is unknown or it would replace another file."""
+    from zoo.results.plots import is_plot
+
+    path = output_file(name, "--plot")
+    guard_output(path, "a plot", is_plot, inputs, force)
+    if path.suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise UserError(f"Cannot draw {path}. End its name in .svg, .png or .pdf.")
+    return path
+
+
+def write(path: Path, title: str, draw: Callable[["Figure"], None]) -> None:
+    """Draws a figure into a path that `output` returned."""
+    from zoo.results.plots import Plot
+
+    write_output(path, Plot(path.stem, title, "", (), draw).render(path.suffix.lower()[1:]))

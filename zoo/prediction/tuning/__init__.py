@@ -1,0 +1,1 @@
+"""`zoo tune`: each configuration of a space is a query, and their predictions are ranked."""

@@ -1,0 +1,108 @@
+"""`zoo tune --measure`: the best estimates are timed on a local device, and ranked again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from zoo.errors import UserError
+from zoo.formats.case import Case
+from zoo.formats.space import Problem
+from zoo.frontend.languages import OPENCL, language_of
+from zoo.measure.devices import choose, discover
+from zoo.measure.driver import Driver, KernelFailure
+from zoo.measure.factors import coarsened
+from zoo.measure.plan import Device, Protocol
+from zoo.prediction.tuning.ranking import Ranking, Trial
+from zoo.system.progress import track
+
+_CHECKING = Protocol(warmup=1, repeats=1)
+
+
+def local_device(problems: Sequence[Problem], requests: Sequence[str]) -> tuple[str, Device]:
+    """Returns the device to measure on, a GPU by default, once the problems are fit to run."""
+    for problem in problems:
+        if (language := language_of(problem.kernel.source)) != OPENCL:
+            raise UserError(
+                f"--measure runs OpenCL, and this is {language.title}. Hand the best "
+                "configurations to a tuner such as Kernel Tuner."
+            )
+        if problem.case is None:
+            raise UserError(
+                "--measure needs a manifest, which says what the buffers hold. "
+                "`zoo measure --scaffold FILE` drafts one."
+            )
+    if len(requests) > 1:
+        raise UserError("--measure times one device. Give --device once.")
+    with Driver() as driver:
+        devices = choose(requests, discover(driver))
+    return max(devices.items(), key=lambda item: (item[1].kind == "gpu", item[1].units))
+
+
+def _agreeing(
+    driver: Driver, variants: Mapping[str, tuple[Device, Case]]
+) -> tuple[list[str], dict[str, str]]:
+    """Returns the largest group of variants with the same outputs, and why the others are out."""
+
+    def fault(*names: str) -> str | None:
+        try:
+            driver.time_variants({name: variants[name] for name in names}, _CHECKING)
+        except KernelFailure as failure:
+            return str(failure)
+        return None
+
+    if not fault(*variants):
+        return list(variants), {}
+    faults = {name: cause for name in variants if (cause := fault(name))}
+    groups: list[list[str]] = []
+    for name in (name for name in variants if name not in faults):
+        if group := next((group for group in groups if not fault(group[0], name)), None):
+            group.append(name)
+        else:
+            groups.append([name])
+    largest = max(groups, key=len, default=[])
+    others = (name for group in groups if group is not largest for name in group)
+    return largest, faults | {
+        name: fault(largest[0], name) or "its outputs vary." for name in others
+    }
+
+
+def measure(ranking: Ranking, count: int, name: str, device: Device) -> Ranking:
+    """Puts the best `count` first by their measured times, but for those that fail or differ."""
+    case_of = ranking.problem.case
+    best = {
+        f"pick {n}": t for n, t in enumerate(ranking.trials[:count], 1) if not t.prediction.refused
+    }
+    variants = {}
+    for pick, trial in best.items():
+        assert case_of and trial.kernel
+        case = case_of(trial.configuration, trial.kernel)
+        variants[pick] = device, coarsened(case, trial.kernel, trial.prediction.launch)
+    with Driver() as driver, track("Measuring", 0):
+        sound, faults = _agreeing(driver, variants)
+        try:
+            timings = (
+                driver.time_variants({p: variants[p] for p in sound}, Protocol()) if sound else {}
+            )
+        except KernelFailure as failure:
+            raise UserError(f"The configurations could not be measured: {failure}") from failure
+    if not timings:
+        raise UserError(f"No configuration could be measured: {next(iter(faults.values()))}")
+
+    def changed(trial: Trial, **changes: object) -> Trial:
+        return replace(trial, prediction=replace(trial.prediction, **changes))  # type: ignore[arg-type]
+
+    fastest = sorted(timings, key=lambda pick: timings[pick].median)
+    timed = [changed(best[pick], measured={name: timings[pick].median}) for pick in fastest]
+    failed = [
+        replace(
+            changed(best[pick], refused=(why := f"On {name}, {cause}"), close_to_best=False),
+            outcome=UserError(why),
+        )
+        for pick, cause in faults.items()
+    ]
+    is_checked = all(case.tolerance is not None for _, case in variants.values())
+    checked = (
+        "their outputs agree" if is_checked else "'check: false' leaves their outputs unchecked"
+    )
+    note = f"{len(timed)} were measured on {device.description}, and {checked}."
+    trials = [*timed, *ranking.trials[len(best) :], *failed]
+    return replace(ranking, trials=trials, notes=[*ranking.notes, note])
