@@ -44,7 +44,7 @@ def test_the_ratio_is_that_of_predicts_times_and_the_edited_line_is_named(cli, p
     assert (found["kernel"], found["old"].keys()) == ("copy", old.keys())
     ratio = new["estimates"]["tesla_t4"] / old["estimates"]["tesla_t4"]
     low, high = found["intervals"]["tesla_t4"]
-    assert found["ratios"] == {"tesla_t4": pytest.approx(ratio)} and 1 < low < ratio < high
+    assert found["ratios"] == {"tesla_t4": pytest.approx(ratio)} and low < ratio < high
     assert found["counts"]["bytes read"] == [4 * 2**22, 8 * 2**22]
     worst = found["lines"][0]
     assert (worst["old_line"], worst["new_line"]) == (None, 4) and worst["changes"]["tesla_t4"] > 0

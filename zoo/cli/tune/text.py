@@ -81,9 +81,8 @@ def _refusals(ranking: Ranking) -> Iterator[str]:
         if reason := trial.prediction.refused:
             label = " ".join(f"{name}={value}" for name, value in _settings(ranking, trial).items())
             # A compiler's message starts with a summary, and its first error says more.
-            lines = reason.splitlines()
-            line = next((line for line in lines if "error:" in line), lines[0])
-            by_reason.setdefault(brief(line.strip(), 300), []).append(label)
+            line = " ".join(map(str.strip, reason.splitlines()[:2]))
+            by_reason.setdefault(brief(line, 300), []).append(label)
     if by_reason:
         yield f"{counted(sum(map(len, by_reason.values())), 'configuration')} cannot run:"
     for reason, labels in list(by_reason.items())[:_MOST_REASONS]:

@@ -77,6 +77,7 @@ def measure(ranking: Ranking, count: int, name: str, device: Device) -> Ranking:
         case = case_of(trial.configuration, trial.kernel)
         variants[pick] = device, coarsened(case, trial.kernel, trial.prediction.launch)
     with Driver() as driver, track("Measuring", 0):
+        discover(driver)  # It sets up the drivers as they were when `device` got its number.
         sound, faults = _agreeing(driver, variants)
         try:
             timings = (
