@@ -45,8 +45,10 @@ MOST_NAMES = 256
 """Of one kernel's arguments, and of one size's names."""
 TOLERANCE = 1e-3
 REQUIRED = ("source", "global", "args")
-OPTIONAL = ("kernel", "application", "suite", "flags", "sizes", "wgsizes", "tolerance", "check")
-OPTIONAL += ("shared", "launches", "tune", "where")
+OPTIONAL = (
+    *("kernel", "application", "suite", "flags", "sizes", "wgsizes", "tolerance", "check"),
+    *("shared", "launches", "tune", "where"),
+)
 RESERVED = ("i", "wg", "groups", "random")
 _TOO_MANY = f"the launches pass the limit of {MOST_LAUNCHES:,}. Give fewer sizes or values."
 _SIDES = ("nx", "ny", "nz")

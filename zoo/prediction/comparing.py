@@ -125,7 +125,7 @@ def _line_times(prediction: LaunchPrediction) -> dict[str, tuple[int, Counter[st
         for name, share in line.shares.items():
             parts = prediction.breakdown[name]
             in_kernel = prediction.estimates[name] * (1 - parts["launch"] - parts["transfer"])
-            costs.update({name: share * in_kernel})  # type: ignore[dict-item]
+            costs.update({name: share * in_kernel})
     return times
 
 
@@ -165,7 +165,8 @@ def _comparison(driver: Driver, versions: Sequence[tuple[Query, Sequence[Results
             intervals[name] = ratios[name] / reach, ratios[name] * reach
             counts = _changed_counts(was.account.features, now.account.features)
     lines = tuple(_changed_lines(old, new, list(ratios)))
-    return Comparison(new.kernel, *map(_unexplained, (old, new)), ratios, intervals, counts, lines)
+    old, new = _unexplained(old), _unexplained(new)
+    return Comparison(new.kernel, old, new, ratios, intervals, counts, lines)
 
 
 def compare(

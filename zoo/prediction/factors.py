@@ -54,7 +54,7 @@ class FactorPredictor(CostModelPredictor):
             return max((factor for factor in gain.gains if int(factor) <= wanted), key=int)
         is_clear = [was_scored or low > 1 for low, _ in gain.intervals.values()]
         log_gains = np.log([list(gain.gains.values())])
-        return list(gain.gains)[greatest_clear_gain(log_gains, np.array([is_clear]), 0)[0]]
+        return list(gain.gains)[int(greatest_clear_gain(log_gains, np.array([is_clear]), 0)[0])]
 
     def estimate(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
         return self._as_counted(candidates)  # Coarsening moves the loops that `trips` would name.

@@ -65,7 +65,7 @@ class Outline:
 
     def _copied(self, side: int) -> int:
         sizes = (_COPIES[b.role] * b.element_bytes * side**b.power for b in self.buffers.values())
-        return sum(sizes) or 4 * side ** max(self.dimensions, 1)
+        return int(sum(sizes) or 4 * side ** max(self.dimensions, 1))
 
     def _group(self, given: Launch, needs_group: bool) -> tuple[int, ...] | None:
         dimensions = max(self.dimensions, 1)

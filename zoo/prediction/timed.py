@@ -65,7 +65,7 @@ def read_timed(given: Mapping[str, str] | str | Iterable[str] | None) -> list[Ti
 
 
 def _host_share(estimate: Estimate) -> Numbers:
-    return np.sum([estimate.shares[limit] for limit in _HOST], axis=0)
+    return estimate.shares["launch"] + estimate.shares["transfer"]
 
 
 def _kernel_factor(estimate: Estimate, measured: float) -> Numbers:

@@ -68,7 +68,7 @@ class TorchPredictor:
                 f"{', '.join(sorted(others))}. Only transfer and wgsize can."
             )
 
-    def _outcome(self, inputs: tuple[Candidate, Any, Any]) -> Outcome:
+    def _outcome(self, inputs: Sequence[Any]) -> Outcome:
         """Runs the model on a candidate, its account and its value, unless those are errors."""
         candidate, account, value = all_or_raise(inputs)
         checkpoint, kernel = self._checkpoint, candidate.kernel

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from zoo.cli import inputs, launches
 from zoo.cli.messages import say
@@ -25,7 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     launches.add_arguments(parser)
     parser.add_argument("file", metavar="FILE", help="a kernel's source, a manifest or a T1 file")
     option = parser.add_argument_group("the space").add_argument
-    repeated = {"action": "append", "default": []}
+    repeated: dict[str, Any] = {"action": "append", "default": []}
     option("--try", dest="tried", metavar="NAME=VALUE,...", help="a macro's values", **repeated)
     option("--where", metavar="CONDITION", help="such as 'TILE * wg <= 2048'", **repeated)
     option("--factors", metavar="1,2,4", help="also try these coarsening factors")

@@ -14,7 +14,7 @@ from zoo.frontend.ir import load_ir
 from zoo.frontend.kernels import name_of
 from zoo.frontend.workers import run_all
 from zoo.kernel import Kernel, Launch
-from zoo.prediction.answers import TunedPrediction
+from zoo.prediction.answers import Prediction, TunedPrediction
 from zoo.prediction.candidates import Outcome
 from zoo.prediction.driver import Driver, Results
 from zoo.prediction.queries import Query
@@ -143,6 +143,8 @@ class _Estimator:
         query: Query | UserError,
         results: Sequence[Results] | UserError,
     ) -> Trial:
+        outcome: Outcome | UserError
+        prediction: Prediction | UserError
         if isinstance(query, UserError) or isinstance(results, UserError):
             outcome = prediction = UserError(results)
         else:
@@ -153,7 +155,7 @@ class _Estimator:
         if isinstance(prediction, UserError) and isinstance(outcome, Outcome):
             outcome = prediction
         known = self._refused(query) if isinstance(prediction, UserError) else vars(prediction)
-        tuned = known | {
+        tuned: dict[str, Any] = known | {
             "parameters": {name: v for name, v in configuration.items() if name != GROUP},
             "flags": tuple(f"-D{name}={value}" for name, value in macros(configuration).items()),
             "size": self._problem.size,
