@@ -239,3 +239,13 @@ def test_measuring_ranks_again_and_drops_a_configuration_with_other_outputs(tune
     times = [time for each in found[:4] for time in each["measured"].values()]
     assert len(times) == 4 and times == sorted(times)
     assert found[-1]["parameters"]["EACH"] == 4 and "outputs disagree" in found[-1]["refused"]
+
+
+def test_zoo_measure_takes_the_same_manifest_and_its_csv_is_a_tuning_space(cli):
+    Path("s.yaml").write_text((MANIFEST % "device").replace("[1, 2, 4]", "[2]"))
+    run = cli("measure", "s.yaml", "--repeats", 1, "--warmup", 1)
+    assert run.returncode == 0 and "EACH=2 WIDE=48" in run.stderr
+    data = zoo.create_datamodule("csv", path="s.csv", representation="work")
+    rows = data.table("local").rows
+    assert [row.launch.local_size for row in rows] == [(32,), (64,)]
+    assert rows[0].space == rows[1].space != ""

@@ -14,6 +14,7 @@ from zoo.cli.inputs import add_build_options, gather
 from zoo.datamodules.starter import MANIFEST
 from zoo.errors import UserError
 from zoo.formats.fingerprints import OPTIONS
+from zoo.formats.case import Case
 from zoo.formats.manifest import read_manifest
 from zoo.formats.measurements import noisy, read_measurements
 from zoo.formats.sources import relative
@@ -179,6 +180,17 @@ def _given(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Iter
             yield from (f"--{name}={value}" for value in values)
 
 
+def _check_runnable(cases: Sequence[Case]) -> None:
+    """Refuses what only an estimate can take from a manifest."""
+    for case in cases:
+        if case.kernel.source.language != "cl":
+            raise UserError(f"{case.title}: drivers need OpenCL C. zoo predict and tune take CUDA.")
+        if case.shared:
+            raise UserError(f"{case.title}: OpenCL has no 'shared'. Declare a local argument.")
+    if any(case.launches > 1 for case in cases):
+        log.warning("Each line has the time of one launch, whatever its entry's 'launches' are.")
+
+
 def main(arguments: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
@@ -207,6 +219,7 @@ def main(arguments: list[str]) -> int:
     named = Path(options.manifest)
     manifest = MANIFEST if options.manifest == "starter" and not named.is_file() else named
     cases = read_manifest(manifest)
+    _check_runnable(cases)
     output = output_file(options.output or str(named.with_suffix(".csv")), "--output")
     inputs = {manifest, *(Path(case.kernel.source.path) for case in cases)}
 

@@ -51,7 +51,7 @@ def check_limits(kernel: cl.Kernel, device: cl.Device, case: Case, constant: Set
 
 def check_memory(devices: Sequence[cl.Device], case: Case) -> None:
     """Each of `devices` gets its own buffers at the same time. One may be listed several times."""
-    buffers = [argument for argument in case.arguments if argument.role not in ("value", "local")]
+    buffers = [argument for argument in case.arguments if argument.is_buffer]
     total = sum(buffer.bytes for buffer in buffers)
     for device, copies in Counter(devices).items():
         name = device.name.strip()

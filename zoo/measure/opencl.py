@@ -187,7 +187,11 @@ class _Launch:
         check_limits(self.kernel, self.queue.device, case, constant)
         self.buffers: dict[str, cl.Buffer] = {}
         self.guards: dict[str, NDArray[Any]] = {}
-        self.outputs = {a.name: np.empty(a.length, a.dtype) for a in self.arguments if a.fetched}
+        self.outputs = {
+            a.name: np.empty(a.length, a.dtype)
+            for a in self.arguments
+            if a.fetched or a.role == "device"
+        }
         for position, argument in enumerate(self.arguments):
             if argument.role == "local":
                 local: Any = cl.LocalMemory(argument.bytes)  # PyOpenCL's annotation omits it.
@@ -211,12 +215,17 @@ class _Launch:
         """Milliseconds to copy in, compute and copy out. Every run starts from the same state."""
         queue, buffers = self.queue, self.buffers
         for argument in self.arguments:
-            if argument.role == "out":
+            if argument.is_buffer and not argument.sent:
                 cl.enqueue_copy(queue, buffers[argument.name], inputs[argument.name])
         sent = [(buffers[a.name], inputs[a.name]) for a in self.arguments if a.sent]
-        fetched = [(output, buffers[name]) for name, output in self.outputs.items()]
+        fetched = [(self.outputs[a.name], buffers[a.name]) for a in self.arguments if a.fetched]
         grid = (self.case.global_size, self.case.local_size)
         return round_trip(queue, sent, self.kernel, *grid, fetched) * 1e3
+
+    def fetch_resident(self) -> None:
+        """Copies the buffers that stay on the device into `outputs`, outside any timed run."""
+        for name in (argument.name for argument in self.arguments if argument.role == "device"):
+            cl.enqueue_copy(self.queue, self.outputs[name], self.buffers[name])
 
     def check_bounds(self) -> None:
         for argument in self.arguments:
@@ -260,12 +269,13 @@ def time_variants(
             announce(f"building for {choice}")
             launches[choice] = _Launch(device.id, variant)
         announce("making its inputs")
-        inputs = {a.name: a.data(case.names) for a in case.arguments if a.sent or a.fetched}
+        inputs = {a.name: a.data(case.names) for a in case.arguments if a.is_buffer}
         for choice, launch in launches.items():
             for _ in range(protocol.warmup):
                 announce(f"running on {choice}")
                 launch.run(inputs)
             launch.check_bounds()
+            launch.fetch_resident()
         if case.tolerance is not None:
             announce("comparing outputs")
             _compare(launches, case.tolerance)

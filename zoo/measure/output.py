@@ -158,6 +158,7 @@ class MeasurementFile:
         return [
             *("source", "kernel", "application", "suite", "flags"),
             *("size", "global", "local", "args", "transfer", "wgsize"),
+            *["space"] * any(case.space for _, case in self.cases),
             *self.settings,
             *self.timed,
             "unit",
@@ -181,6 +182,7 @@ class MeasurementFile:
             "suite": case.suite,
             "flags": shlex.join(relative_flags(source.flags, folder)),
             **case.cells,
+            **({"space": case.space} if case.space else {}),
             **self.settings,
             **self.finished[fingerprint],
             "unit": "ms",
