@@ -10,7 +10,7 @@ from zoo.system.words import natural
 
 COSTS = ("runtime", "energy")
 AUX = ("transfer", "wgsize")
-LAUNCH = ("global", "local", "args")
+LAUNCH = ("global", "local", "args", "shared")
 GROUPS = ("application", "suite", "space")
 NAMED = ("source", "kernel", *GROUPS, "flags", "unit", "format_version", *AUX)
 EXAMPLE = "source,kernel,runtime_cpu,runtime_gpu"
@@ -132,7 +132,7 @@ def find_unit(choices: Sequence[Column], cells: Iterable[str], faults: list[str]
 
 
 def used_names(names: Iterable[str]) -> tuple[str, ...]:
-    """The columns, other than costs, that are read. `local` and `args` count beside `global`."""
+    """The columns, other than costs, that are read. A launch's count beside `global`."""
     return NAMED + LAUNCH if "global" in names else NAMED
 
 

@@ -43,7 +43,7 @@ COST_RANGE = (1e-18, 1e18)
 
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
 _COST = re.compile("run.?time|energy", re.I)
-_KERNEL_FILE = re.compile(r"\w\.(cl|ocl|ll|bc)\W*$", re.I)
+_KERNEL_FILE = re.compile(r"\w\.(cl|ocl|cuh?|hip|ll|bc)\W*$", re.I)
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|average|avg|mean|median|geo.?mean", re.I)
 _PREFIXED = re.compile(r"(?<=[0-9]) ?([KMGT]i?B?|B)$", re.I)
 
@@ -174,7 +174,11 @@ def _launch(row: Mapping[str, str], aux: Mapping[str, float], mark: str | None) 
         if wgsize not in (0, math.prod(local)):
             raise UserError(f"local has {math.prod(local)} work-items, and wgsize {wgsize}.")
     args = parse_args(row.get("args", ""), "args")
-    return Launch(grid, local, args, int(aux.get("transfer", 0)))
+    faults: list[str] = []
+    shared = _number("shared", row.get("shared") or "0", mark, faults)
+    if faults:
+        raise UserError(faults[0])
+    return Launch(grid, local, args, int(aux.get("transfer", 0)), shared=int(shared))
 
 
 def _cells(names: Sequence[str], record: Record) -> dict[str, str]:

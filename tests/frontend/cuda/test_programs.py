@@ -246,6 +246,11 @@ def test_memories_and_parameters_are_as_in_opencl():
     ]
 
 
+def test_a_local_table_is_copied_from_constant_memory():
+    loaded = program("__global__ void k(int *a) { int t[] = {1, 2, 3}; t[a[1]]++; *a = t[*a]; }")
+    assert [variable.space for variable in loaded.variables.values()] == ["constant"]
+
+
 def test_dynamic_shared_memory_adds_to_what_is_declared():
     kernel = Kernel(
         cuda("""

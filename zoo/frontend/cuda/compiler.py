@@ -33,7 +33,7 @@ _NOT_COUNTED = {
     r"'(cub|hipcub|thrust|(cu|hip)rand\w*)[:']": "Of libraries, only CUB's reductions are counted.",
 }
 _SHOWN = 12
-_VERSION = 2
+_VERSION = 3
 """Raised whenever a program would compile to something else."""
 
 

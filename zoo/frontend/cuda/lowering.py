@@ -20,7 +20,7 @@ _CONSTANT = re.compile(
     rf"^@({NAME}) = ([\w ]*)addrspace\(1\)((?: \w+)? constant )(?!.*llvm\.metadata)", re.M
 )
 _STATIC = re.compile(r"^(@\S+ = internal addrspace\(1\)) global ", re.M)
-_GLOBAL_POINTER = re.compile(rf"ptr addrspace\(1\) @({NAME})")
+_USE = re.compile(rf"(?:(addrspacecast \(ptr addrspace\(1\) )|(?<= ))@({NAME})")
 _GENERIC = "ptr addrspace(4)"
 _VALUE = re.compile(r"%\d+\b")
 _DEFINED = re.compile(r"^  (%\d+) = (.*)\n", re.M)
@@ -91,9 +91,15 @@ def _with_memories(ir: str) -> str:
     """Move constants to constant memory, and keep LLVM from taking a static variable for zero."""
     constants = {match[1] for match in _CONSTANT.finditer(ir)}
     ir = _CONSTANT.sub(r"@\1 = \2addrspace(2)\3", ir)
-    ir = _GLOBAL_POINTER.sub(
-        lambda use: f"ptr addrspace(2) @{use[1]}" if use[1] in constants else use[0], ir
-    )
+
+    def use(match: re.Match[str]) -> str:
+        cast, symbol = match.groups()
+        if symbol not in constants:
+            return match[0]
+        moved = f"addrspacecast (ptr addrspace(2) @{symbol}"
+        return moved if cast else f"{moved} to ptr addrspace(1))"
+
+    ir = _USE.sub(use, ir)
     return _STATIC.sub(r"\1 externally_initialized global ", ir)
 
 
