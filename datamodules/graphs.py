@@ -7,7 +7,7 @@ from torch_geometric.data import Data, Dataset
 
 from zoo.datamodules.base import DataModule
 from zoo.inference.encoding import Encoding
-from zoo.representations.base import Representation
+from zoo.representations.base import Graph, Representation
 
 
 class GraphDataset(Dataset):  # type: ignore[misc]
@@ -32,12 +32,15 @@ class GraphDataset(Dataset):  # type: ignore[misc]
         return len(self._rows)
 
     def get(self, idx: int) -> Data:
-        row, item = self._rows.rows[idx], self._encoding.item(self._rows.values[idx])
+        row, graph = self._rows.rows[idx], self._rows.values[idx]
+        assert isinstance(graph, Graph)
+        item = self._encoding.item(graph)
         source, target, kind = torch.tensor(item.edges, dtype=torch.long).T
         return Data(
             x=functional.one_hot(torch.from_numpy(item.values), len(self.labels)).float(),
             edge_index=torch.stack([torch.cat([source, target]), torch.cat([target, source])]),
             edge_type=torch.cat([kind, kind + len(self.edge_type_names)]),
+            lines=torch.tensor(graph.node_lines),
             y=torch.tensor([row.label]),
             costs=torch.tensor(self._rows.costs[None, idx], dtype=torch.float32),
             aux=torch.tensor([[row.aux[name] for name in self._encoding.aux]], dtype=torch.float32),

@@ -23,7 +23,7 @@ from zoo.tasks.base import Task
 from zoo.tasks.holder import seeded
 from zoo.tasks.time_losses import LOSSES
 
-_INTERVAL = (0.1, 0.9)
+_COVERAGE, _MOST_COVERED = 0.8, 0.95
 
 
 class Runtime(Task):
@@ -126,8 +126,10 @@ class Runtime(Task):
             self.model.eval()
             estimated, measured = self._log_times(validation)
             self.model.train()
-            low, high = np.quantile((measured - estimated).numpy(), _INTERVAL).tolist()
-            self.encoding = replace(self.encoding, interval=(min(low, 0), max(high, 0)))
+            # The conformal rank, with applications as the units that err independently.
+            share = min(_COVERAGE * (1 + 1 / (validation.groups.max() + 1)), _MOST_COVERED)
+            width = float(np.quantile((measured - estimated).abs().numpy(), share))
+            self.encoding = replace(self.encoding, interval=(-width, width))
 
     # From rows to answers.
 
@@ -159,9 +161,7 @@ class Runtime(Task):
         if intervals is not None:
             intervals = np.where(measured[..., None], intervals, np.nan)
         answers = Answers(np.nanargmin(estimates, 1), answers.probabilities, estimates, intervals)
-        choices, controls = partition.table.choices, np.full_like(estimates, np.nan)
-        if partition.all_train:
-            controls = size_trees.estimate(partition, subset)
+        choices, controls = partition.table.choices, size_trees.estimate(partition, subset)
         records = super().predictions(partition, subset, answers)
         return [
             replace(

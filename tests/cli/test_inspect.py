@@ -25,7 +25,7 @@ CLASSES = {
     if file.name.endswith(".yaml") and (config := yaml.safe_load(file.read_text()))
 }
 FROM_SOURCE = sorted(name for name in CLASSES if issubclass(CLASSES[name], SourceRepresentation))
-KEYS = {"graph": {"nodes", "edges"}, "sequence": {"tokens"}, "vector": {"features"}}
+KEYS = {"graph": {"nodes", "lines", "edges"}, "sequence": {"tokens"}, "vector": {"features"}}
 
 
 @pytest.fixture

@@ -48,7 +48,7 @@ def _to_json(kernel: Kernel, value: Value) -> dict[str, object]:
     head = {"file": kernel.source.path, "kernel": kernel.name}
     if isinstance(value, Graph):
         edges = [[a, b, value.edge_types[kind]] for a, b, kind in value.edges.tolist()]
-        return {**head, "nodes": value.nodes, "edges": edges}
+        return {**head, "nodes": value.nodes, "lines": value.node_lines, "edges": edges}
     if isinstance(value, Tokens):
         return {**head, "tokens": value.tokens}
     return {**head, "features": value.features}

@@ -25,6 +25,7 @@ COMMANDS = {
     "compare": "Estimate whether an edit made a kernel faster",
     "inspect": "Show a kernel's representation",
     "coarsen": "Rewrite a kernel so that each work-item does the work of several",
+    "evaluate": "Score a checkpoint on all rows of a data set",
     "report": "Compare the results in one or more folders",
     "checkpoints": "List, pull and export pretrained models",
     "measure": "Time kernels on the local OpenCL devices",
@@ -33,6 +34,7 @@ COMMANDS = {
     "dashboard": "Build the W&B workspace",
 }
 
+_NAME_CLASSES = ("--class", "--config-dir", "-cd")
 _REMEDIES = {
     errno.EACCES: "Check its permissions, and those of the folders above it.",
     errno.ENAMETOOLONG: "Use a shorter name.",
@@ -70,7 +72,7 @@ def _dispatch(arguments: list[str]) -> int:
     else:
         raise unknown("command", first, [*COMMANDS, "train"])
     # Only where a user names their own classes: a folder of kernels is not trusted with imports.
-    if command == "train" or any(word.partition("=")[0] == "--class" for word in arguments):
+    if command == "train" or any(word.partition("=")[0] in _NAME_CLASSES for word in arguments):
         find_modules_here()
     with keeping_interrupts(), showing_progress():
         status: int = importlib.import_module(f"zoo.cli.{command}").main(arguments)

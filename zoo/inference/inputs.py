@@ -5,9 +5,12 @@ from math import prod
 
 from zoo.devices.profile import Profile
 from zoo.kernel import Launch
+from zoo.table import SYSTEM
 
 INPUTS = ("aux", "launch", "work")
 """The data set's own auxiliary inputs; with the launch and the device; and with the counts too."""
+ASKED = frozenset({"transfer", "wgsize", SYSTEM})
+"""Those of a data set's own inputs that `zoo predict` can give."""
 _FIGURES = (
     *("units", "clock_mhz", "gflops", "double_gflops", "integer_gops"),
     *("memory_gbps", "copy_gbps", "launch_us", "cache_bytes"),

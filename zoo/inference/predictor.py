@@ -8,7 +8,7 @@ import torch
 
 from zoo.inference.encoding import Encoding, Indices, Numbers, distinct, symbols
 from zoo.models.base import Batch, Model, Output
-from zoo.representations.base import Value
+from zoo.representations.base import Graph, Value
 
 _BATCH_SYMBOLS = 30_000
 """A batch closes once its kernels have this many nodes or tokens, which bounds its memory."""
@@ -93,3 +93,12 @@ class Predictor:
         """Answer for one or more rows, on the CPU."""
         self.model.eval()
         return self.read(self.output(values, aux))
+
+    def attribute(self, graph: Graph, aux: Mapping[str, float]) -> dict[int, Numbers]:
+        """Returns for each line its share of all that the lines add to each choice, in size."""
+        self.model.eval()
+        parts = self.model.attribute(self.encoding.item(graph), self.batch([graph], [aux]).aux)
+        lines, line = np.unique(graph.node_lines, return_inverse=True)
+        sizes = np.abs([np.bincount(line, own) for own in parts.double().numpy()])
+        shares = sizes / sizes.sum(axis=1, keepdims=True).clip(1e-300)
+        return dict(zip(lines.tolist(), shares.T, strict=True))

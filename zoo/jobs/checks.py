@@ -1,6 +1,9 @@
 """All that can be known to fail before a job trains."""
 
+import logging
+
 from zoo.errors import UserError
+from zoo.inference.inputs import ASKED
 from zoo.jobs import trainer
 from zoo.jobs.parts import JobParts
 from zoo.representations.base import ColumnRepresentation, LaunchRepresentation, Representation
@@ -8,6 +11,8 @@ from zoo.representations.catalogue import shipped
 from zoo.system import settings
 from zoo.table import Table
 from zoo.tasks.checks import refuse_trainer
+
+log = logging.getLogger(__name__)
 
 
 def check(job: JobParts) -> None:
@@ -30,6 +35,13 @@ def check(job: JobParts) -> None:
             f"representation={job.names['representation']} exists only in published files."
         )
     job.sample()
+    if config["save"] and (extra := sorted(table.rows[0].aux.keys() - ASKED)):
+        log.warning(
+            "zoo predict will refuse these checkpoints, since it cannot give the inputs %s of "
+            "datamodule=%s. zoo evaluate can score them on data that has those inputs.",
+            ", ".join(extra),
+            job.names["datamodule"],
+        )
 
 
 def _check_folds(job: JobParts, platform: str, table: Table) -> None:

@@ -9,10 +9,12 @@ from zoo.datamodules.splits import Grouped, UnavailableError
 from zoo.jobs.folders import checkpoint_folder
 from zoo.jobs.job import Job
 from zoo.pretrained import Card, Checkpoint, Score, save
+from zoo.pretrained.card import kernel_digest
 from zoo.representations.base import SourceRepresentation
 from zoo.results import bootstrap
 from zoo.results.metrics import Run
 from zoo.results.records import FoldResult
+from zoo.results.times import ERROR
 from zoo.system.progress import Advance
 from zoo.table import Row
 
@@ -55,7 +57,7 @@ def score(split: str, folds: Sequence[FoldResult]) -> Score:
     mark = run.static().scores
     ends = {name: (interval.low, interval.high) for name, interval in found.items()}
     error = run.scores.get("error_factor", math.inf)
-    return Score(
+    choices = Score(
         split,
         run.scores["pooled_accuracy"],
         run.scores["speedup"],
@@ -67,6 +69,20 @@ def score(split: str, folds: Sequence[FoldResult]) -> Score:
         error_factor=error if math.isfinite(error) else None,
         answers={c: int((run.rows.prediction == i).sum()) for i, c in enumerate(run.rows.choices)},
     )
+    return _with_times(choices, run) if run.of_times else choices
+
+
+def _with_times(choices: Score, run: Run) -> Score:
+    """Adds the error's interval, and how the error compares with that of trees on sizes."""
+    control = run.control()
+    ours, theirs = (bootstrap.TimeTally.of([answers]) for answers in (run, control))
+    interval = ours.intervals().get(ERROR)
+    return replace(
+        choices,
+        wins=(*(choices.wins or ()), *[ERROR] * bootstrap.is_ahead(ours.against(theirs), ERROR)),
+        error_interval=interval and (interval.low, interval.high),
+        control_error_factor=control.scores[ERROR],
+    )
 
 
 def fit_and_save(
@@ -77,6 +93,8 @@ def fit_and_save(
     partition, info = fitted.data.partition, job.info
     rows = (*partition.train.rows, *partition.validation.rows)
     inherited = job.pretrained.card.rows if job.pretrained else ()
+    kernels = set(map(kernel_digest, job.datamodule.kernels(sorted({row.code for row in rows}))))
+    kernels.update(job.pretrained.card.kernels if job.pretrained else ())
     card = Card(
         info.task,
         info.datamodule,
@@ -91,6 +109,7 @@ def fit_and_save(
         job.command,
         info.config,
         unseen,
+        kernels=tuple(sorted(kernels)),
     )
     representation = job.representation
     assert representation is None or isinstance(representation, SourceRepresentation)

@@ -77,6 +77,8 @@ class Model(nn.Module, ABC):
     """Whether it gives estimates where its `Shape` asks for them."""
     is_cost_model: ClassVar[bool] = False
     """Whether its weights are a `zoo.costmodel` fit, which answers for any device without torch."""
+    can_attribute: ClassVar[bool] = False
+    """Whether it has `attribute`, and so can serve `zoo predict --explain`."""
     keeps_batches = True
     """Whether a collated batch is worth keeping from one epoch to the next."""
     max_length: int | None = None
@@ -107,6 +109,10 @@ class Model(nn.Module, ABC):
     @classmethod
     def stack(cls, solvers: Sequence[Self], batches: Sequence[Batch]) -> "Stack":
         """Start training each model on its batch, by a rule of its own."""
+        raise NotImplementedError
+
+    def attribute(self, item: Item, aux: Tensor) -> Tensor:
+        """Returns [outputs, nodes]: each node's part in the answers for one graph with `aux`."""
         raise NotImplementedError
 
     def encoder_sizes(self) -> dict[str, tuple[int, ...]]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -30,6 +31,7 @@ class GGNN(Network):
     """The defaults are the paper's sizes for device mapping (section 5.1)."""
 
     kind = "graph"
+    can_attribute = True
     encoder: GraphEncoder
 
     def __init__(
@@ -80,3 +82,19 @@ class GGNN(Network):
 
         rows: Tensor = self.summary(ggnn_plain.encode(self.encoder, code))
         return rows
+
+    def attribute(self, item: Item, aux: Tensor) -> Tensor:
+        """The readout is a sum over nodes, so a node's part is its term times the gradient."""
+        from zoo.models import ggnn_plain
+
+        with torch.no_grad():
+            graph = ggnn_plain.collate([item], self.shape.edge_types)
+            terms = ggnn_plain.node_vectors(self.encoder, graph)
+
+        def outputs(readout: Tensor) -> Tensor:
+            output = self.decide(self.summary(readout[None]).expand(len(aux), -1), aux)
+            leads = output.logits - output.logits.mean(dim=1, keepdim=True)
+            return (leads if output.log_costs is None else output.log_costs).flatten()
+
+        slopes: Tensor = torch.func.jacrev(outputs)(terms.sum(dim=0))
+        return (slopes @ terms.T).detach()

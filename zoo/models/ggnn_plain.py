@@ -31,8 +31,8 @@ def collate(graphs: Sequence[Item], edge_types: int) -> Any:
     return Batch.from_data_list(data)
 
 
-def encode(encoder: GraphEncoder, batch: Any) -> Tensor:
-    """[graphs, readout], with the weights of `encoder`."""
+def node_vectors(encoder: GraphEncoder, batch: Any) -> Tensor:
+    """Returns [nodes, readout]: what each node adds to the vector of its graph."""
     states = encoder.start(batch.x)
     kinds = encoder.messages.out_features // states.shape[1]
     source, target = batch.edge_index
@@ -41,6 +41,11 @@ def encode(encoder: GraphEncoder, batch: Any) -> Tensor:
         sent = encoder.messages(states).view(len(states) * kinds, -1)
         heard = _sum_of_messages()((sent, states), edges)
         states = encoder.update(heard, states)
-    gated = encoder.value(states).tanh() * encoder.gate(states).sigmoid()
-    pooled: Tensor = global_add_pool(gated, batch.batch, batch.num_graphs)
+    gated: Tensor = encoder.value(states).tanh() * encoder.gate(states).sigmoid()
+    return gated
+
+
+def encode(encoder: GraphEncoder, batch: Any) -> Tensor:
+    """[graphs, readout], with the weights of `encoder`."""
+    pooled: Tensor = global_add_pool(node_vectors(encoder, batch), batch.batch, batch.num_graphs)
     return pooled

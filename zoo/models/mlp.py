@@ -1,7 +1,9 @@
 """A multi-layer perceptron (Perina and Bonato, FPT 2018, section II-D).
 
 Hidden layers are tanh and the output is linear. One network is fitted to the indicator of the
-cheapest choice and, where the task asks, a second one to the cost of each choice.
+cheapest choice and, where the task asks, a second one to the cost of each choice. For times,
+that one is the only network, and gives a factor on the same sum of priced inputs that the other
+networks start from.
 """
 
 from collections.abc import Sequence
@@ -24,6 +26,7 @@ from zoo.models.levenberg_marquardt import (
     parameter_count,
 )
 from zoo.models.stacking import VectorSolver, least_squares_output
+from zoo.models.time_head import TimeHead
 from zoo.system import settings
 
 
@@ -49,8 +52,17 @@ class MLP(VectorSolver):
         """The layer widths of each network, by the name of the buffer with its flat weights."""
         if shape.estimates:
             self.networks["costs"] = (*body, shape.choices)
+        self.times = TimeHead(len(shape.aux)) if shape.per_device else None
         for name, sizes in self.networks.items():
             self.register_buffer(name, torch.zeros(parameter_count(sizes)))
+
+    def fit_times(self, aux: Tensor, log_costs: Tensor) -> None:
+        if self.times:
+            self.times.fit(aux, log_costs)
+
+    def cost_targets(self, batch: Batch) -> Tensor:
+        """Returns what the network of costs is fitted to."""
+        return batch.log_costs - self.times(batch.aux) if self.times else batch.targets
 
     def forward(self, batch: Batch) -> Output:
         inputs = _centred(self.inputs(batch)).cpu().numpy()
@@ -58,8 +70,10 @@ class MLP(VectorSolver):
         for name, sizes in self.networks.items():
             weights = getattr(self, name).cpu().double().numpy()
             outputs[name] = torch.from_numpy(activations(weights[None], sizes, inputs)[-1][0])
-        classes = outputs.get("classes", torch.zeros(len(inputs), 0, dtype=torch.float64))
-        scores = classes @ _corners(self.shape.choices).T + 1 / self.shape.choices
+        if self.times:
+            logs = self.times(batch.aux) + outputs["costs"]
+            return Output(torch.zeros_like(logs), log_costs=logs)
+        scores = outputs["classes"] @ _corners(self.shape.choices).T + 1 / self.shape.choices
         return least_squares_output(scores, outputs.get("costs"))
 
     def size(self) -> int:
@@ -107,11 +121,17 @@ class _MLPStack(Stack):
         inputs = [_centred(s.fit_inputs(batch)) for s, batch in zip(solvers, batches, strict=True)]
         targets = {
             "classes": [_corners(setup.shape.choices)[batch.labels.cpu()] for batch in batches],
-            "costs": [batch.targets.cpu().double() for batch in batches],
+            "costs": [
+                s.cost_targets(b).cpu().double() for s, b in zip(solvers, batches, strict=True)
+            ],
         }
         fitted, held = [], []
-        for own, generator in zip(inputs, generators, strict=True):
+        for own, generator, batch in zip(inputs, generators, batches, strict=True):
             order = torch.from_numpy(generator.permutation(len(own)))
+            if setup.times:
+                # One launch's times on several devices are alike, so applications stay together.
+                turns = torch.from_numpy(generator.permutation(int(batch.groups.max()) + 1))
+                order = order[turns[batch.groups[order]].argsort(stable=True)]
             cut = min(round(setup.validation * len(own)), len(own) - 1)
             fitted.append(order[cut:])
             held.append(order[:cut])

@@ -80,7 +80,7 @@ class Network(Model):
         """The head's answer for rows with these vectors and unscaled auxiliary inputs."""
         outputs = self.head(self.normalise(torch.cat([embedding, self.scale_aux(aux)], dim=1)))
         if self.times:
-            return Output(outputs.new_zeros(len(aux), 1), log_costs=self.times(outputs, aux))
+            return Output(outputs.new_zeros(len(aux), 1), log_costs=self.times(aux, outputs))
         logits, estimates = outputs.tensor_split([self.shape.choices], dim=1)
         return Output(logits, estimates if self.shape.estimates else None)
 

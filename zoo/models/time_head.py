@@ -46,8 +46,8 @@ class TimeHead(nn.Module):
             prices -= 1.5 * (shares * errors).sum(dim=0) / (shares.sum(dim=0) + 1e-3)
         self.log_prices = prices
 
-    def forward(self, factors: Tensor, aux: Tensor) -> Tensor:
-        """Returns [rows, 1]: the logarithm of each row's cost."""
-        own, shared = factors.tensor_split([-1], dim=1)
+    def forward(self, aux: Tensor, factors: Tensor | None = None) -> Tensor:
+        """Returns [rows, 1]: the logarithm of each row's cost, by default at the fixed prices."""
+        own, shared = (0, 0) if factors is None else factors.tensor_split([-1], dim=1)
         terms = self._log_amounts(aux) + self.log_prices + own
         return terms.logsumexp(dim=1, keepdim=True) + shared

@@ -83,6 +83,15 @@ class SourceLine:
     source: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class ExplainedPrediction(Prediction):
+    """The prediction of a graph network that reads no launch, with the lines that move it."""
+
+    lines: tuple[SourceLine, ...]
+    notes: tuple[str, ...]
+    """What the shares of `lines` mean."""
+
+
 @dataclass(frozen=True)
 class Gain:
     """What coarsening along one dimension is expected to gain."""

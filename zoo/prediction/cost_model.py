@@ -19,7 +19,7 @@ from zoo.prediction.timed import TimedLaunch, corrected
 from zoo.system.words import listed
 
 
-def _overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
+def overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
     """Tells whether most of two intervals is common to them, on a logarithmic scale."""
     (low, high), (start, end) = first, second
     return math.log(min(high, end) / max(low, start)) > math.log(high / low * end / start) / 4
@@ -109,9 +109,7 @@ class CostModelPredictor:
             limits={name: max(parts, key=parts.__getitem__) for name, parts in breakdown.items()},
             breakdown=breakdown,
             close_to=tuple(
-                name
-                for name in costs
-                if name != best and _overlap(intervals[name], intervals[best])
+                name for name in costs if name != best and overlap(intervals[name], intervals[best])
             ),
         )
 

@@ -18,6 +18,7 @@ from zoo.prediction.answers import (
     ENERGY,
     TIME,
     Answer,
+    ExplainedPrediction,
     LaunchPrediction,
     ManifestPrediction,
     Prediction,
@@ -162,7 +163,11 @@ class Driver:
 
     def _use_torch_model(self) -> None:
         question, checkpoint = self.question, self.checkpoint
-        idle = ["--explain"] * question.explain + ["--devices"] * (question.devices is not None)
+        view, encoding = checkpoint.representation, checkpoint.encoding
+        is_graph = view is not None and view.kind == "graph"
+        explains = question.explain and is_graph and checkpoint.predictor.model.can_attribute
+        idle = ["--explain"] * (question.explain and not explains)
+        idle += ["--devices"] * (question.devices is not None and not encoding.any_device)
         idle += ["--timed"] * (question.timed is not None)
         if not checkpoint.needs_launch:
             idle += [n for n in question.options.given() if n not in ("--transfer", "--wgsize")]
@@ -180,8 +185,13 @@ class Driver:
             )
         from zoo.prediction.torch_model import TorchPredictor  # Only now: torch is slow to import.
 
-        self.predictor, self.unit = TorchPredictor(checkpoint), checkpoint.card.unit
-        self.devices = dict.fromkeys(self._choices)
+        self.devices, self.unit = dict.fromkeys(self._choices), checkpoint.card.unit
+        if encoding.any_device:
+            self.devices = dict(zip(self._choices, encoding.profiles, strict=False))
+        if question.devices is not None:
+            named, self._notes = hardware.named(question.devices)
+            self.devices = hardware.of_known_classes(named, checkpoint)
+        self.predictor = TorchPredictor(checkpoint, self.devices, explains)
 
     def outcomes(self, asked: Sequence[Query]) -> list[list[Results]]:
         """Estimates all candidates together, and returns them by query and by launch."""
@@ -263,7 +273,11 @@ class Driver:
         }
         if account is None:
             plain = [Answer(*(getattr(a, key.name) for key in fields(Answer))) for a in answers]
-            return Prediction(**vars(plain[0]), **about, by_transfer=tuple(plain))
+            about["by_transfer"] = tuple(plain)
+            if explained := self.predictor.explain(outcomes):
+                notes = tuple(self.predictor.notes(outcomes))
+                return ExplainedPrediction(**vars(plain[0]), **about, **explained, notes=notes)
+            return Prediction(**vars(plain[0]), **about)
         record = (
             partial(ManifestPrediction, size=query.case.size) if query.case else LaunchPrediction
         )

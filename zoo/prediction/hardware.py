@@ -14,6 +14,7 @@ from zoo.frontend.languages import OPENCL, language_of
 from zoo.kernel import Source
 from zoo.prediction.candidates import Candidate, Outcomes
 from zoo.prediction.selection import Reference
+from zoo.pretrained import Checkpoint
 from zoo.system.words import abridged, listed
 
 CALIBRATED_FIRST = (
@@ -55,6 +56,17 @@ def named(devices: Reference | Iterable[Reference]) -> tuple[dict[str, Profile],
         raise UserError("--devices names no device. Choose some from `zoo devices list`.")
     profiles, notes = resolve_all(words)
     return {profile.name: profile for profile in profiles}, notes
+
+
+def of_known_classes(devices: dict[str, Profile], checkpoint: Checkpoint) -> dict[str, Profile]:
+    """Returns `devices`, unless one is of a class of which a learned model has seen none."""
+    known = {profile.device_class.upper() for profile in checkpoint.encoding.profiles}
+    if others := [n for n, device in devices.items() if device.device_class.upper() not in known]:
+        raise UserError(
+            f"{checkpoint.name} learned only from {listed([f'{c}s' for c in sorted(known)])}, so "
+            f"it cannot estimate {_several(others)}. Leave out --checkpoint to ask the cost model."
+        )
+    return devices
 
 
 def usual() -> dict[str, Profile]:

@@ -193,7 +193,7 @@ def represent(
     """One kernel as `zoo inspect` shows it: a PyG graph, a list of tokens, or named features.
 
     A graph has `edge_index` and `edge_type`, without the reverse edges; `edge_type_names`; and
-    each node's label in `labels`.
+    each node's label in `labels`, with its source line in `lines`.
     """
     from zoo.representations.catalogue import by_name
 
@@ -210,6 +210,7 @@ def represent(
         edge_type=edges[2],
         edge_type_names=list(value.edge_types),
         labels=list(value.nodes),
+        lines=torch.tensor(value.node_lines),
         num_nodes=len(value.nodes),
     )
 

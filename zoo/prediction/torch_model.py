@@ -1,24 +1,38 @@
-"""The predictor for any torch model, whose choices are those of its training data."""
+"""The predictor for any torch model, which answers for its training choices or any devices."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from math import prod
+from dataclasses import replace
+from math import log, prod
 from typing import Any
 
 import torch
 
 from zoo.analysis.work.account import Account
+from zoo.analysis.work.features import FEATURES
+from zoo.devices.profile import Profile
 from zoo.errors import UserError, all_or_raise, attempt, successes
+from zoo.frontend.languages import language_of
+from zoo.inference import inputs
+from zoo.inference.per_device import PerDevicePredictor
 from zoo.kernel import Kernel, Launch
-from zoo.prediction import warnings
-from zoo.prediction.answers import LaunchAnswer
+from zoo.prediction import hardware, warnings
+from zoo.prediction.answers import LaunchAnswer, SourceLine
 from zoo.prediction.candidates import Candidate, Outcome, Outcomes
+from zoo.prediction.cost_model import overlap
 from zoo.prediction.counts import accounts_of
 from zoo.pretrained import Checkpoint
 from zoo.representations.base import Features, Graph, LaunchRepresentation, Value
 from zoo.representations.extraction import extract_all
 from zoo.system.progress import track
+from zoo.system.words import abridged
 from zoo.table import SYSTEM
+
+_ATTRIBUTION = (
+    "A line's share says how far its nodes move this network's answer, in either direction.",
+    "It is no share of the time, and does not say what an edit would gain.",
+    "A node also carries what it heard from its neighbours, and the launch belongs to no line.",
+)
 
 
 def values_of(
@@ -56,25 +70,46 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-class TorchPredictor:
-    """Asks the model once for each launch, since one pass weighs all of its choices."""
+def _aux(checkpoint: Checkpoint, launch: Launch, account: Account | None) -> dict[str, float]:
+    """Returns a launch's inputs as a data set would give them."""
+    if checkpoint.encoding.inputs == "aux":
+        # A work-group size of 0 is the driver's choice.
+        return {"transfer": launch.transfer, "wgsize": prod(launch.local_size or [0]), SYSTEM: 0}
+    assert account
+    if not launch.local_size and checkpoint.encoding.ranges["wgsize"][0] > 0:
+        # It has seen no launch whose groups the driver chose, so it gets the size that was counted.
+        launch = replace(launch, local_size=(round(account.features["group_size"]),))
+    return {**inputs.of_launch(launch, account.features), SYSTEM: 0}
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+
+class TorchPredictor:
+    """Asks the model once for each launch, since one pass weighs all of its choices.
+
+    `devices` are the choices, with their profiles where the model goes by those.
+    """
+
+    def __init__(
+        self, checkpoint: Checkpoint, devices: Mapping[str, Profile | None], explains: bool
+    ) -> None:
         self._checkpoint, self._predictor = checkpoint, checkpoint.predictor
-        known = {"transfer", "wgsize", *[SYSTEM] * checkpoint.needs_launch}
-        if others := set(checkpoint.encoding.aux) - known:
+        self._explains, encoding = explains, checkpoint.encoding
+        known = set(inputs.ASKED) - ({SYSTEM} if not checkpoint.needs_launch else set())
+        if encoding.inputs != "aux":
+            known |= {*inputs.of_launch(Launch((1,))), *FEATURES}
+        if others := {name.partition("@")[0] for name in encoding.aux} - known:
             raise UserError(
                 f"{checkpoint.name} needs inputs that cannot be given here: "
                 f"{', '.join(sorted(others))}. Only transfer and wgsize can."
             )
+        if isinstance(self._predictor, PerDevicePredictor) and encoding.any_device:
+            self._predictor = self._predictor.on([*devices], [*filter(None, devices.values())])
 
-    def _outcome(self, inputs: Sequence[Any]) -> Outcome:
+    def _answer(self, row: Sequence[Any]) -> Outcome:
         """Runs the model on a candidate, its account and its value, unless those are errors."""
-        candidate, account, value = all_or_raise(inputs)
+        candidate, account, value = all_or_raise(row)
         checkpoint, kernel = self._checkpoint, candidate.kernel
         launch = account.launch if account else candidate.launch
-        # As the data sets have it, a work-group size of 0 is the driver's choice.
-        aux = {"transfer": launch.transfer, "wgsize": prod(launch.local_size or [0]), SYSTEM: 0}
+        aux, encoding = _aux(checkpoint, launch, account), self._predictor.encoding
         try:
             # Each launch is a batch of its own, because rounding depends on a batch's size.
             with _one_thread():
@@ -85,16 +120,32 @@ class TorchPredictor:
                 f"{kernel.source.path}: {checkpoint.name} gave no answer for {kernel.name} "
                 f"({error}). Try another checkpoint."
             ) from error
-        choices, costs = checkpoint.encoding.choices, output.estimates
+        choices, costs, ends = encoding.choices, output.estimates, output.intervals
         answer = LaunchAnswer(
-            launch.transfer if account or "transfer" in checkpoint.encoding.aux else None,
+            launch.transfer if account or "transfer" in encoding.aux else None,
             choices[output.choices[0]],
             dict(zip(choices, output.probabilities[0].tolist(), strict=True)),
             None if costs is None else dict(zip(choices, costs[0].tolist(), strict=True)),
+            intervals=None
+            if ends is None
+            else dict(zip(choices, map(tuple, ends[0].tolist()), strict=True)),
         )
         doubts = [] if value is None else [*warnings.about_kernel(checkpoint, kernel.source, value)]
-        doubts += warnings.about_estimates(checkpoint.encoding, answer)
+        doubts += warnings.about_inputs(encoding, aux)
+        doubts += warnings.about_estimates(encoding, answer)
         return Outcome(candidate, account, warnings=doubts, answer=answer)
+
+    def _of_choice(self, candidate: Candidate, shared: Outcome | UserError) -> Outcome | UserError:
+        """Returns one choice's part of the outcome that all choices of a launch share."""
+        if isinstance(shared, UserError) or not (shared.answer and shared.answer.estimates):
+            return shared
+        account = shared.account if candidate.device else None
+        if account and (obstacle := hardware.obstacle(candidate, account, needs_power=False)):
+            return UserError(obstacle)
+        cost = shared.answer.estimates[candidate.name]
+        interval = (shared.answer.intervals or {}).get(candidate.name)
+        width = log(interval[1] / cost) if interval else 0
+        return replace(shared, candidate=candidate, cost=cost, interval=interval, width=width)
 
     def estimate(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
         distinct = {(c.kernel, id(c.launch)): c for c in candidates}
@@ -107,17 +158,68 @@ class TorchPredictor:
         outcomes = {}
         with track("Predicting", len(asked)) as advance:
             for key, row in zip(distinct, rows, strict=True):
-                outcomes[key] = attempt(self._outcome, row)
+                outcomes[key] = attempt(self._answer, row)
                 advance(1)
-        return [outcomes[c.kernel, id(c.launch)] for c in candidates]
+        return [self._of_choice(c, outcomes[c.kernel, id(c.launch)]) for c in candidates]
 
     def choose(self, outcomes: Outcomes, refused: Mapping[str, str]) -> LaunchAnswer:
         answer = next(iter(outcomes.values())).answer
         assert answer
-        return answer
+        if not (refused or answer.intervals):
+            return answer
+        costs = {name: outcome.cost for name, outcome in outcomes.items()}
+        # A device that cannot run the launch may have taken all of the probability.
+        odds = {name: answer.probabilities[name] + 1e-300 / cost for name, cost in costs.items()}
+        best = min(costs, key=costs.__getitem__)
+        ends = {name: outcome.interval for name, outcome in outcomes.items() if outcome.interval}
+        return replace(
+            answer,
+            prediction=best,
+            probabilities={name: chance / sum(odds.values()) for name, chance in odds.items()},
+            estimates=costs,
+            intervals=ends or None,
+            close_to=tuple(n for n in ends if n != best and overlap(ends[n], ends[best])),
+        )
 
-    def notes(self, outcomes: Outcomes) -> Sequence[str]:
-        return ()
+    def notes(self, outcomes: Outcomes) -> Iterator[str]:
+        encoding = self._checkpoint.encoding
+        yield from _ATTRIBUTION if self._explains else ()
+        if encoding.per_device and encoding.ranges.get("kernel_only", (0,))[0]:
+            yield "The model learned times of the kernel alone, so these leave out any copying."
+        devices = {name: o.candidate.device for name, o in outcomes.items() if o.candidate.device}
+        if unseen := [
+            name
+            for name, device in devices.items()
+            if not any(map(device.is_same_device, encoding.profiles))
+        ]:
+            yield (
+                f"The model has no timings of {abridged(unseen)}, and goes by those of similar "
+                "devices. Its interval is that of the devices it was trained on."
+            )
 
     def explain(self, outcomes: Outcomes) -> Mapping[str, Any]:
-        return {}
+        if not self._explains:
+            return {}
+        first = next(iter(outcomes.values()))
+        kernel, account = first.candidate.kernel, first.account
+        launch = account.launch if account else first.candidate.launch
+        (graph,) = values_of(self._checkpoint, [(kernel, launch)])
+        assert isinstance(graph, Graph)
+        with _one_thread():
+            shares = self._predictor.attribute(graph, _aux(self._checkpoint, launch, account))
+        text = kernel.source.text.split("\n") if language_of(kernel.source).is_source else []
+        choices = self._predictor.encoding.choices
+        lines = (
+            SourceLine(
+                kernel.source.path,
+                line,
+                {
+                    name: share
+                    for name, share in zip(choices, own.tolist(), strict=True)
+                    if name in outcomes
+                },
+                "".join(text[line - 1 : line] if line else ()).strip(),
+            )
+            for line, own in shares.items()
+        )
+        return {"lines": tuple(lines)}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 
 from zoo.analysis.work.account import Account
 from zoo.frontend import is_optimised
@@ -107,6 +108,14 @@ def about_kernel(checkpoint: Checkpoint, source: Source, value: Value) -> Iterat
         yield "The IR is optimised, and the model was trained on -O0. Compile with -O0."
 
 
+def about_inputs(encoding: Encoding, aux: Mapping[str, float]) -> Iterator[str]:
+    """Warns where a launch is unlike those that a model with `inputs` was trained on."""
+    if encoding.inputs != "aux":
+        # An input that never varied in training has no part in the answer.
+        varied = {name: n for name, n in aux.items() if len({*encoding.ranges.get(name, ())}) > 1}
+        yield from _range(list(_outside(encoding, varied)))
+
+
 def about_estimates(encoding: Encoding, answer: Answer) -> Iterator[str]:
     """Warns where a model's separate outputs disagree, or a cost is held within its range."""
     if (scale := encoding.cost_scale) is None or (costs := answer.estimates) is None:
@@ -114,6 +123,7 @@ def about_estimates(encoding: Encoding, answer: Answer) -> Iterator[str]:
     cheapest = min(costs, key=costs.__getitem__)
     if costs[cheapest] < costs[answer.prediction]:
         yield f"The estimates favour {cheapest}, and so disagree with the prediction."
-    for choice, *limits in zip(encoding.choices, scale.low, scale.high, strict=True):
+    # A model that is asked device by device has one scale for all.
+    for choice, *limits in zip(encoding.choices, cycle(scale.low), cycle(scale.high)):
         if any(math.isclose(costs[choice], limit) for limit in limits):
             yield f"The {choice} estimate is held at a limit of the training data's costs."

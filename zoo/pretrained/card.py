@@ -1,10 +1,13 @@
 """What a checkpoint says about itself."""
 
+import hashlib
 import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
+
+from zoo.kernel import Kernel
 
 _FOLDERS = re.compile(
     r"""
@@ -26,6 +29,11 @@ def portable(value: Any) -> Any:
     if value is None or isinstance(value, int | float):
         return value
     return _PASSWORD.sub("", _FOLDERS.sub(r"\1", str(value)))
+
+
+def kernel_digest(kernel: Kernel) -> str:
+    """Tells a kernel from others in any data set. Its tuned configurations count as one."""
+    return hashlib.sha256(repr((kernel.source.text, kernel.name)).encode()).hexdigest()[:12]
 
 
 def _portable_command(command: str) -> str:
@@ -58,9 +66,14 @@ class Score:
     """Above 1, this `speedup` made the checkpoint the default of that many, which flatters it."""
     answers: Mapping[str, int] | None = field(default=None, hash=False)
     """How many of the test rows got each choice as their answer."""
+    error_interval: tuple[float, float] | None = None
+    control_error_factor: float | None = None
+    """Only a task of times has these: the error's 95% interval, and that of trees on sizes."""
 
     def shortfalls(self) -> list[str]:
-        """The measures in which it does not clearly beat the static choice."""
+        """The measures in which it does not clearly beat the static choice, or those trees."""
+        if self.control_error_factor:
+            return [] if "error_factor" in (self.wins or ()) else ["error"]
         ahead = {
             "accuracy": self.accuracy > self.static_accuracy,
             "speedup": self.speedup > self.static_speedup,
@@ -116,6 +129,8 @@ class Card:
     score: Score | None
     """None where the data has too little code to hold any out."""
     other_scores: tuple[OtherScore, ...] = ()
+    kernels: tuple[str, ...] = ()
+    """The `kernel_digest` of each kernel that it was trained on. Version 0.1 listed none."""
 
     @property
     def name(self) -> str:

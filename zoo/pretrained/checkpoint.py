@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from zoo.frontend.toolchain import run_clang
 from zoo.inference.encoding import Encoding
+from zoo.inference.inputs import INPUTS
 from zoo.pretrained import classes
 from zoo.pretrained.card import Card, portable
 from zoo.pretrained.container import (
@@ -109,6 +110,8 @@ class Checkpoint:
         encoding, view = stored.encoding, None
         if any(len(encoding.ranges.get(key, ())) != 2 for key in encoding.aux + encoding.features):
             raise ValueError("an input has no training range")
+        if encoding.inputs not in INPUTS or len(encoding.profiles) % len(encoding.choices):
+            raise ValueError("its inputs or devices do not fit its choices")
         if encoding.caution:
             encoding.caution.check(len(encoding.choices))
         if config := stored.representation:
@@ -141,7 +144,9 @@ class Checkpoint:
 
     @property
     def needs_launch(self) -> bool:
-        return isinstance(self.representation, LaunchRepresentation)
+        return self.encoding.inputs != "aux" or isinstance(
+            self.representation, LaunchRepresentation
+        )
 
     @cached_property
     def weights(self) -> Mapping[str, NDArray[Any]]:

@@ -69,6 +69,8 @@ def _best(entries: Iterable[IndexEntry]) -> IndexEntry:
     def rank(entry: IndexEntry) -> tuple[float, float, float, str]:
         if (score := entry.score) is None:
             return math.inf, 0, 0, entry.name
+        if score.control_error_factor and score.error_factor:
+            return score.error_factor, 0, 0, entry.name
         return -score.speedup, -score.accuracy, score.error_factor or math.inf, entry.name
 
     return min(contenders(entries), key=rank)

@@ -23,6 +23,13 @@ class Graph:
     """[edges, 3]: from, to, and a position in `edge_types`."""
     edge_types: tuple[str, ...]
     """The same for every graph of one representation."""
+    lines: tuple[int, ...] = ()
+    """Each node's line in the kernel's file, or 0 if it has none there. No model reads these."""
+
+    @property
+    def node_lines(self) -> tuple[int, ...]:
+        """`lines`, with a 0 for each node of a graph that was made without them."""
+        return self.lines or (0,) * len(self.nodes)
 
 
 @dataclass(frozen=True)

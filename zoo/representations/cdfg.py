@@ -9,7 +9,7 @@ from zoo.frontend.ir import load_ir
 from zoo.frontend.program import Function
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, SourceRepresentation
-from zoo.representations.edges import Edge, typed_graph
+from zoo.representations.edges import Edge, line_of, typed_graph
 
 USER_FUNCTION = "<function>"
 """Stands for any callee but a built-in, since the user's names must not matter."""
@@ -44,8 +44,9 @@ class FlowGraph(SourceRepresentation):
     version = 1
 
     def extract(self, kernel: Kernel) -> Graph:
-        functions = load_ir(kernel).functions
-        labels = [i.opcode for function in functions.values() for i in function.instructions]
+        functions = load_ir(kernel, lines=True).functions
+        instructions = [i for function in functions.values() for i in function.instructions]
+        labels = [instruction.opcode for instruction in instructions]
         sizes = (len(function.instructions) for function in functions.values())
         start = dict(zip(functions, accumulate(sizes, initial=0), strict=False))
 
@@ -62,9 +63,10 @@ class FlowGraph(SourceRepresentation):
         if self.call:
             callees, edges["call"] = _calls(functions, start, len(labels))
             labels += callees
+            instructions += [instruction for instruction in instructions if instruction.callee]
         if self.memory:
             edges["memory"] = in_each(memory_edges)
-        return typed_graph(labels, edges)
+        return typed_graph(labels, edges, (line_of(i, kernel) for i in instructions))
 
 
 def _calls(

@@ -14,11 +14,19 @@ from zoo.kernel import Kernel
 from zoo.representations.base import Features, Graph, SourceRepresentation, Tokens, Value
 from zoo.system.progress import track
 
+_ENTRY = 2
+"""The version of what `_to_json` writes."""
+
 
 def _to_json(value: Value) -> dict[str, Any]:
     if isinstance(value, Graph):
         edges = value.edges.ravel().tolist()
-        return {"nodes": value.nodes, "edges": edges, "edge_types": value.edge_types}
+        return {
+            "nodes": value.nodes,
+            "edges": edges,
+            "edge_types": value.edge_types,
+            "lines": value.lines,
+        }
     if isinstance(value, Tokens):
         return {"tokens": value.tokens}
     return {"features": {name: float(number) for name, number in value.features.items()}}
@@ -27,7 +35,9 @@ def _to_json(value: Value) -> dict[str, Any]:
 def _from_json(stored: dict[str, Any]) -> Value:
     if "nodes" in stored:
         edges = np.array(stored["edges"], dtype=np.int32).reshape(-1, 3)
-        return Graph(tuple(stored["nodes"]), edges, tuple(stored["edge_types"]))
+        return Graph(
+            tuple(stored["nodes"]), edges, tuple(stored["edge_types"]), tuple(stored["lines"])
+        )
     if "tokens" in stored:
         return Tokens(tuple(stored["tokens"]))
     return Features(stored["features"])
@@ -50,7 +60,7 @@ def extract_all(
     """Each kernel's value, or the reason why it has none. No kernel can take the others down."""
     identity = _identity(representation)
     fingerprints = {s: cache.fingerprint(s) for s in dict.fromkeys(k.source for k in kernels)}
-    entries = {k: cache.entry(fingerprints[k.source], k.name, identity) for k in kernels}
+    entries = {k: cache.entry(fingerprints[k.source], k.name, identity, _ENTRY) for k in kernels}
     results: dict[Kernel, Value | UserError] = {
         kernel: _from_json(stored)
         for kernel, entry in entries.items()

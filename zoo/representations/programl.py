@@ -8,7 +8,7 @@ from zoo.frontend.ir import load_ir
 from zoo.frontend.program import STRUCT_NAME, Function, Operand, Type
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, SourceRepresentation
-from zoo.representations.edges import Edge, typed_graph
+from zoo.representations.edges import Edge, line_of, typed_graph
 from zoo.system import settings
 
 CALLER, UNDEFINED = "<external>", "<undefined>"
@@ -30,7 +30,7 @@ class ProgramGraph(SourceRepresentation):
         settings.count("representation.positions", self.positions, most=16)
 
     def extract(self, kernel: Kernel) -> Graph:
-        program = load_ir(kernel)
+        program = load_ir(kernel, lines=True)
         builder = _Builder(self.positions)
         for function in program.functions.values():
             for instruction in function.instructions:
@@ -45,7 +45,10 @@ class ProgramGraph(SourceRepresentation):
                     site = builder.nodes[function.name, instruction.index]
                     body = program.functions[callee.name] if callee.kind == "helper" else None
                     builder.add_call(site, body or callee.symbol or callee.name)
-        return typed_graph(builder.labels, builder.edges)
+        # Instructions come first. A variable or a constant belongs to no single line.
+        lines = [line_of(i, kernel) for f in program.functions.values() for i in f.instructions]
+        lines += [0] * (len(builder.labels) - len(lines))
+        return typed_graph(builder.labels, builder.edges, lines)
 
 
 class _Builder:

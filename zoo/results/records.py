@@ -115,3 +115,5 @@ class JobInfo:
     """Warnings that belong beside the scores."""
     command: str = ""
     """One that runs the job again. Version 0.1 did not always store it."""
+    changed: Mapping[str, Any] = field(default_factory=dict)
+    """Those of `settings` that differ from the defaults of the job's choices."""

@@ -65,7 +65,7 @@ def duration(seconds: float) -> str:
     for unit, size in (("h", 3600), ("min", 60), ("s", 1)):
         if seconds >= 0.9995 * size:
             return f"{seconds / size:.1f} {unit}"
-    return f"{1000 * seconds:.0f} ms"
+    return f"{1000 * seconds:.0f} ms" if seconds else ""
 
 
 def table_of(

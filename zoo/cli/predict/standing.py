@@ -26,6 +26,12 @@ def weakness(prediction: Prediction) -> Iterator[str]:
     """Says what the checkpoint's score holds against its choices."""
     if prediction.score is None:
         yield f"{prediction.checkpoint} has no score on unseen code, so its answers are untested."
+    elif prediction.score.control_error_factor:
+        if prediction.score.shortfalls():
+            yield (
+                f"On unseen code, the estimates of {prediction.checkpoint} are not clearly better "
+                "than those of trees on the launch's sizes. Measure before you rely on it."
+            )
     elif shortfalls := prediction.score.shortfalls():
         yield (
             f"On unseen code, {prediction.checkpoint} does not beat the static choice (the same "
@@ -41,7 +47,12 @@ def weakness(prediction: Prediction) -> Iterator[str]:
 
 def scores(prediction: Prediction) -> Iterator[str]:
     """Gives the checkpoint's score beside the static choice's."""
-    if score := prediction.score:
+    if (score := prediction.score) and score.control_error_factor:
+        yield (
+            f"On unseen {score.split}s: off by a factor of {score.error_factor:.2f} in the median "
+            f"(trees on the launch's sizes: {score.control_error_factor:.2f})."
+        )
+    elif score:
         yield (
             f"On unseen {score.split}s: accuracy {score.shown('accuracy')}, speedup "
             f"{score.shown('speedup')} (static choice: {score.static_accuracy:.1%}, "

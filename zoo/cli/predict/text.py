@@ -8,12 +8,14 @@ from pathlib import Path
 from zoo.cli import figures
 from zoo.cli.columns import print_columns, print_lines
 from zoo.cli.predict import standing
+from zoo.cli.predict.attribution import print_attribution
 from zoo.cli.predict.explanation import print_explanation
 from zoo.devices.profile import slug
 from zoo.frontend.languages import LANGUAGES
 from zoo.prediction.answers import (
     ENERGY,
     Answer,
+    ExplainedPrediction,
     Gain,
     LaunchAnswer,
     LaunchPrediction,
@@ -80,18 +82,20 @@ def hardware_of(prediction: LaunchPrediction) -> list[str]:
 
 
 def _device_rows(prediction: LaunchPrediction) -> Iterator[dict[str, str]]:
-    assert prediction.estimates and prediction.intervals and prediction.limits
+    assert prediction.estimates and prediction.intervals
     what, hardware = "energy" if prediction.unit == ENERGY else "time", _hardware(prediction)
     choices, costs = list(prediction.probabilities), prediction.estimates
     if len(choices) > _FEW_DEVICES:
         choices.sort(key=lambda choice: costs.get(choice, math.inf))
     for choice in choices:
-        row = {"device": choice, what: CANNOT, "80% interval": "", "limited by": ""}
+        row = {"device": choice, what: CANNOT, "80% interval": ""}
+        if prediction.limits:
+            row["limited by"] = prediction.limits.get(choice, "")
         if choice in prediction.estimates:
             cost, ends = figures.estimate(
                 prediction.estimates[choice], prediction.intervals[choice], prediction.unit
             )
-            row |= {what: cost, "80% interval": ends, "limited by": prediction.limits[choice]}
+            row |= {what: cost, "80% interval": ends}
             for loop in prediction.guessed_trips:
                 added = figures.amount(loop.per_trip[choice], prediction.unit)
                 row[f"each trip of line {loop.line}"] = added
@@ -183,7 +187,7 @@ def _flips(prediction: Prediction) -> Iterator[str]:
 
 def _cells(prediction: Prediction, answer: Answer) -> dict[str, str]:
     """Returns the cells of a table's row that give one answer."""
-    if not (isinstance(answer, LaunchAnswer) and answer.intervals):
+    if not (isinstance(answer, LaunchAnswer) and answer.intervals and answer.limits):
         digits = figures.digits_for((prediction.score and prediction.score.error_factor) or 1)
         return {
             "prediction": answer.prediction,
@@ -263,7 +267,9 @@ def _print_kernel(group: Sequence[LaunchPrediction]) -> None:
     print_lines(standing.roughness(first))
     print_paragraphs([*paragraphs, _guesses(first)])
     for prediction in group:
-        if prediction.lines is not None:
+        if prediction.lines and not prediction.breakdown:
+            print_attribution(prediction)
+        elif prediction.lines is not None:
             print_lines(["", f"For {describe(prediction)}:"] * _is_table(first))
             print_explanation(prediction)
 
@@ -290,6 +296,9 @@ def _print_code_only(predictions: Sequence[Prediction], flags: Sequence[str]) ->
     print_lines(
         line for prediction in by_checkpoint.values() for line in standing.roughness(prediction)
     )
+    for prediction in predictions:
+        if isinstance(prediction, ExplainedPrediction):
+            print_attribution(prediction)
     turns = [line for prediction in predictions for line in _flips(prediction)]
     footers = [about([prediction]) for prediction in by_checkpoint.values()]
     print_paragraphs([turns, advice and [*advice, MEASURE.format(dimension=0)], *footers])
@@ -333,6 +342,7 @@ def about(predictions: Sequence[Prediction]) -> Iterator[str]:
     first = predictions[0]
     source = f"Checkpoint {first.checkpoint}: task {first.task}, platform {first.platform}"
     if not isinstance(first, LaunchPrediction):
+        yield from first.notes if isinstance(first, ExplainedPrediction) else ()
         yield f"{source}, work-group size {first.wgsize}." if first.wgsize else f"{source}."
         yield from standing.scores(first)
         return
@@ -341,7 +351,7 @@ def about(predictions: Sequence[Prediction]) -> Iterator[str]:
     yield from (note for p in predictions if isinstance(p, LaunchPrediction) for note in p.notes)
     yield f"{source}."
     # A score over all training devices would flatter these. Their intervals say more.
-    yield from standing.weakness(first) if first.intervals else standing.scores(first)
+    yield from standing.weakness(first) if first.limits else standing.scores(first)
 
 
 def print_predictions(predictions: Sequence[Prediction], flags: Sequence[str]) -> None:

@@ -34,19 +34,24 @@ def _guessed(choice: str) -> Profile:
     return unmeasured(choice, kind, {})
 
 
-def _scale(unit: str, timings: Timings) -> float:
-    """The cost of a second. A unit that is not stated is the one that suits the profile best."""
-    device = timings.device
+def _per_second(unit: str, device: Profile) -> float:
+    """Returns the cost of a second on `device`, in `unit`."""
     if unit in JOULES:
         if device.watts is None:
             raise UserError(
                 f"Energy needs the watts of {device.name}. {_NAME_DEVICES} that has them."
             )
         return device.watts / JOULES[unit]
-    if unit and unit not in SECONDS:
+    if unit not in SECONDS:
         raise UserError(f"roofline estimates times and energies, not {unit}. Give one of those.")
+    return 1 / SECONDS[unit]
+
+
+def _scale(unit: str, timings: Timings) -> float:
+    """The cost of a second. A unit that is not stated is the one that suits the profile best."""
+    device = timings.device
     if unit:
-        return 1 / SECONDS[unit]
+        return _per_second(unit, device)
     ratio = np.median(timings.log_seconds - np.log(Fitted().estimate(timings.work, device).seconds))
     return 1 / min(SECONDS.values(), key=lambda seconds: abs(ratio + np.log(seconds)))
 
@@ -144,14 +149,15 @@ class Roofline(Estimator):
 
     def forward(self, batch: Batch) -> Output:
         fitted = self.fitted
-        profiles = [each.profile for each in fitted.devices]
+        profiles = self.shape.devices or [each.profile for each in fitted.devices]
         work, places = self._work(batch), self._places(batch, profiles)
         absent = work["items"] == 0
         work = {name: np.where(absent, each[:, :1], each) for name, each in work.items()}
         costs, widths = np.ones((2, *places.shape))
         intervals: Numbers = np.ones((*places.shape, 2))
         for at in np.unique(places):
-            own, scale = places == at, fitted.scales[at]
+            own, unit = places == at, self.shape.unit
+            scale = _per_second(unit, profiles[at]) if unit else fitted.scales[at]
             found = fitted.estimate({n: each[own] for n, each in work.items()}, profiles[at])
             costs[own], widths[own] = found.seconds * scale, found.widths
             intervals[own] = found.intervals * scale
