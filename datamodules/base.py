@@ -114,8 +114,8 @@ class DataModule(LightningDataModule, ABC):
     def checksums(self) -> Mapping[str, str]:
         """The SHA-256 of each file that the rows and kernels come from, by a portable name."""
 
-    def platforms_for(self, task: str) -> tuple[str, ...]:
-        """Returns those of `platforms` that a job of the task with this name runs on."""
+    def platforms_for(self, compares_choices: bool) -> tuple[str, ...]:
+        """Returns those of `platforms` that suit a task that compares choices, or any other."""
         return self.platforms
 
     def devices(self, platform: str) -> tuple[Profile, ...]:

@@ -121,8 +121,8 @@ class Launches(DataModule):
         ]
         self._tables: dict[str, Table] = {}
 
-    def platforms_for(self, task: str) -> tuple[str, ...]:
-        return (POOL,) if task == "runtime" else Clgen.platforms
+    def platforms_for(self, compares_choices: bool) -> tuple[str, ...]:
+        return Clgen.platforms if compares_choices else (POOL,)
 
     def _systems(self, platform: str) -> list[_System]:
         if self._check_platform(platform) == POOL:

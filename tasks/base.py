@@ -41,6 +41,8 @@ class Task(Learner):
     """The choice that gains are measured against, where the data has it."""
     main_score: ClassVar[str] = "accuracy"
     """The score that its reports lead with."""
+    compares_choices: ClassVar[bool] = True
+    """Whether it picks among a row's choices, and so needs the same ones in every row."""
     default_inputs: ClassVar[str] = "aux"
     """What its models get beside their representation, unless the datamodule says."""
 

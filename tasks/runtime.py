@@ -35,6 +35,7 @@ class Runtime(Task):
     """
 
     main_score = ERROR
+    compares_choices = False
     default_inputs = "work"
 
     def __init__(self, loss: str = "huber", residual: bool = False, **settings: Any) -> None:

@@ -8,6 +8,7 @@ import timed_stand_ins as stand_ins
 import yaml
 
 import zoo
+from stand_in import job_of
 from zoo.datamodules.cummins import CumminsDataModule
 from zoo.datamodules.fpga_energy import FpgaEnergy
 from zoo.datamodules.pyschedcl import PySchedCl
@@ -73,7 +74,9 @@ def test_no_kernel_or_program_is_on_both_sides(name, tmp_path, monkeypatch):
 
 def test_the_pool_has_a_choice_for_each_device_and_keeps_relatives_together(tmp_path, monkeypatch):
     data = stand_ins.pool(tmp_path, monkeypatch)
-    assert (data.platforms_for("runtime"), data.platforms_for("devmap")[0]) == (("pool",), "amd")
+    tasks = "runtime", "devmap"
+    platforms = [job_of(f"task={task}", "datamodule=launches").platforms for task in tasks]
+    assert platforms == [("pool",), ("amd", "nvidia")]
     table = data.table("pool")
     rows = table.rows
     assert tuple(device.name for device in data.devices("pool")) == table.choices

@@ -66,7 +66,8 @@ class JobParts:
 
     @property
     def platforms(self) -> tuple[str, ...]:
-        offered = self.datamodule.platforms_for(self.names["task"])
+        task_class = targets.locate("task", self.config["task"].get(targets.TARGET))
+        offered = self.datamodule.platforms_for(getattr(task_class, "compares_choices", True))
         chosen = str(self.config["platform"])
         if chosen not in ("all", *offered):
             raise unknown("platform", chosen, ["all", *offered])
