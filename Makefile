@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OUT ?= outputs/quickstart
-BENCHMARKS ?= epoch_speed job_time stacked_draws predict_speed sweep_speed report_scale csv_scale
+BENCHMARKS ?= epoch_speed job_time stacked_draws predict_speed tune_speed sweep_speed report_scale csv_scale
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 ifneq ($(wildcard ../shared/data),)
@@ -28,6 +28,7 @@ driver: setup
 run: setup
 	$(BIN)/zoo predict examples/gemm.cl --global 4096x4096 --wgsize 16x16 --arg n=4096 --transfer 192M \
 		--devices tesla_v100,amd_ryzen_7_3700x --explain
+	$(BIN)/zoo tune examples/tiled_gemm.yaml --devices rtx4090
 	$(BIN)/zoo task=devmap datamodule=starter split=application -m \
 		model=fusion,ggnn_cdfg,ggnn_ast,forest,aux_only,static,random out=$(OUT)
 	$(BIN)/zoo report $(OUT) --format html --output $(OUT)/report.html

@@ -53,7 +53,9 @@ def main() -> None:
                 reason = " ".join(str(results[name][position]).split())
                 print(folder, name, kernel.name, reason, sep=" | ", flush=True)
     for name in ("compile", "counts", "everything"):
-        print(f"{name}: {tally[name]:,} of {tally['kernels']:,} ({tally[name] / tally['kernels']:.1%})")
+        print(
+            f"{name}: {tally[name]:,} of {tally['kernels']:,} ({tally[name] / tally['kernels']:.1%})"
+        )
 
 
 if __name__ == "__main__":

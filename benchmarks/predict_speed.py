@@ -101,7 +101,9 @@ def growth(what: str, start: Watched, small: Watched, large: Watched) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkpoints", nargs="*", help="default: the default, and ggnn_cdfg")
+    parser.add_argument(
+        "checkpoints", nargs="*", help="default: the best that reads no launch, and ggnn_cdfg"
+    )
     parser.add_argument("--kernels", type=int, default=1000)
     parser.add_argument("--lines", type=int, default=10_000)
     parser.add_argument("--repeats", type=int, default=5, help="of each time with a launch")

@@ -108,9 +108,8 @@ def test_a_manifests_parameters_reach_its_launch_and_its_conditions(tune):
     cases = read_manifest(Path("s.yaml"))
     assert len(cases) == 5 and len({case.space for case in cases}) == 1
     assert cases[-1].kernel.source.flags == ("-DEACH=4", "-DWIDE=32")
-    assert [each.to_json() for each in zoo.tune("s.yaml", devices="tesla_t4")][0]["estimates"] == (
-        found[0]["estimates"]
-    )
+    (best,) = zoo.tune("s.yaml", devices="tesla_t4", top=1)
+    assert best.estimates == found[0]["estimates"]
 
 
 def test_coarsening_factors_are_one_more_dimension():
@@ -148,7 +147,8 @@ def test_the_search_finds_the_bottom_of_a_bowl_among_ten_million(bottom):
 def t1(**changes):
     Path("add.cu").write_text(
         "__global__ void add(float* a, int n, int repeats) {\n"
-        "  for (int i = 0; i < tile; i++) { int x = (blockIdx.x * tile + i) * blockDim.x + threadIdx.x;\n"
+        "  for (int i = 0; i < tile; i++) {\n"
+        "    int x = (blockIdx.x * tile + i) * blockDim.x + threadIdx.x;\n"
         "    for (int r = 0; r < repeats; r++) if (x < n) a[x] = a[x] * a[x] + 1; } }"
     )
     parameters = {"block": "[2**i for i in range(6, 8)]", "tile": "[3] + list(range(1, 2))"}

@@ -13,8 +13,8 @@ from zoo.cli.columns import print_columns
 from zoo.cli.inputs import add_build_options, gather
 from zoo.datamodules.starter import MANIFEST
 from zoo.errors import UserError
-from zoo.formats.fingerprints import OPTIONS
 from zoo.formats.case import Case
+from zoo.formats.fingerprints import OPTIONS
 from zoo.formats.manifest import read_manifest
 from zoo.formats.measurements import noisy, read_measurements
 from zoo.formats.sources import relative
