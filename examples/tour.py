@@ -13,7 +13,7 @@ for n in (16, 4096):
     (found,) = zoo.predict(here / "gemm.cl", devices="tesla_v100,amd_ryzen_7_3700x", **launch)
     print(f"gemm of {n}: {found.prediction}, {found.estimates[found.prediction]:.2g} ms")
 
-checkpoint = zoo.load(task="devmap", platform="nvidia")
+checkpoint = zoo.load("fusion", platform="nvidia")
 print(f"{checkpoint.name}: {checkpoint.card.score}")
 for found in zoo.predict(sorted(here.glob("*.cl")), checkpoint, transfer=4 * 2**20, wgsize=256):
     print(f"{found.kernel}: {found.prediction} ({found.probabilities[found.prediction]:.2f})")
