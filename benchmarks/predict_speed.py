@@ -1,7 +1,8 @@
 """Time and memory of `zoo predict` with a cold cache.
 
-With a launch, one answer is set against `import torch`, and a hundred against one. Each time is the
-shortest of several, taken in turn, and both sides have their bytecode, as after an installation.
+With a launch, one answer is set against `import torch`, and a hundred against one. So is one for a
+CUDA program. Each time is the shortest of several, taken in turn, and both sides have their
+bytecode, as after an installation.
 
 Without a launch, the CLgen kernels are set against clang alone, called once for each file in turn
 with the flags that `zoo` gives it. Growth leaves out the start-up, which is the shortest of three
@@ -9,6 +10,7 @@ times for one small kernel.
 """
 
 import argparse
+import itertools
 import json
 import os
 import subprocess
@@ -30,6 +32,8 @@ LIMIT_MEGABYTES = 2000
 GEMM = Path(__file__).parents[1] / "examples" / "gemm.cl"
 LAUNCH = "--global 4096x4096 --wgsize 16x16 --arg n=4096 --transfer 192M --explain"
 DEVICES = "--devices", "tesla_v100,amd_ryzen_7_3700x"
+BLUR = GEMM.with_name("blur.cu")
+CUDA_LAUNCH = "--grid 256x256 --block 16x16 --arg n=4096 --devices h100,rtx4090"
 STATEMENTS = (
     "x = x * a[i + {n}] + y;",
     "if (x > {n}.0f) y += sqrt(x);",
@@ -38,12 +42,16 @@ STATEMENTS = (
 )
 
 
+def seconds_in(cache: str, *words: object) -> float:
+    command, environment = [sys.executable, *map(str, words)], os.environ | {"ZOO_CACHE": cache}
+    began = time.perf_counter()
+    subprocess.run(command, env=environment, capture_output=True, check=True)
+    return time.perf_counter() - began
+
+
 def cold_seconds(*words: object) -> float:
     with tempfile.TemporaryDirectory() as cache:
-        command, environment = [sys.executable, *map(str, words)], os.environ | {"ZOO_CACHE": cache}
-        began = time.perf_counter()
-        subprocess.run(command, env=environment, capture_output=True, check=True)
-        return time.perf_counter() - began
+        return seconds_in(cache, *words)
 
 
 def with_launch(folder: Path, repeats: int) -> None:
@@ -64,6 +72,27 @@ def with_launch(folder: Path, repeats: int) -> None:
         for at, words in enumerate(asked)
     )
     headline("Peak memory of those answers, in all processes", f"{peak * 1e6 / 2**20:.0f} MiB")
+
+
+def with_cuda(folder: Path, repeats: int) -> None:
+    """Each run has a program that is new to the cache, and finds the headers prepared."""
+    cache, copies = str(folder / "cuda-cache"), itertools.count()
+
+    def question() -> list[object]:
+        program = folder / f"blur-{next(copies)}.cu"
+        program.write_text(f"{BLUR.read_text()}// {program.name}\n")
+        return ["predict", program, *CUDA_LAUNCH.split()]
+
+    first = seconds_in(cache, "-m", "zoo", *question())
+    rounds = [
+        (cold_seconds("-c", "import torch"), seconds_in(cache, "-m", "zoo", *question()))
+        for _ in range(repeats)
+    ]
+    torch, one = map(min, zip(*rounds, strict=True))
+    print(f"import torch: {torch:.2f} s; CUDA: {one:.2f} s, and {first:.2f} s the first time")
+    headline("One uncached CUDA program against `import torch`", f"{one / torch:.2f} times as long")
+    peak = watch(*question(), every=0.005, ZOO_CACHE=cache).megabytes
+    headline("Peak memory of that answer, in all processes", f"{peak * 1e6 / 2**20:.0f} MiB")
 
 
 def long_kernel(folder: Path, lines: int) -> Path:
@@ -111,6 +140,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         with_launch(Path(scratch), options.repeats)
+        with_cuda(Path(scratch), options.repeats)
     if options.launch_only:
         return
     index = Index.read()

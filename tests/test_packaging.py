@@ -69,6 +69,15 @@ def test_an_install_trains_and_predicts_beside_a_users_own_tasks_file(origin, co
     answers = json.loads(run(python, "-m", "zoo", "predict", blur, *question.split(), **options))
     assert [answer["kernel"] for answer in answers] == ["blur_rows", "blur_columns"]
     assert all(answer["probabilities"][answer["prediction"]] >= 0.5 for answer in answers)
+
+    # CUDA needs no program on the path, and no header but those of the two wheels.
+    options["env"]["PATH"] = ""
+    question = "--grid 256x256 --block 16x16 --arg n=4096 --devices h100 --json"
+    words = ["-m", "zoo", "predict", blur.with_suffix(".cu"), *question.split()]
+    assert json.loads(run(python, *words, **options))[0]["kernel"] == "blur<float,3>"
+    assert {path.relative_to(site) for path in site.rglob("*.*h")} >= {
+        path.relative_to(ROOT) for path in (ROOT / "zoo" / "frontend").rglob("*.*h")
+    }
     question = "--global 4096x4096 --arg n=4096 --devices tesla_v100,amd_ryzen_7_3700x --json"
     options["env"]["OCL_ICD_VENDORS"] = str(home)  # No driver is listed there.
     gemm = ROOT / "examples" / "gemm.cl"

@@ -13,6 +13,8 @@ from zoo.formats.arguments import SCALARS, TYPE
 from zoo.formats.manifest import VERSION
 from zoo.formats.sources import relative
 from zoo.frontend.ir import load_ir
+from zoo.formats.signatures import is_plain
+from zoo.frontend.languages import language_of
 from zoo.frontend.program import Parameter
 from zoo.frontend.workers import run_all
 from zoo.kernel import Kernel
@@ -39,6 +41,8 @@ def _declaration(parameter: Parameter, buffers: Mapping[str, signature.Buffer]) 
     kind = re.sub("^unsigned ", "u", parameter.type.rstrip("*"))
     match = TYPE.fullmatch(kind)
     scalar = SCALARS.get(match["scalar"], "") if match else ""
+    if parameter.type == "bool":
+        return "uchar = 1"
     if not parameter.type.endswith("*"):
         if not scalar:
             raise UserError(f"a manifest cannot give its '{parameter.name}', of type {kind}.")
@@ -53,13 +57,20 @@ def _declaration(parameter: Parameter, buffers: Mapping[str, signature.Buffer]) 
 
 def _launch(kernel: Kernel) -> list[str]:
     """The lines of an entry that follow from the kernel's code."""
-    if kernel.source.language != "cl":
-        raise UserError(f"{kernel.source.path}: drivers need OpenCL C, and this is LLVM IR.")
+    if not (language := language_of(kernel.source)).is_source:
+        raise UserError(f"{kernel.source.path}: a manifest names a source, and this is LLVM IR.")
     program = load_ir(kernel, promote=True, lines=True, inline=True)
     symbolic, dimensions = SymbolicKernel(program), max(signature.dimensions(program), 1)
     buffers = signature.buffers(symbolic)
+    # A CUDA kernel is only estimated, which can do without a struct that it takes by value.
+    parameters = [
+        parameter
+        for parameter in program.entry.parameters
+        if not language.is_cpp or parameter.space != "private" or parameter.type == "bool" or is_plain(parameter)
+    ]
+    is_dynamic = any(v.space == "local" and not v.size for v in program.variables.values())
     try:
-        args = {p.name: _declaration(p, buffers) for p in program.entry.parameters}
+        args = {p.name: _declaration(p, buffers) for p in parameters}
     except UserError as error:
         raise UserError(f"{kernel.source.path}: {kernel.name}: {error}") from error
     group = (program.group_shape or _GROUPS[dimensions])[:dimensions]
@@ -73,6 +84,7 @@ def _launch(kernel: Kernel) -> list[str]:
         f"sizes: {sizes}",
         f"global: [{', '.join('n' * dimensions)}]",
         f"wgsizes: {format_shape(group)}",
+        *["shared: 4 * wg  # Put the bytes of dynamic shared memory here."] * is_dynamic,
         "args:" if args else "args: {}",
         *(f"  {name}: {text}" for name, text in args.items()),
     ]
