@@ -41,11 +41,14 @@ def home(source: Source) -> Path:
     return (folder if os.path.isdir(folder) else Path()).absolute()  # noqa: PTH112 (never raises)
 
 
+def without_comments(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\\\n", "")
+    return _COMMENT.sub(lambda match: match[1] or " ", text)
+
+
 def _names(text: str) -> list[str]:
     """The names that `text` includes, with an empty one for each that a macro computes."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\\\n", "")
-    text = _COMMENT.sub(lambda match: match[1] or " ", text)
-    return [quoted or angled for quoted, angled in _INCLUDE.findall(text)]
+    return [quoted or angled for quoted, angled in _INCLUDE.findall(without_comments(text))]
 
 
 def find_headers(source: Source) -> Headers:

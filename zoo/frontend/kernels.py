@@ -9,6 +9,7 @@ from zoo.errors import UserError, attempt, unknown
 from zoo.frontend.clang import emit_ir
 from zoo.frontend.cuda import compiler as cuda
 from zoo.frontend.cuda.module import only
+from zoo.frontend.cuda.names import normalised
 from zoo.frontend.languages import language_of
 from zoo.frontend.program import NAME
 from zoo.frontend.workers import parallelism
@@ -78,8 +79,14 @@ def with_ir(kernel: Kernel) -> tuple[Kernel, str]:
 def kernels_of(source: Source) -> list[Kernel]:
     """The kernels of a source. To have none is a `UserError`."""
     if language_of(source).is_cpp:
+        cuda.warn_of_missing_headers(source)
         return [Kernel(source, name) for name in cuda.kernel_names(source)]
     return [Kernel(source, name) for name in kernel_names(emit_ir(source), source.path)]
+
+
+def is_called(kernel: Kernel, name: str | None) -> bool:
+    """Whether `name` is None, or the kernel's name however it is spaced."""
+    return name is None or kernel.name in (name, normalised(name))
 
 
 def named(kernels: Sequence[Kernel], name: str) -> list[Kernel | UserError]:

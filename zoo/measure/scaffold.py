@@ -11,9 +11,9 @@ from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.errors import UserError
 from zoo.formats.arguments import SCALARS, TYPE
 from zoo.formats.manifest import VERSION
+from zoo.formats.signatures import is_plain
 from zoo.formats.sources import relative
 from zoo.frontend.ir import load_ir
-from zoo.formats.signatures import is_plain
 from zoo.frontend.languages import language_of
 from zoo.frontend.program import Parameter
 from zoo.frontend.workers import run_all
@@ -66,7 +66,10 @@ def _launch(kernel: Kernel) -> list[str]:
     parameters = [
         parameter
         for parameter in program.entry.parameters
-        if not language.is_cpp or parameter.space != "private" or parameter.type == "bool" or is_plain(parameter)
+        if not language.is_cpp
+        or parameter.space != "private"
+        or parameter.type == "bool"
+        or is_plain(parameter)
     ]
     is_dynamic = any(v.space == "local" and not v.size for v in program.variables.values())
     try:

@@ -11,6 +11,7 @@ from zoo.analysis.work.launches import scalars
 from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.errors import UncountableError, UserError, unknown
 from zoo.frontend.ir import load_ir
+from zoo.frontend.kernels import is_called
 from zoo.frontend.languages import language_of
 from zoo.frontend.workers import run_all
 from zoo.kernel import Kernel, Launch
@@ -139,7 +140,7 @@ def of_manifest(
             "the manifest."
         )
     everything = read_manifest(Path(os.fspath(files[0])))
-    cases = [case for case in everything if kernel in (None, case.kernel.name)]
+    cases = [case for case in everything if is_called(case.kernel, kernel)]
     if not everything:
         raise UserError(f"{files[0]} has no launches. List some under 'kernels:'.")
     if not cases:

@@ -186,6 +186,19 @@ def test_a_missing_header_is_named_where_the_kernel_needs_it():
     assert "sizes.h" in message
 
 
+def test_a_missing_header_that_could_choose_other_code_is_warned_of(caplog):
+    text = """
+        #include "tuning.h"
+        #ifndef TILE
+        #define TILE 16
+        #endif
+        __global__ void k(int *a) { *a = TILE; }"""
+    kernels_of(cuda(text, "-DTILE=8"))
+    assert not caplog.text
+    kernels_of(cuda(text))
+    assert "tuning.h cannot be found. If that would define TILE" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

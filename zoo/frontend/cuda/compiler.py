@@ -1,6 +1,7 @@
 """Compile a CUDA or HIP program once for all its kernels, and find one of them by name."""
 
 import itertools
+import logging
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -17,6 +18,7 @@ from zoo.frontend.cuda.pruning import Failure, Pruned
 from zoo.frontend.diagnostics import Diagnostic, listed_errors
 from zoo.frontend.toolchain import MESSAGES, ClangResult, run_clang
 from zoo.kernel import Kernel, Source
+from zoo.system.words import abridged
 
 _EMIT = (
     *("-O0", "-Xclang", "-disable-O0-optnone", "-S", "-emit-llvm", "-cl-kernel-arg-info"),
@@ -32,8 +34,7 @@ _NOT_COUNTED = {
     r"'(texture|surface|(tex|surf)(\dD|Cubemap)\w*)'": "Textures are not counted. Read a buffer.",
     r"'(cub|hipcub|thrust|(cu|hip)rand\w*)[:']": "Of libraries, only CUB's reductions are counted.",
 }
-_SHOWN = 12
-_VERSION = 3
+_VERSION = 4
 """Raised whenever a program would compile to something else."""
 
 
@@ -52,6 +53,8 @@ class Compiled:
     """The kernel templates that it declares, with their namespaces."""
     missing: tuple[str, ...]
     """The headers that were read as empty."""
+    doubtful: tuple[str, ...]
+    """The tested macros that they might have defined."""
     probed: str | None
     """The name of the instance that was asked for."""
     probe_error: Error | None
@@ -78,7 +81,7 @@ def _refusal(source: Source, what: str, error: Error, missing: tuple[str, ...]) 
     file = source.path if file == "<stdin>" else str(Path(source.path).parent / file)
     advice = [text for pattern, text in _NOT_COUNTED.items() if re.search(pattern, message)]
     if missing and not advice:
-        advice = [f"Not found: {', '.join(missing[:_SHOWN])}. Name a header's folder with -I."]
+        advice = [f"Not found: {abridged(missing)}. Name a header's folder with -I."]
     return UserError(
         "\n  ".join([listed_errors(what, [Diagnostic(file, line, 0, message)]), *advice])
     )
@@ -123,6 +126,7 @@ def _compile(source: Source, instance: str) -> Compiled:
         absent,
         pruned.templates,
         program.missing,
+        program.doubtful,
         probed,
         lost.get("__zoo_named"),
     )
@@ -152,6 +156,16 @@ def kernel_names(source: Source) -> list[str]:
             "If an #if hides it, pass -D."
         )
     return [*(entry.name for entry in program.entries), *program.absent]
+
+
+def warn_of_missing_headers(source: Source) -> None:
+    """Say so where a header that is not found may have chosen other code for the device."""
+    program = compiled(source)
+    if program.doubtful:
+        logging.getLogger(__name__).warning(
+            "%s: %s cannot be found. If that would define %s, name its folder with -I.",
+            *(source.path, abridged(program.missing), abridged(program.doubtful)),
+        )
 
 
 def declares(source: Source, name: str) -> bool:

@@ -13,7 +13,7 @@ from zoo.frontend.cuda import headers
 from zoo.frontend.cuda.flags import Settings
 from zoo.frontend.cuda.outline import LINE_MARKER
 from zoo.frontend.diagnostics import listed_errors, parse_errors
-from zoo.frontend.includes import DecodedHeaders, home
+from zoo.frontend.includes import DecodedHeaders, home, without_comments
 from zoo.frontend.languages import language_of
 from zoo.frontend.toolchain import MESSAGES, run_clang
 from zoo.kernel import Source
@@ -26,6 +26,10 @@ _EMPTY = """
 """
 """The prelude has what these declare, or only a host can use it. They hide a toolkit's own."""
 _NOT_FOUND = re.compile(r"fatal error: '(.*)' file not found")
+_CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if(?:n?def)?\b(?!.*__has_)(.*)", re.M)
+_MACRO = re.compile(r"\b[A-Za-z]\w*")
+_DEFINITION = re.compile(r"#[ \t]*define[ \t]+(\w+)")
+_DEFAULT = re.compile(r"#[ \t]*ifndef[ \t]+(\w+)\s+#[ \t]*define[ \t]+\1[ \t]+\S")
 _UPWARDS = ("up",) * 8
 """Folders around the stand-ins, for a name that starts with `../`."""
 
@@ -36,6 +40,20 @@ class Preprocessed:
     """With line markers, and without what the prelude holds."""
     missing: tuple[str, ...]
     """The headers that were read as empty."""
+    doubtful: tuple[str, ...]
+    """The macros that an `#if` tests, and that one of those headers might have defined."""
+
+
+def _doubtful(texts: Iterable[str], flags: Iterable[str]) -> tuple[str, ...]:
+    """Return the tested macros that neither a flag nor the program settles.
+
+    One that an `#ifndef` gives a default value is not settled.
+    """
+    text = "\n".join(map(without_comments, texts))
+    tested = (word for line in _CONDITION.findall(text) for word in _MACRO.findall(line))
+    settled = set(_DEFINITION.findall(text)) - set(_DEFAULT.findall(text))
+    settled |= {"defined", "NDEBUG", *(flag[2:].partition("=")[0] for flag in flags)}
+    return tuple(dict.fromkeys(word for word in tested if word not in settled))
 
 
 def _write_empty(root: Path, folder: Path, names: Iterable[str]) -> dict[str, str]:
@@ -80,4 +98,7 @@ def preprocess(source: Source, settings: Settings) -> Preprocessed:
                 raise UserError(listed_errors(source.path, parse_errors(source, run.messages)))
             stand_ins |= more
     entered = dict.fromkeys(os.path.normpath(file) for _, file in LINE_MARKER.findall(run.output))
-    return Preprocessed(run.output, tuple(stand_ins[file] for file in entered if file in stand_ins))
+    missing = tuple(stand_ins[file] for file in entered if file in stand_ins)
+    texts = [source.text, *decoded.texts.values()] if missing else []
+    given = [*source.flags, *(f"-D{name}" for name in macros)]
+    return Preprocessed(run.output, missing, _doubtful(texts, given))

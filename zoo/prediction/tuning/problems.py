@@ -23,6 +23,7 @@ from zoo.formats.space import (
 )
 from zoo.formats.t1 import read_t1
 from zoo.frontend.includes import find_headers
+from zoo.frontend.kernels import is_called
 from zoo.kernel import Kernel, Launch, Source
 from zoo.prediction.options import LaunchOptions, is_manifest, one_or_more, shape, whole
 from zoo.system.sizes import format_shape
@@ -97,7 +98,7 @@ class TuneOptions:
                 f"{path} has its own space and launch. Leave out {listed(settled)}, or edit it."
             )
         problems = read_problems(path) if is_manifest(path) else [read_t1(path)]
-        chosen = [problem for problem in problems if kernel in (None, problem.kernel.name)]
+        chosen = [problem for problem in problems if is_called(problem.kernel, kernel)]
         if not chosen:
             raise unknown(
                 "kernel", kernel, {p.kernel.name: None for p in problems if p.kernel.name}
