@@ -109,6 +109,8 @@ def test_one_of_several_cards_is_named_after_the_path(read):
     assert read(both, "cards.csv", "#other").units == 10
     with pytest.raises(UserError, match=r"mine, Other\. Name one, as in .*cards.csv#mine"):
         read(both, "cards.csv")
+    with pytest.raises(UserError, match=r"1, Other\. Name one, as in .*cards.csv#1"):
+        read(both.replace("mine", ""), "cards.csv")
 
 
 def test_a_card_may_bring_its_own_architecture_and_keeps_it_when_stored(read, tmp_path):

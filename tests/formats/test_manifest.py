@@ -179,6 +179,12 @@ def test_a_manifest_past_a_limit_or_in_doubt_is_refused(read, text, cause):
         read(text)
 
 
+@pytest.mark.parametrize("key", ["sizes: [1,024]", "sizes: [1,500]", "wgsizes: [1,024]"])
+def test_a_comma_that_may_separate_thousands_is_refused(read, key):
+    with pytest.raises(UserError, match="could be one number or two"):
+        read(f"kernels: [{{source: scale.cl, {key}, global: 4K, args: {{}}}}]")
+
+
 def test_a_series_without_spaces_is_not_taken_for_thousands(read, caplog):
     cases = read("kernels: [{source: scale.cl, sizes: [64,128,512], global: n, args: {}}]")
     assert [case.global_size for case in cases] == [(64,), (128,), (512,)]

@@ -195,6 +195,7 @@ def main(arguments: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
     coarsenings = read_factor_options(options)
+    options.factors = ",".join(str(how.factor) for how in coarsenings) or None
     _refuse_unused(parser, options)
     if options.files:
         return _scaffold(options)

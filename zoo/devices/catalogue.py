@@ -30,7 +30,7 @@ ALL = "all"
 DESKTOP = ("intel_i9_13900k", "geforce_rtx_4070")
 """A recent desktop's CPU and GPU."""
 _CARDS_HEADER = re.compile(r"^(?=.*[,;\t|])[^#:<\n]*\b(architecture|boost_mhz)\b", re.I | re.M)
-_CLPEAK_HEADER = re.compile(r"^[^#:<\n]*\btest[^\w\n]+metric\b", re.I | re.M)
+_CLPEAK_HEADER = re.compile(r"^(?=.*\btest\b)(?=.*\bdevice\b)[^#:<\n]*\bmetric\b", re.I | re.M)
 _REMEDY = "Correct it, or write it again with zoo devices calibrate."
 
 
@@ -139,7 +139,7 @@ def _records(text: str, first: re.Pattern[str], path: Path) -> list[dict[str, st
 
 
 def _card(entries: list[dict[str, str]], path: Path, pick: str) -> Profile:
-    names = [entry.get("name", "") for entry in entries]
+    names = [entry.get("name") or str(number) for number, entry in enumerate(entries, 1)]
     if not entries:
         raise UserError(f"{path} has no card. Add a row below its header.")
     if len(entries) == 1 and not pick:
@@ -148,7 +148,7 @@ def _card(entries: list[dict[str, str]], path: Path, pick: str) -> Profile:
         if pick and slug(pick) in (str(number), slug(entry.get("name", ""))):
             return nominal_profile(entry, path)
     raise UserError(
-        f"{path} has the cards {', '.join(names):.400}. Name one, as in {path}#{names[0] or 1:.80}."
+        f"{path} has the cards {', '.join(names):.400}. Name one, as in {path}#{names[0]:.80}."
     )
 
 

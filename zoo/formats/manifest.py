@@ -104,8 +104,8 @@ def _number(node: Node) -> float:
     return int(value) if value.is_integer() else value
 
 
-def _numbers(node: Node) -> list[Node]:
-    """A list's items, with a warning where a comma may be meant to separate thousands."""
+def _numbers(node: Node, may_be_large: bool = True) -> list[Node]:
+    """A list's items, unless a comma may be meant to separate thousands."""
     items = items_of(node)
     for first, second in itertools.pairwise(items):
         scalars = isinstance(first, ScalarNode) and isinstance(second, ScalarNode)
@@ -113,11 +113,12 @@ def _numbers(node: Node) -> list[Node]:
             continue
         if match := re.fullmatch(r"([1-9]\d{0,2}),(\d{3})", f"{first.value},{second.value}"):
             factor, rest = divmod(int(match[2]), int(match[1]))
-            if rest or not 1 <= factor <= 16:  # Else it is a series, such as 64,128,256.
-                log.warning(
-                    "Line %d of the manifest: %s is taken as two numbers. Write %s for one, or "
-                    "put a space after the comma.",
-                    *(first.start_mark.line + 1, match[0], match[1] + match[2]),
+            is_series = not rest and 1 <= factor <= 16  # Such as 64,128,256.
+            if match[2].startswith("0") or (may_be_large and not is_series):
+                raise Misplaced(
+                    first,
+                    f"{match[0]} could be one number or two. Write {match[1]}{match[2]} for one, "
+                    "or put a space after the comma.",
                 )
     return items
 
@@ -144,7 +145,7 @@ def _size(item: Node) -> dict[str, list[float]]:
 
 def _groups(fields: Fields) -> list[Setting]:
     """Returns each item of `wgsizes` as text. An item that is a list has an expression a side."""
-    items = _numbers(fields["wgsizes"]) if "wgsizes" in fields else []
+    items = _numbers(fields["wgsizes"], may_be_large=False) if "wgsizes" in fields else []
     return [BY.join(map(text_of, items_of(item))) for item in items] or [AUTO]
 
 
@@ -154,7 +155,8 @@ def _tuned(node: Node, sizes: list[dict[str, list[float]]]) -> dict[str, list[Se
         with at(values):
             if name in RESERVED or any(name in size for size in sizes):
                 raise UserError(f"'{name}' is taken, so it cannot name a parameter. Rename it.")
-            parameters[name] = [read_setting(text_of(value)) for value in _numbers(values)]
+            listed = _numbers(values, may_be_large=False)
+            parameters[name] = [read_setting(text_of(value)) for value in listed]
             check_parameter(name, parameters[name])
     return parameters
 
