@@ -91,6 +91,13 @@ def test_an_unknown_card_gets_the_architecture_and_the_memory_that_its_log_gives
     assert (card.architecture.name, card.memory_bytes, card.max_group) == ("cdna3", 2**30, 256)
 
 
+def test_a_card_that_opencl_knows_by_its_architecture_gets_its_name_from_rocm(read, caplog):
+    rocm = run("ROCm", "ROCm", "AMD Radeon RX 7900 XT", {"Arch": "gfx1100"})
+    opencl = run("OpenCL", "AMD Accelerated Parallel Processing", "gfx1100", memory={"float": 700})
+    card = read(as_json([rocm, opencl]))
+    assert (card.memory_gbps, card.cache_bytes) == (700, 80 * 2**20) and not caplog.records
+
+
 def test_the_class_is_the_logs_or_is_asked_for(read):
     stated = as_json([run("oneAPI", "oneAPI", "Model 7", {"Type": "CPU"})])
     assert read(stated).device_class == "cpu"

@@ -251,9 +251,12 @@ def choose(readings: Sequence[Reading], where: object, pick: str = "") -> Readin
         log.warning(
             "%s has %s. #%d is used; %s#%d names another.", where, listing, used, where, other
         )
-    for sibling in sorted(usable, key=lambda reading: reading.rank):
-        if max(sibling.rank, chosen.rank) < _LAYERED_RANK and sibling.is_same_device(chosen):
+    siblings = [reading for reading in usable if reading.is_same_device(chosen)]
+    for sibling in sorted(siblings, key=lambda reading: reading.rank):
+        if max(sibling.rank, chosen.rank) < _LAYERED_RANK:
             chosen.facts, chosen.tests = sibling.facts | chosen.facts, sibling.tests | chosen.tests
+            if chosen.device.startswith("gfx"):
+                chosen.device = sibling.device
     if kind:
         chosen.facts["type"] = kind
     if chosen.device_class is None:
