@@ -23,4 +23,4 @@ class SyntaxGraph(SourceRepresentation):
         edges = {"ast": [(n.parent, i) for i, n in enumerate(syntax.nodes) if n.parent is not None]}
         if self.data:
             edges["data"] = list(syntax.uses)
-        return typed_graph(labels, edges, (getattr(node, "line", 0) for node in syntax.nodes))
+        return typed_graph(labels, edges, (node.line for node in syntax.nodes))
