@@ -100,3 +100,12 @@ def test_a_workers_progress_reaches_its_own_bar_and_the_sweeps(tmp_path):
             worker.send("end", None)
     assert sum(overall) == 1
     assert monitor.ended == {7: None}
+
+
+def test_a_pipe_gets_the_progress_of_compiling_while_jobs_are_checked():
+    screen = Screen(terminal=False)
+    with screen.display.track("Loading and checking", 0):
+        assert screen.after(6) == "Loading and checking...\n"
+        with screen.display.track("Extracting", 10_000) as advance:
+            assert screen.after(60, advance, 2500) == "Extracting: 25%, 3 min left\n"
+            assert screen.after(60, advance, 2500) == "Extracting: 50%, 2 min left\n"

@@ -80,6 +80,9 @@ class Handler(BaseHTTPRequestHandler):
         if "artifactCollectionMembership" in request["query"]:
             known = request["variables"]["name"] == "model:latest"
             data = {"project": {"artifactCollectionMembership": membership if known else None}}
+        elif "FetchOrgInfoFromEntity" in request["query"]:
+            organization = {"name": "lab", "orgEntity": {"name": "lab"}}
+            data = {"entity": {"organization": organization, "user": None}}
         elif "currentManifest" in request["query"]:
             file = {"directUrl": f"{self.server.url}/manifest"}
             data = {"artifact": {"currentManifest": {"file": file}}}
@@ -259,6 +262,11 @@ def test_a_wandb_artifact_is_downloaded_by_the_real_client_into_the_cache(server
     assert load("wandb:me/zoo/model:latest").digest == forest().digest
     assert not server.asked
     assert not kept(tmp_path / "home")
+
+
+def test_a_name_in_wandbs_registry_loads(server):
+    offer_artifact(server, forest().files())
+    assert load("wandb:wandb-registry-kernels/model").digest == forest().digest
 
 
 def test_a_wandb_artifact_may_hold_a_zoo_file_but_not_point_elsewhere(cli, server, tmp_path):

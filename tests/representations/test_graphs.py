@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import zoo
 from zoo.kernel import Kernel, Source
 from zoo.representations.ast import SyntaxGraph
 from zoo.representations.base import Graph
@@ -166,3 +167,17 @@ def test_names_comments_and_layout_change_nothing(names, gaps):
 def test_an_overloaded_function_of_the_user_is_no_built_in():
     text = "__attribute__((overloadable)) int NAME(int); kernel void k() { NAME(1); }"
     assert everything(text.replace("NAME", "first")) == everything(text.replace("NAME", "second"))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("cdfg_call_mem", {"get_global_id": 3, "icmp": 4, "add": 5}),
+        ("programl", {"icmp": 4, "add": 5, "variable:i1": 0}),
+        ("ast_df", {"CallExpr:get_global_id": 3, "IfStmt": 4, "BinaryOperator:+": 5}),
+    ],
+)
+def test_a_node_carries_its_source_line(name, expected):
+    graph = zoo.represent(Source(ADD), name)
+    lines = dict(zip(graph.labels, graph.lines.tolist(), strict=True))
+    assert {label: lines[label] for label in expected} == expected

@@ -2,6 +2,7 @@ import json
 import os
 import struct
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,13 +10,17 @@ import pytest
 import yaml
 from hydra.utils import instantiate
 from result_samples import TRUTH, folds_of, write_job
+from stand_in import evaluated
+from timed_stand_in import WORDS, timed_job
 from wandb_server import HANG, serving
 
 from zoo.results.comparison import compare
 from zoo.results.files import read_result
 from zoo.results.plots import plots
 from zoo.system.processes import SHARED_FOLDER
-from zoo.tracking import client
+from zoo.tracking import client, content
+from zoo.tracking.base import announce
+from zoo.training.cross_validation import CrossValidation
 
 BLOCK = 32768
 UNREACHABLE = os.environ["WANDB_BASE_URL"]
@@ -285,6 +290,51 @@ def test_a_sweep_prints_its_table_whatever_the_server_does(
     assert len(runs(tmp_path / "out", "train")) == 2
 
 
+def test_the_server_gets_the_first_epochs_while_the_job_trains(cli, server, tmp_path, monkeypatch):
+    early = []
+
+    def waiting(*arguments):
+        """Stands before the second fold, until the server shows the first."""
+        deadline = time.monotonic() + 30
+        while server.runs and not early and time.monotonic() < deadline:
+            early.extend(json.loads(line) for run in server.runs.values() for line in run.history)
+            time.sleep(0.05)
+        return evaluate(*arguments)
+
+    evaluate = CrossValidation.evaluate
+    monkeypatch.setattr(CrossValidation, "evaluate", waiting)
+    words = "task=runtime model=ggnn_cdfg trainer.max_epochs=2 split.folds=2 logger=wandb workers=1"
+    done = cli(*WORDS, *words.split(), f"out={tmp_path}/out")
+    assert (done.returncode, "W&B" in done.stderr) == (0, False), done.stderr
+    result = read_result(next(tmp_path.glob("out/*/result.json")).parent)
+    assert (early[0]["live/epoch"], early[0]["live/loss"]) == (1, result.folds[0].curve[0])
+    (run,) = server.runs.values()
+    history = list(map(json.loads, run.history))
+    assert [step["live/epoch"] for step in history if "live/loss" in step] == [1, 2, 3, 4]
+    assert [step["epoch"] for step in history if "loss" in step] == [1, 2]
+    assert json.loads(run.summary)["error_factor"] == result.metrics()["gpus"]["error_factor"]
+
+
+def test_a_server_that_fails_during_training_costs_one_warning(server, tmp_path, logged):
+    folder, logger = write_job(tmp_path / "a", TRUTH), tracker(timeout=1)
+    with logger.following(read_result(folder).info, tmp_path, "g"):
+        announce({"train_loss": 1})
+        server.faults |= {"stream": 503, "graphql": 503}
+        announce({"train_loss": 0.5})
+    logger.log_job(folder, tmp_path, "g")
+    assert [message.startswith("W&B did not take") for message in logged.messages] == [True]
+    assert runs(tmp_path, "train")[0].summary["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("settings", "project"), [({}, "theirs"), ({"project": "typed"}, "typed")])
+def test_the_environment_names_the_project_and_entity(tmp_path, monkeypatch, settings, project):
+    monkeypatch.setenv("WANDB_PROJECT", "theirs")
+    monkeypatch.setenv("WANDB_ENTITY", "team")
+    tracker(**settings).log_job(write_job(tmp_path / "a", TRUTH), tmp_path, "g")
+    (job,) = runs(tmp_path, "train")
+    assert (job.run.project, job.run.entity) == (project, "team")
+
+
 def test_a_job_is_not_logged_until_the_server_shows_it(server, tmp_path, monkeypatch, logged):
     monkeypatch.setattr("wandb_server.Handler.stream", lambda *_: {})
     tracker(timeout=2).log_job(write_job(tmp_path / "a", TRUTH), tmp_path, "g")
@@ -301,15 +351,20 @@ def test_no_login_goes_offline_without_a_prompt(server, tmp_path, monkeypatch, l
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:wandb_workspaces")
 def test_every_panel_of_the_dashboard_shows_something_that_is_logged(cli, out):
+    words = "model=ggnn_cdfg", "trainer.max_epochs=1", "split=suite"
+    job = timed_job(*words)
+    timed = read_result(write_job(out.parent / "timed", evaluated(job, 1)))
     done = cli("dashboard", "--dry-run", "--entity", "team")
     view = json.loads(done.stdout)
     sections = view["spec"]["section"]["panelBankConfig"]["sections"]
     panels = [panel["config"] for section in sections for panel in section["panels"]]
     job, summary = runs(out, "train")[0], runs(out, "summary")[0]
     steps = (key.partition(".")[0] for step in job.history + summary.history for key in step)
+    times = (*content.summary(timed), *next(content.history(timed)))
+    steps = (*steps, *times, *content.live_point({"train_loss": 1}, 1))
     logged = {key for key in (*steps, *job.summary) if not key.startswith("_")}
     assert (done.returncode, view["entity"], view["project"]) == (0, "team", job.run.project)
-    assert len(panels) == 11
+    assert len(panels) == 19
     for panel in panels:
         named = [*panel.get("metrics", []), *panel.get("mediaKeys", [])]
         named += [

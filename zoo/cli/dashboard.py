@@ -7,6 +7,7 @@ import sys
 
 from zoo.errors import UserError
 from zoo.tracking import dashboard
+from zoo.tracking.wandb import PROJECT
 
 
 def main(arguments: list[str]) -> int:
@@ -19,7 +20,11 @@ def main(arguments: list[str]) -> int:
         default=os.environ.get("WANDB_ENTITY"),
         help="your W&B user or team; default: WANDB_ENTITY",
     )
-    parser.add_argument("--project", default="kernel-zoo", help="default: kernel-zoo")
+    parser.add_argument(
+        "--project",
+        default=os.environ.get("WANDB_PROJECT") or PROJECT,
+        help=f"default: WANDB_PROJECT, or {PROJECT}",
+    )
     parser.add_argument("--name", default="kernel-zoo", help="of the view; default: kernel-zoo")
     parser.add_argument(
         "--dry-run",

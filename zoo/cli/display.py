@@ -160,8 +160,8 @@ class Display:
         self._live.update(grid, refresh=True)
 
     def _write_line(self, works: list[_Work], now: float) -> None:
-        """At most a line per tenth of the outermost work."""
-        work = works[0]
+        """At most a line per tenth of the outermost work whose size is known, if there is one."""
+        work = next((work for work in works if work.total > 0), works[0])
         if work.last_line:
             then, share = work.last_line
             due = now - then >= _BETWEEN_LINES and work.share - share >= 0.1

@@ -16,8 +16,8 @@ from zoo.inference.encoding import Encoding, Numbers, distinct
 from zoo.inference.predictor import Aux, Predictor, Values
 from zoo.models.base import Batch, Model, Output
 
-_USUAL_INTERVAL = (-0.8, 0.8)
-"""In log time, for the probabilities of a model whose errors were not measured."""
+USUAL_WIDTH = 0.8
+"""Half an 80% interval in log time, for a model whose errors were not measured."""
 _ODDS = 3.1
 """The log odds of a lead as wide as the 80% interval, if both errors are normal and independent."""
 
@@ -32,7 +32,7 @@ def log_priors(encoding: Encoding, aux: Aux) -> Numbers:
     logs = np.zeros((len(aux), len(encoding.choices)))
     if encoding.prior:
         positions = encoding.device_positions(aux)
-        for position in np.unique(positions):
+        for position in np.unique(positions).tolist():
             rows, choices = np.nonzero(positions == position)
             choice = encoding.choices[choices[0]]
             counts = [{n: aux[r].get(f"{n}@{choice}", c) for n, c in aux[r].items()} for r in rows]
@@ -65,7 +65,7 @@ class PerDevicePredictor(Predictor):
         logs = self._log_costs(pairs).view(len(aux), -1) + torch.from_numpy(
             log_priors(self.encoding, aux)
         )
-        low, high = self.encoding.interval or _USUAL_INTERVAL
+        low, high = self.encoding.interval or (-USUAL_WIDTH, USUAL_WIDTH)
         intervals = torch.stack([logs + low, logs + high], dim=2)
         return Output(
             -logs * _ODDS / max(high - low, 1e-3),

@@ -117,4 +117,5 @@ def describe(job: JobParts) -> JobInfo:
         unit=loaded[0].table.unit,
         notes=tuple(dict.fromkeys(_notes(job, loaded))),
         command=job.command,
+        changed={key: settings[key] for key in job.changed if key in settings},
     )

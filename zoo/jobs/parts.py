@@ -1,6 +1,6 @@
 """The objects that a job's config stands for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,6 +30,8 @@ class JobParts:
     names: Mapping[str, str]
     command: str = ""
     """A command that runs this job, for its result and its checkpoints' cards."""
+    changed: Sequence[str] = ()
+    """The keys whose values differ from the defaults of its choices."""
 
     @property
     def datamodule(self) -> DataModule:

@@ -20,10 +20,11 @@ from zoo.errors import UserError
 from zoo.jobs import final_fit
 from zoo.jobs.job import Job
 from zoo.results.files import fold_from_json, fold_to_json, write_result
-from zoo.results.records import FoldResult
+from zoo.results.records import FoldFacts, FoldResult
 from zoo.system.files import write_atomically
 from zoo.system.processes import serve
 from zoo.system.progress import Advance, track
+from zoo.tracking.base import announce
 
 _STACK = 100
 """Solvers train this many folds side by side."""
@@ -58,14 +59,14 @@ class _Piece:
             return False
         return True
 
-    def run(self, advance: Advance = lambda _: None) -> int:
-        """Fit, test and store the folds, and return how many they are."""
+    def run(self, advance: Advance = lambda _: None) -> list[FoldFacts]:
+        """Fit, test and store the folds, and return how their training went."""
         with _threads(self.job):
             validation = self.job.cross_validation(self.platform, self.folder.parent, self.prefix)
             results = validation.evaluate(self.folds, advance)
         for path, result in zip(self.paths, results, strict=True):
             write_atomically(path, fold_to_json(result))
-        return len(results)
+        return [result.facts for result in results]
 
 
 @cache
@@ -105,7 +106,11 @@ def _run(pieces: Sequence[_Piece], workers: int, advance: Advance) -> None:
                 initargs=(os.getpid(),),
             )
             for folds in pool(joblib.delayed(_Piece.run)(piece) for piece in rest):
-                advance(folds)
+                advance(len(folds))
+                for fold in folds:  # Only this process talks to the tracker.
+                    curves = {"train_loss": fold.curve, **fold.curves}.items()
+                    for epoch in range(len(fold.curve)):
+                        announce({name: own[epoch] for name, own in curves if epoch < len(own)})
             return
 
 
@@ -127,7 +132,8 @@ def run_job(job: Job, folder: Path, out: Path, group: str) -> None:
     pieces = {piece.paths: piece for piece in chain(*cards.values(), own)}.values()
     left = [piece for piece in pieces if not piece.stored()]
     total = sum(len(piece.folds) for piece in pieces)
-    with track(job.label, total + len(cards)) as advance:
+    tracker = job.tracker
+    with track(job.label, total + len(cards)) as advance, tracker.following(job.info, out, group):
         advance(total - sum(len(piece.folds) for piece in left))
         _run(left, job.workers or joblib.cpu_count(), advance)
         for platform, scoring in cards.items():
@@ -140,4 +146,4 @@ def run_job(job: Job, folder: Path, out: Path, group: str) -> None:
                 final_fit.fit_and_save(job, platform, score, folder, advance)
         write_result(folder, job.info, _results(own))
     shutil.rmtree(unfinished, ignore_errors=True)
-    job.tracker.log_job(folder, out, group)
+    tracker.log_job(folder, out, group)

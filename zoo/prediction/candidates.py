@@ -59,6 +59,9 @@ class CandidatePredictor(Protocol):
     def choose(self, outcomes: Outcomes, refused: Mapping[str, str]) -> LaunchAnswer:
         """Returns the answer for one launch. `refused` says why other choices have no outcome."""
 
+    def ratio_width(self, outcome: Outcome) -> float:
+        """Returns `Outcome.width` for the ratio of this cost to that of another version."""
+
     def notes(self, outcomes: Outcomes) -> Iterable[str]:
         """Returns sentences that say what the outcomes rest on."""
 

@@ -118,9 +118,9 @@ def _changed_counts(old: Mapping[str, float], new: Mapping[str, float]) -> dict[
 
 def _line_times(prediction: LaunchPrediction) -> dict[str, tuple[int, Counter[str]]]:
     """Returns each line's number and its milliseconds on each device, by the line's text."""
-    assert prediction.estimates and prediction.breakdown
     times: dict[str, tuple[int, Counter[str]]] = {}
     for line in prediction.lines or ():
+        assert prediction.estimates and prediction.breakdown
         _, costs = times.setdefault(" ".join(line.source.split()), (line.line, Counter()))
         for name, share in line.shares.items():
             parts = prediction.breakdown[name]
@@ -159,9 +159,11 @@ def _comparison(driver: Driver, versions: Sequence[tuple[Query, Sequence[Results
     for name, was in before.items():
         if isinstance(was, Outcome) and isinstance(now := after[name], Outcome):
             assert was.account and now.account
-            is_same = was.account.features == now.account.features
+            is_same = was.account.features == now.account.features and math.isclose(
+                was.cost, now.cost
+            )
             ratios[name] = 1.0 if is_same else now.cost / was.cost
-            reach = 1 if is_same else math.exp(max(map(driver.cost_model.ratio_width, (was, now))))
+            reach = 1 if is_same else math.exp(max(map(driver.predictor.ratio_width, (was, now))))
             intervals[name] = ratios[name] / reach, ratios[name] * reach
             counts = _changed_counts(was.account.features, now.account.features)
     lines = tuple(_changed_lines(old, new, list(ratios)))

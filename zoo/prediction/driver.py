@@ -102,22 +102,16 @@ class Driver:
         """Returns the driver for a `command` that weighs versions of a kernel by their times."""
         where = question.task, question.platform, question.sha256, question.classes
         model = select(question.checkpoint, *where, launch=True)
-        if (
-            not model.is_cost_model
-            or model.card.unit in JOULES
-            or are_factors(model.encoding.choices)
-        ):
+        unit, estimates = model.card.unit, model.encoding.cost_scale
+        gives_times = unit not in JOULES if model.is_cost_model else estimates and unit == TIME
+        if not gives_times or are_factors(model.encoding.choices):
             raise UserError(
-                f"{command} needs a cost model of devices' times, which {model.name} is not. Leave "
-                f"out {'--checkpoint' if question.checkpoint else '--platform'}."
+                f"{command} needs a model of devices' times in {TIME}, which {model.name} is not. "
+                f"Leave out {'--checkpoint' if question.checkpoint else '--platform'}."
             )
-        return cls(question, has_manifest=True)
-
-    @property
-    def cost_model(self) -> CostModelPredictor:
-        """The predictor of a driver that `of_times` made."""
-        assert isinstance(self.predictor, CostModelPredictor)
-        return self.predictor
+        # Only the cost model's lines are times, which is what such a command compares.
+        explain = question.explain and model.is_cost_model
+        return cls(replace(question, explain=explain), has_manifest=True)
 
     def _offered_devices(self, fitted: Fitted) -> Mapping[str, Profile]:
         """Returns the devices that the user names, or else those that suit the question."""

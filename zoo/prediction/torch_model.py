@@ -14,7 +14,7 @@ from zoo.devices.profile import Profile
 from zoo.errors import UserError, all_or_raise, attempt, successes
 from zoo.frontend.languages import language_of
 from zoo.inference import inputs
-from zoo.inference.per_device import PerDevicePredictor
+from zoo.inference.per_device import USUAL_WIDTH, PerDevicePredictor
 from zoo.kernel import Kernel, Launch
 from zoo.prediction import hardware, warnings
 from zoo.prediction.answers import LaunchAnswer, SourceLine
@@ -180,6 +180,10 @@ class TorchPredictor:
             intervals=ends or None,
             close_to=tuple(n for n in ends if n != best and overlap(ends[n], ends[best])),
         )
+
+    def ratio_width(self, outcome: Outcome) -> float:
+        """A network's errors on ratios were not measured, so they count as those on times."""
+        return outcome.width or USUAL_WIDTH
 
     def notes(self, outcomes: Outcomes) -> Iterator[str]:
         encoding = self._checkpoint.encoding

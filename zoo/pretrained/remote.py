@@ -56,11 +56,12 @@ def _get_artifact(name: str, scratch: Path) -> Path:
 
 
 def from_wandb(name: str, sha256: str | None, refresh: bool) -> Path:
-    """`entity/project/artifact[:version]`"""
+    """`entity/project/artifact[:version]`, or `wandb-registry-NAME/collection[:version]`."""
     name = name.removeprefix("//")
-    if not re.fullmatch(r"[^/:]+/[^/:]+/[^/:]+(:[^/:]+)?", name):
+    if not re.fullmatch(r"([^/:]+/|wandb-registry-)[^/:]+/[^/:]+(:[^/:]+)?", name):
         raise UserError(
-            f"Cannot understand wandb:{name}. Write wandb:entity/project/artifact[:version]."
+            f"Cannot understand wandb:{name}. Write wandb:entity/project/artifact[:version], or "
+            "wandb:wandb-registry-NAME/collection[:version]."
         )
     name += "" if ":" in name else ":latest"
     server = os.environ.get("WANDB_BASE_URL")

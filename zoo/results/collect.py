@@ -38,6 +38,8 @@ class Setup:
     identity: str
     """The essential settings as canonical JSON, which can be hashed."""
     settings: Mapping[str, Any] = field(compare=False)
+    changed: frozenset[str] = field(compare=False)
+    """The keys of those that differ from the defaults."""
 
 
 @dataclass
@@ -80,6 +82,7 @@ def _setup(result: Result) -> Setup:
         data=_digest(json.dumps(info.checksums, sort_keys=True).encode()),
         identity=json.dumps(essential(info.settings), sort_keys=True),
         settings=info.settings,
+        changed=frozenset(info.changed.keys() & info.settings.keys()),
     )
 
 

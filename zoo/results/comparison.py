@@ -50,6 +50,8 @@ class Section:
     """The mark to beat: the best fixed choice, or for times the trees on the launch's sizes."""
     oracle: Entry
     published: tuple[Published, ...]
+    shared: str = ""
+    """The settings that all its models have and that differ from the defaults."""
     pickers: tuple[Entry, ...] = ()
     """The ways to pick from a tuning space without a model."""
     baseline: Entry | None = None
@@ -66,7 +68,7 @@ class Section:
 
     @property
     def title(self) -> str:
-        parts = [self.subject, f"{self.split} split", self.where, self.variant]
+        parts = [self.subject, f"{self.split} split", self.where, self.variant, self.shared]
         return ", ".join(filter(None, parts))
 
     @property
@@ -198,9 +200,16 @@ def _facts(setup: Setup) -> dict[str, Any]:
     return {**completed(setup.settings), "data": setup.data[:8]}
 
 
+def _shared(members: Members) -> set[str]:
+    """Returns the keys that some setup has changed, and on whose values all of them agree."""
+    changed = {key for setup in members for key in setup.changed}
+    return changed - differing([setup.settings for setup in members])
+
+
 def _entries(
     members: Members, telling: Mapping[tuple[str, ...], set[str]], found: Collection
 ) -> Iterator[Entry]:
+    shared = _shared(members)
     for family, setups in sorted(grouped(members, _family).items()):
         keys = telling[family] | differing([_facts(setup) for setup in setups])
         entries = [
@@ -209,7 +218,7 @@ def _entries(
                 model=setup.model,
                 runs=dict(sorted(members[setup].items())),
                 representation=setup.representation,
-                detail=described(_facts(setup), keys, short=True),
+                detail=described(_facts(setup), keys | (setup.changed - shared), short=True),
                 settings=setup.settings,
                 folders=tuple(found.folders[setup]),
             )
@@ -274,6 +283,7 @@ def _section(platform: str, variant: str, members: Members, models: Iterable[Ent
         static=_mark(sample, setup.unit),
         oracle=Entry("oracle", "oracle", {0: sample.oracle()}),
         published=figures_beside(setup.datamodule, setup.split, setup.settings, sample),
+        shared=described(setup.settings, (k for k in _shared(members) if f"{k}=" not in variant)),
         pickers=tuple(Entry("static", name, {0: run}) for name, run in pickers.items()),
     )
 

@@ -36,6 +36,8 @@ STYLE = {
     "ytick.labelcolor": INK,
 }
 WIDTH = 9.5
+_ACROSS = 100
+"""About this many letters fit side by side under a panel of the full width."""
 _MOST_VECTORS = 5000
 """More values than this are drawn as pixels, which keeps a page small."""
 
@@ -51,8 +53,12 @@ class Bar:
     interval: tuple[float, float] | None = None
 
 
-def wrapped(label: str) -> str:
-    return textwrap.fill(label, 38, break_on_hyphens=False)
+def wrapped(label: str, width: int = 38, most_lines: int = 4) -> str:
+    """Returns `label` in lines. A long one loses its middle, since names differ at the ends."""
+    lines = textwrap.wrap(label, width, break_on_hyphens=False)
+    if len(lines) > most_lines:
+        lines[most_lines - 2 : -1] = [f"{lines[most_lines - 2][: width - 3]}..."]
+    return "\n".join(lines)
 
 
 def panels(
@@ -70,7 +76,7 @@ def panels(
 
 def bars_height(labels: Sequence[str]) -> float:
     lines = max(wrapped(label).count("\n") for label in labels)
-    return 0.8 + len(labels) * (0.26 + 0.1 * lines)
+    return 0.8 + len(labels) * (0.26 + 0.19 * lines)
 
 
 def bars(
@@ -111,7 +117,14 @@ def columns(
     for i, (label, (colour, values)) in enumerate(series.items()):
         places = [x - 0.4 + (i + 0.5) * width for x in range(len(groups))]
         axes.bar(places, values, width * 0.92, color=colour, label=wrapped(label))
-    axes.set_xticks(range(len(groups)), groups, rotation=0 if len(groups) < 10 else 45)
+    if max(map(len, groups)) <= _ACROSS / len(groups):
+        axes.set_xticks(range(len(groups)), groups)
+    else:
+        names = [wrapped(name, 24, 2) if len(groups) < 20 else name[:24] for name in groups]
+        axes.set_xticks(range(len(groups)), names, rotation=90)
+        figure = axes.get_figure(root=True)
+        assert figure
+        figure.set_figheight(figure.get_figheight() + 1.3)
     axes.tick_params(axis="x", length=0)
     axes.grid(axis="y")
 
@@ -146,3 +159,18 @@ def legend(figure: Figure, grid: Sequence[Axes]) -> None:
         for line in drawn.get_lines():
             line.set(alpha=1, markersize=5)
         figure.set_figheight(figure.get_figheight() + 0.2 * ((len(named) - 1) // across))
+
+
+def fit_names(figure: Figure) -> None:
+    """Wraps each panel's title and lower label to its width, so that neighbours do not overlap."""
+    for axes in figure.axes:
+        grid = axes.get_gridspec()
+        width = int(7.5 * figure.get_figwidth() / (grid.ncols if grid else 1))
+        for text in (axes.title, axes.xaxis.label):
+            lines = text.get_text().split("\n")
+            text.set_text("\n".join(wrapped(line, width, 3) for line in lines))
+    # The lines that this adds must not come out of the panels' own height.
+    titles = [
+        axes.title.get_text().count("\n") + axes.get_xlabel().count("\n") for axes in figure.axes
+    ]
+    figure.set_figheight(figure.get_figheight() + 0.17 * max(titles, default=0))

@@ -54,8 +54,9 @@ class Plot:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure(layout="constrained")
             figure.set_layout_engine("constrained", wspace=0.05, hspace=0.06)
-            figure.suptitle(plain(self.title), x=0.005, ha="left", fontsize=11)
+            figure.suptitle(drawing.wrapped(plain(self.title), 75), x=0.005, ha="left", fontsize=11)
             self.draw(figure)
+            drawing.fit_names(figure)
             figure.savefig(file, format=form, dpi=150, metadata=undated)
         return file.getvalue()
 
@@ -180,7 +181,7 @@ def _estimates(shown: Sequence[tuple[Section, Entry]], figure: Figure) -> None:
         }
         drawing.parity(axes, series)
         error = f"{plain(section.where)}, error {entry.scores['error_factor']:.2f}"
-        axes.set_title(f"{drawing.wrapped(plain(entry.label))}\n{error}")
+        axes.set_title(f"{plain(entry.label)}\n{error}")
         axes.set(xlabel=f"measured{unit}", ylabel=f"estimated{unit}")
     drawing.legend(figure, grid)
 
@@ -233,7 +234,9 @@ def _of_split(sections: tuple[Section, ...], colours: Colours) -> Iterator[Plot]
     """`sections` differ only in their platform; or there is one, of all platforms."""
     first = sections[0]
     name = f"{first.subject} {first.split} {first.variant} {ALL * (first.platform == ALL)}"
-    title = ", ".join(filter(None, [first.subject, f"{first.split} split", first.variant]))
+    title = ", ".join(
+        filter(None, [first.subject, f"{first.split} split", first.variant, first.shared])
+    )
     yield from (_of_times if first.of_times else _of_choices)(name, title, sections, colours)
     if estimating := [(s, e) for s in sections for e in s.listed if "error_factor" in e.scores]:
         caption = (

@@ -16,6 +16,7 @@ from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf
 
 from zoo.errors import UserError, unknown
+from zoo.results.records import GROUPS
 from zoo.sweep import hydra_settings
 from zoo.sweep.composer import LINES, Composer
 from zoo.sweep.overrides import (
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 
 _INCIDENTAL = re.compile(rf"(out|workers|{LINES})$|hydra[./](?!searchpath|job\.name)")
 """Keys that say where and how jobs run, but not what they compute."""
+_NO_SETTINGS = ("seed", "fold", "platform", "logger", "save")
 _LAUNCH = ("hydra.launcher.", "hydra.sweeper.")
 
 
@@ -48,12 +50,15 @@ class JobRequest:
     typed: Mapping[str, str] = field(default_factory=dict)
     """The settings that the user typed, as `command` has them, by key."""
     environment: Mapping[str, str] = field(default_factory=dict)
+    changed: Sequence[str] = field(default_factory=list)
+    """The dotted keys whose values differ from the defaults of the job's choices."""
 
     def without(self, keys: Collection[str]) -> "JobRequest":
         """With a command that leaves out these typed keys."""
         dropped = {self.typed[key] for key in keys}
         words = [word for word in shlex.split(self.command) if word not in dropped]
-        return replace(self, command=shlex.join(words))
+        changed = [key for key in self.changed if key not in keys]
+        return replace(self, command=shlex.join(words), changed=changed)
 
 
 @dataclass(frozen=True)
@@ -213,7 +218,22 @@ class Configs(Composer):
         words = {k: as_typed(k, word) for k, word in choice.items() if not _INCIDENTAL.match(k)}
         command = [*self._program, *words.values(), *[f"{LINES}=null"] * (LINES in config)]
         settings = {k: word for k, word in words.items() if k in typed and k[:6] != "hydra."}
-        return JobRequest(plain | {"out": out}, names, shlex.join(command), settings, environment)
+        request = JobRequest(
+            plain | {"out": out}, names, shlex.join(command), settings, environment
+        )
+        # Composing is slow, and a job that only chooses among the groups' options changes nothing.
+        if words.keys() <= {*GROUPS, *_NO_SETTINGS}:
+            return request
+        usual = self.compose({group: f"{group}={names[group]}" for group in GROUPS})
+        defaults = dict(flattened({k: _written(usual, k) for k in plain if k in usual}))
+        changed = [key for key, value in flattened(plain) if defaults.get(key, ...) != value]
+        return replace(request, changed=changed)
+
+
+def _written(config: DictConfig, key: str) -> Any:
+    """Returns a key's value, with `???` where the user must give one."""
+    own: Any = OmegaConf.to_container(OmegaConf.masked_copy(config, key))
+    return own[key]
 
 
 def _plain(value: Any) -> Any:

@@ -52,7 +52,7 @@ class Origin:
         from zoo.jobs.job import Job
 
         _start_afresh(self.mailbox)
-        return Job(request.config, request.names, request.command)
+        return Job(request.config, request.names, request.command, request.changed)
 
     @contextmanager
     def served(self, writer: EventWriter) -> Iterator[None]:

@@ -29,6 +29,8 @@ from zoo.system.targets import build
 from zoo.system.words import counted
 from zoo.tracking.base import Tracker
 
+_WANDB = ("WANDB_MODE", "WANDB_PROJECT", "WANDB_ENTITY")
+
 
 class Sweep:
     """The distinct jobs of a command, by index. `open_sweep` makes one."""
@@ -178,6 +180,6 @@ def open_sweep(plan: SweepPlan, loader: ConfigLoader, jobs: int) -> Iterator[Swe
         env_override({SHARED_FOLDER: str(mailbox.folder)}),
     ):
         # Ray's workers inherit nothing from the command.
-        ours = {k: v for k, v in os.environ.items() if k.startswith("ZOO_") or k == "WANDB_MODE"}
+        ours = {k: v for k, v in os.environ.items() if k.startswith("ZOO_") or k in _WANDB}
         origin = Origin(mailbox, {**ours, **plan.requests[0].environment})
         yield Sweep(plan.out, origin, dispatcher)

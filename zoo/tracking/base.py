@@ -1,8 +1,32 @@
 """What a `logger` config builds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
+
+from zoo.results.records import JobInfo
+
+Follower = Callable[[Mapping[str, float]], None]
+"""Takes what one epoch of a fit logged, such as `train_loss`."""
+
+_follower: ContextVar[Follower | None] = ContextVar("follower", default=None)
+
+
+def announce(metrics: Mapping[str, float]) -> None:
+    """Hands an epoch's metrics to whatever follows the job that this thread runs."""
+    if follower := _follower.get():
+        follower(metrics)
+
+
+@contextmanager
+def followed_by(follower: Follower) -> Iterator[None]:
+    token = _follower.set(follower)
+    try:
+        yield
+    finally:
+        _follower.reset(token)
 
 
 class Tracker:
@@ -21,6 +45,10 @@ class Tracker:
         Call it only as that fit starts: it may clear what an earlier attempt at the fit logged.
         """
         return None
+
+    def following(self, info: JobInfo, out: Path, group: str) -> AbstractContextManager[None]:
+        """Returns the context in which a job trains, for a tracker that shows it meanwhile."""
+        return nullcontext()
 
     def log_job(self, folder: Path, out: Path, group: str) -> None:
         """Log the finished job in `folder`."""

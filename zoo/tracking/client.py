@@ -23,11 +23,12 @@ _QUIET: dict[str, Any] = {
     "use_dot_wandb": False,
     "x_disable_machine_info": True,
     "x_disable_meta": True,
-    # A run is logged after its job, so these would describe an idle machine. Their collector also
-    # probes cloud metadata services.
+    # Their collector probes cloud metadata services.
     "x_disable_stats": True,
     "x_save_requirements": False,
 }
+_SENT_EVERY = 2.0
+"""The seconds between two uploads of a running job's curves."""
 _RECEIPT = "receipt"
 """The key in a run's summary by which the server shows that it has the run."""
 _LOST = re.compile(r'^\{.*"level":"ERROR".*(file_?stream|upload|runfiles|artifact).*\}$', re.M)
@@ -83,7 +84,7 @@ def open_run(
     }
     if online:
         chosen |= {"init_timeout": patience, "finish_timeout": patience, "resume": "allow"}
-        chosen["finish_timeout_raises"] = True
+        chosen |= {"finish_timeout_raises": True, "x_file_stream_transmit_interval": _SENT_EVERY}
     with environment(variables):
         import wandb  # takes a second, which `logger=none` and `--help` need not spend
 

@@ -6,7 +6,7 @@ import io
 import json
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean, geometric_mean
 from typing import Any
 
@@ -28,6 +28,8 @@ SETUP, EPOCH, LOSS = "setup", "epoch", "loss"
 VALIDATION_LOSS, VALIDATION_ACCURACY = "val_loss", "val_accuracy"
 FOLD_TABLE, PREDICTION_TABLE, COMPARISON_TABLE = "folds", "predictions", "comparison"
 PLOTS = "plots"
+LIVE = "live/"
+"""In front of the curves that are sent while a job trains. Its `epoch` counts on over all folds."""
 
 _OVERALL: dict[str, Callable[[list[float]], float]] = {
     **dict.fromkeys(["speedup", ERROR, "error_p90", SLOW + ERROR], geometric_mean),
@@ -44,9 +46,8 @@ def _names(info: JobInfo) -> str:
     return "-".join(name for name in names if name != "none")
 
 
-def run_name(result: Result) -> str:
+def run_name(info: JobInfo) -> str:
     """The job's parts, and the settings that its command changes, such as `rounds=1`."""
-    info = result.info
     words = (word.lstrip("+").partition("=") for word in shlex.split(info.command))
     typed = {key: value for key, _, value in words if key in info.settings or key in _NAMING}
     detail = described(typed, typed, short=True)
@@ -66,6 +67,12 @@ def config(result: Result) -> dict[str, Any]:
     info = result.info
     names = {group: getattr(info, group) for group in GROUPS}
     return {**info.config, "names": names, SETUP: setup_name(result)}
+
+
+def live_point(metrics: Mapping[str, float], epoch: int) -> dict[str, float]:
+    """Returns one epoch's `metrics` under the names of the live curves."""
+    named = {LIVE + name.removeprefix("train_"): value for name, value in metrics.items()}
+    return named | {LIVE + EPOCH: epoch}
 
 
 def history(result: Result) -> Iterator[dict[str, float]]:

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from zoo.errors import UserError
+from zoo.results.times import ERROR
 from zoo.tracking import content
 from zoo.tracking.client import environment
 
@@ -55,7 +56,21 @@ def build(entity: str, project: str, name: str) -> Any:
             bars("Accuracy, mean over platforms", "accuracy"),
             bars("Speedup, geometric mean over platforms", "speedup"),
         ],
+        "Times": [
+            bars("Median error factor", ERROR),
+            bars("Median error factor of trees on the launch's sizes", f"control_{ERROR}"),
+            bars("Share within 2x", "within_2x"),
+            bars("Share inside the 80% interval", "within_interval"),
+            bars("Spearman's correlation within tuning spaces", "spearman"),
+            bars("The first pick's share of the best speed", "first_pick"),
+            curve("Validation error factor", f"val_{ERROR}"),
+        ],
         "Training": [
+            panels.LinePlot(
+                title="Loss while a job trains, fold after fold",
+                x=content.LIVE + content.EPOCH,
+                y=[content.LIVE + content.LOSS],
+            ),
             curve("Training loss", content.LOSS),
             curve("Validation loss", content.VALIDATION_LOSS),
             curve("Validation accuracy", content.VALIDATION_ACCURACY),

@@ -6,8 +6,8 @@ import os
 import re
 import shlex
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,11 +15,12 @@ from typing import TYPE_CHECKING, Any
 from zoo.results.comparison import compare
 from zoo.results.export import to_grid
 from zoo.results.files import RESULT, read_result
+from zoo.results.records import JobInfo
 from zoo.system import settings
 from zoo.system.files import write_atomically
 from zoo.system.processes import shared_folder
 from zoo.tracking import client, content
-from zoo.tracking.base import Tracker
+from zoo.tracking.base import Tracker, followed_by
 
 if TYPE_CHECKING:
     from wandb import Run
@@ -30,6 +31,9 @@ _FAILURES = Exception, SystemExit
 """W&B exits when its helper process fails."""
 _GAVE_UP = "wandb-offline"
 """A file in a command's shared folder, which tells all its workers to stay offline."""
+_AFTER_LIVE = 10**7
+"""The step at which a finished job's curves start, if its run also has live ones."""
+PROJECT = "kernel-zoo"
 
 
 def _cause(error: BaseException) -> str:
@@ -58,6 +62,16 @@ def _run_id(group: str, fingerprints: Iterable[str]) -> str:
     return _digest(part.encode(errors="replace") for part in (group, *sorted(fingerprints)))[:16]
 
 
+def _live_mark(out: Path, run_id: str) -> Path:
+    """Returns the file that shows that a run's first steps were taken by live curves."""
+    return out / "wandb" / "live" / run_id
+
+
+def _define_axes(run: "Run") -> None:
+    run.define_metric(f"{content.LIVE}*", step_metric=content.LIVE + content.EPOCH)
+    run.define_metric("*", step_metric=content.EPOCH)
+
+
 def _table(grid: content.Grid) -> Any:
     import wandb
 
@@ -80,15 +94,16 @@ class _DraftRun:
 def _job_draft(folders: Sequence[Path], out: Path, group: str) -> _DraftRun:
     (folder,) = folders
     result = read_result(folder)
-    name, run_id = content.run_name(result), _run_id(group, [result.info.fingerprint])
+    name, run_id = content.run_name(result.info), _run_id(group, [result.info.fingerprint])
 
     def fill(run: "Run") -> None:
-        run.define_metric("*", step_metric=content.EPOCH)
+        _define_axes(run)
         tables = {
             content.FOLD_TABLE: _table(content.fold_table(result)),
             content.PREDICTION_TABLE: _table(content.prediction_table(result)),
         }
-        for step, values in enumerate([*content.history(result), tables]):
+        first = _AFTER_LIVE if _live_mark(out, run_id).exists() else 0
+        for step, values in enumerate([*content.history(result), tables], first):
             run.log(values, step=step, commit=True)
         run.summary.update(content.summary(result))
         for path in sorted(folder.glob("checkpoint*/")):
@@ -126,14 +141,61 @@ def _summary_draft(folders: Sequence[Path], out: Path, group: str) -> _DraftRun 
 
 
 class WandbTracker(Tracker):
-    """Offline unless `WANDB_MODE=online`, and after a server's first failure."""
+    """Offline unless `WANDB_MODE=online`, and after a server's first failure.
+
+    `project` and `entity` are by default those of `WANDB_PROJECT` and `WANDB_ENTITY`.
+    """
 
     def __init__(
-        self, project: str = "kernel-zoo", entity: str | None = None, timeout: float = 20
+        self, project: str | None = None, entity: str | None = None, timeout: float = 20
     ) -> None:
+        project = project or os.environ.get("WANDB_PROJECT") or PROJECT
+        entity = entity or os.environ.get("WANDB_ENTITY") or None
         self._where = {"project": str(project), "entity": entity}
         self._patience = settings.between("logger.timeout", timeout, 0, 86400)
         self._gave_up = False
+
+    @contextmanager
+    def following(self, info: JobInfo, out: Path, group: str) -> Iterator[None]:
+        """Online, sends each epoch to the job's run, which `log_job` later completes."""
+        run_id, stack, opened = _run_id(group, [info.fingerprint]), ExitStack(), list["Run"]()
+
+        def send(metrics: Mapping[str, float]) -> None:
+            if client.mode() == "disabled" or not self._online():
+                return
+            with self._or_offline(out):
+                if not opened:
+                    write_atomically(_live_mark(out, run_id), "")
+                    options: dict[str, Any] = {
+                        "id": run_id,
+                        "name": content.run_name(info),
+                        "group": group,
+                    }
+                    options |= {"job_type": content.JOB, "config": dict(info.config), **self._where}
+                    run = client.open_run(out, True, self._patience, "training", **options)
+                    opened.append(stack.enter_context(run))
+                    _define_axes(opened[0])
+                opened[0].log(content.live_point(metrics, opened[0].step + 1))
+
+        try:
+            with followed_by(send):
+                yield
+        except BaseException as error:
+            with suppress(
+                *_FAILURES
+            ):  # The run ends as a failed one, and the error stays the job's.
+                stack.__exit__(type(error), error, error.__traceback__)
+            raise
+        with self._or_offline(out):
+            stack.close()
+
+    @contextmanager
+    def _or_offline(self, out: Path) -> Iterator[None]:
+        try:
+            yield
+        except _FAILURES as error:
+            with _harmless(out):
+                self._give_up(error, out)
 
     def log_job(self, folder: Path, out: Path, group: str) -> None:
         with _harmless(out):

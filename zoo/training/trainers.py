@@ -15,6 +15,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.loggers import Logger
 
 from zoo.system.progress import Advance
+from zoo.tracking import base as tracking
 
 Curve = tuple[float, ...]
 
@@ -36,6 +37,12 @@ class CurveLogger(Logger):
         for name in metrics.keys() - {"epoch"}:
             self._logged[name][self.epoch] = float(metrics[name])
 
+    def announce(self) -> None:
+        """Passes on what the current epoch has logged, if anything."""
+        logged = self._logged.items()
+        if metrics := {name: values[self.epoch] for name, values in logged if self.epoch in values}:
+            tracking.announce(metrics)
+
     def curves(self) -> dict[str, Curve]:
         """An epoch in which a name was not logged has NaN."""
         return {
@@ -52,6 +59,7 @@ class EpochProgress(Callback):
         self._left = float(units)
 
     def on_train_epoch_start(self, trainer: Trainer, _: LightningModule) -> None:
+        self._curves.announce()
         self._curves.epoch = trainer.current_epoch
 
     def on_train_epoch_end(self, trainer: Trainer, _: LightningModule) -> None:
@@ -60,6 +68,7 @@ class EpochProgress(Callback):
         self._advance(share)
 
     def on_train_end(self, trainer: Trainer, _: LightningModule) -> None:
+        self._curves.announce()
         self._advance(self._left)
 
 

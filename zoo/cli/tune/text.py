@@ -38,14 +38,16 @@ def _settings(ranking: Ranking, trial: Trial) -> dict[str, str]:
 
 def _row(ranking: Ranking, trial: Trial) -> dict[str, str]:
     prediction, row = trial.prediction, _settings(ranking, trial)
-    assert prediction.estimates and prediction.intervals and prediction.limits
+    assert prediction.estimates
     for name, time in (prediction.measured or {}).items():
         row[f"measured on {name}"] = figures.amount(time, prediction.unit, 3)
-    interval = prediction.intervals[ranking.device]
-    row["estimate"], row["80% interval"] = figures.estimate(trial.cost, interval, prediction.unit)
+    row["estimate"] = figures.amount(trial.cost, prediction.unit)
+    if ends := (prediction.intervals or {}).get(ranking.device):
+        row["estimate"], row["80% interval"] = figures.estimate(trial.cost, ends, prediction.unit)
     fastest = min(other.cost for other in ranking.trials)
     row["over the best"] = f"{trial.cost / fastest:.2f}x" + " *" * prediction.close_to_best
-    row["limited by"] = prediction.limits[ranking.device]
+    if prediction.limits:
+        row["limited by"] = prediction.limits[ranking.device]
     for name in list(prediction.probabilities)[1:]:
         cost = prediction.estimates.get(name)
         row[f"on {name}"] = CANNOT if cost is None else figures.amount(cost, prediction.unit)

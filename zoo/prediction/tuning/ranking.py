@@ -176,7 +176,7 @@ def _marked(driver: Driver, trials: Sequence[Trial]) -> Iterator[Trial]:
     """Marks the trials whose ratio to the first has an 80% interval that includes 1."""
     best = trials[0].outcome
     assert isinstance(best, Outcome)
-    limit = best.cost * math.exp(driver.cost_model.ratio_width(best))
+    limit = best.cost * math.exp(driver.predictor.ratio_width(best))
     for trial in trials:
         yield replace(
             trial, prediction=replace(trial.prediction, close_to_best=trial.cost <= limit)

@@ -1,4 +1,4 @@
-"""A user's own classes. `result` is what release 1 wrote for model=centroids with `WORDS`."""
+"""The example's classes. `result` is what version 0.1 wrote for model=centroids with `WORDS`."""
 
 import json
 import shutil
@@ -10,14 +10,15 @@ import pytest
 from zoo.results.files import read_result
 
 HERE = Path(__file__).parent
+EXAMPLE = HERE.parents[1] / "examples" / "own_parts"
 WORDS = ("--config-dir", "conf", "datamodule=roots", "split=halves", "logger=none", "out=out")
 
 
 @pytest.fixture
 def train(cli, monkeypatch, tmp_path):
     """Run in a copy of the user's folder, whose module is read anew as by a new process."""
-    shutil.copytree(HERE / "conf", tmp_path / "conf")
-    shutil.copy(HERE / "lab.py", tmp_path)
+    shutil.copytree(EXAMPLE / "conf", tmp_path / "conf")
+    shutil.copy(EXAMPLE / "lab.py", tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
@@ -43,7 +44,7 @@ def edit(old, new):
 
 
 @pytest.mark.parametrize("model", ["linear", "centroids", "hebb"])
-def test_subclasses_written_for_release_1_learn_and_predict(model, train, cli):
+def test_a_users_subclasses_learn_and_predict(model, train, cli):
     train(f"model={model}", "save=true")
     (result,) = results()
     assert result.metrics()["lab"]["accuracy"] == 1
@@ -55,7 +56,7 @@ def test_subclasses_written_for_release_1_learn_and_predict(model, train, cli):
     assert json.loads(done.stdout)[0]["prediction"] == "GPU"
 
 
-def test_a_result_of_release_1_opens_and_is_reproduced(train, cli):
+def test_a_result_of_an_earlier_version_opens_and_is_reproduced(train, cli):
     train("model=centroids")
     (new,), old = results(), read_result(HERE / "result")
     for score in ("accuracy", "speedup", "saved"):
@@ -74,3 +75,18 @@ def test_an_edited_model_is_trained_again_and_reported_apart(train, cli):
     assert sorted(result.metrics()["lab"]["accuracy"] for result in results()) == [0, 1]
     report = cli("report", "out", "--format", "csv").stdout
     assert sum("centroids" in line for line in report.splitlines()) == 2
+
+
+def test_a_representation_of_the_launch_estimates_times(train):
+    train(
+        "task=runtime",
+        "datamodule=starter",
+        "model=forest",
+        "representation=operations",
+        "inputs=aux",
+        "model.trees=3",
+        "fold=0",
+    )
+    (result,) = results()
+    assert result.info.representation == "operations"
+    assert 1 < result.metrics()["pocl"]["error_factor"] < 10
