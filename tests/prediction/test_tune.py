@@ -224,11 +224,13 @@ def test_the_expressions_of_a_t1_file_are_never_run(cli, key, text):
         ("k.cl --global 1M --try STRIDE=1 --platform pocl", "a cost model of devices' times"),
         ("k.cl --try STRIDE=1", "needs the launch"),
         ("s.yaml --wgsize 64", "Leave out --wgsize"),
+        ("short.yaml", "Add n."),
         ("s.yaml --top 0", "less than 1"),
         ("s.yaml --device cpu", "give --devices"),
     ],
 )
 def test_a_bad_space_names_its_cause(cli, options, cause):
+    Path("short.yaml").write_text((MANIFEST % "out").replace("n: int = n", ""))
     run = cli("tune", *options.split())
     assert (run.returncode, run.stdout) == (2, "") and cause in run.stderr
 

@@ -30,7 +30,9 @@ from zoo.system.sizes import format_size
 log = logging.getLogger(__name__)
 
 _LEGEND = """\
-* is the default for its task and platform. Its speedup chose it, and so flatters it a little.
+Those that read work are cost models, and answer by default. Any other answers when it is named, as
+in: zoo predict FILE --checkpoint fusion --platform amd --transfer 4M
+* is the best of its kind for its task and platform. Its speedup chose it, and so flatters it.
 [ ] is a 95% interval over applications, and ( ) the best fixed choice on the same rows.
 The error is the median factor between estimated and measured cost."""
 

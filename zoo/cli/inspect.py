@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from zoo.cli import inputs, launches
 from zoo.cli.columns import print_lines
-from zoo.errors import UserError
+from zoo.errors import UserError, failures
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, LaunchRepresentation, Tokens, Value
 from zoo.representations.catalogue import by_name
@@ -113,7 +113,7 @@ def _of_launch(
     if len(asked.transfers) > 1:
         raise UserError("zoo inspect shows one launch. Give --transfer one size.")
     queries = of_launch(asked, kernels)
-    pairs = [(each.kernel, each.launches[0]) for each in queries]
+    pairs = [(query.kernel, query.launches[0]) for query in queries]
     accounts = account_all(pairs) if pairs else []
     for query, account in zip(queries, accounts, strict=True):
         for assumption in () if isinstance(account, UserError) else about_launch(account):
@@ -137,10 +137,10 @@ def main(arguments: list[str]) -> int:
         guard_output(svg, "a drawing of graphs", is_drawing, force=options.force)
     given = inputs.gather(options)
     if asked and isinstance(representation, LaunchRepresentation):
-        found = _of_launch(representation, asked, given.kernels)
+        extracted = _of_launch(representation, asked, given.kernels)
     else:
-        found = extract_all(representation, given.kernels)
-    results = list(zip(given.kernels, found, strict=True))
+        extracted = extract_all(representation, given.kernels)
+    results = list(zip(given.kernels, extracted, strict=True))
     values = [(kernel, value) for kernel, value in results if not isinstance(value, UserError)]
     titled = [(f"{k.source.path}: {k.name} ({options.representation})", v) for k, v in values]
     if options.json and (values or given.files > 1):
@@ -151,4 +151,4 @@ def main(arguments: list[str]) -> int:
     else:
         for number, (title, value) in enumerate(titled):
             print_lines([*[""] * bool(number), title, *(f"  {line}" for line in _summary(value))])
-    return given.finish(len(values), [v for _, v in results if isinstance(v, UserError)])
+    return given.finish(len(values), failures(extracted))

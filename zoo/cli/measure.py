@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from zoo import errors
 from zoo.cli.columns import print_columns
 from zoo.cli.inputs import add_build_options, gather
 from zoo.datamodules.starter import MANIFEST
@@ -153,7 +154,7 @@ def _scaffold(options: argparse.Namespace) -> int:
         write_output(output, HEAD + "\n".join(entries))
     elif entries:
         print(HEAD + "\n".join(entries), end="")
-    return inputs.finish(len(entries), [each for each in drafts if isinstance(each, UserError)])
+    return inputs.finish(len(entries), errors.failures(drafts))
 
 
 def _refuse_unused(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:

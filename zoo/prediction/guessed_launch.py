@@ -71,10 +71,11 @@ class Outline:
         dimensions = max(self.dimensions, 1)
         if given.local_size and len(given.local_size) > 1:
             return (*given.local_size, 1)[: max(dimensions, len(given.local_size))]
-        if self.required_group:
-            return self.required_group[:dimensions]
+        required = self.required_group
+        if required and math.prod(given.local_size or required) == math.prod(required):
+            return required[:dimensions]
         if not self.dimensions:
-            return (1,)
+            return given.local_size or (1,)
         if given.local_size or needs_group or "local" in (b.role for b in self.buffers.values()):
             return _spread(math.prod(given.local_size or [_USUAL_GROUP]), dimensions)
         return None

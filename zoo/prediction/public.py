@@ -55,8 +55,8 @@ def _one_kernel(code: Code, name: str | None, flags: Sequence[str]) -> Kernel:
 
 
 def _kernels(given: Sequence[Code], name: str | None, flags: Sequence[str]) -> list[Kernel]:
-    found = all_or_raise(kernels_of_all([_source(each, flags) for each in given]))
-    everything = [each for kernels in found for each in kernels]
+    by_file = all_or_raise(kernels_of_all([_source(code, flags) for code in given]))
+    everything = [kernel for kernels in by_file for kernel in kernels]
     return all_or_raise(named(everything, name)) if everything and name is not None else everything
 
 

@@ -67,12 +67,12 @@ def warn(predictions: Sequence[Prediction]) -> None:
     counts = Counter(warning for prediction in predictions for warning in prediction.warnings)
     for prediction in predictions:
         for warning in prediction.warnings:
-            who = (
+            title = (
                 ""
                 if counts[warning] == len(predictions)
                 else f"{prediction.file}: {prediction.kernel}: "
             )
-            log.warning("%s", plain(who + warning))
+            log.warning("%s", plain(title + warning))
 
 
 def warn_of_checkpoints(predictions: Sequence[Prediction]) -> None:

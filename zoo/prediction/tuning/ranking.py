@@ -8,6 +8,7 @@ from typing import Any
 
 from zoo.analysis.work.launches import scalars
 from zoo.errors import UserError, attempt, on_successes, successes
+from zoo.formats.signatures import check_signatures
 from zoo.formats.space import FACTOR, GROUP, MOST_LISTED, Configuration, Problem, macros, names_in
 from zoo.frontend import kernels_of
 from zoo.frontend.ir import load_ir
@@ -91,6 +92,9 @@ class _Estimator:
                 self._name = self._name or resolved
                 for positions in successes(run_all(_scalar_positions, [kernel], [resolved])):
                     self._positions = positions
+                if case_of := problem.case:
+                    case = attempt(partial(case_of, configuration), replace(kernel, name=resolved))
+                    check_signatures(successes([case]), "The manifest")
                 break
 
     def _kernel(self, configuration: Configuration) -> Kernel:
