@@ -14,7 +14,7 @@ from pytorch_lightning import LightningDataModule
 from zoo.datamodules.batching import Batching, KernelBatches, OneBatch, Subset
 from zoo.datamodules.splits import Fold, Random, Split, numbered
 from zoo.devices.profile import Profile
-from zoo.errors import UserError, unknown
+from zoo.errors import UserError, all_or_raise, unknown
 from zoo.inference.encoding import Encoding
 from zoo.inference.inputs import INPUTS, of_launch
 from zoo.kernel import Kernel, Launch
@@ -148,9 +148,7 @@ class DataModule(LightningDataModule, ABC):
             found = extract_all(representation, list(kernels.values()))
             by_code = dict(zip(codes, found, strict=True))
             values = [by_code[row.code] for row in rows]
-        if failures := [str(value) for value in values if isinstance(value, UserError)]:
-            raise UserError("\n".join(dict.fromkeys(failures)))
-        return [value for value in values if not isinstance(value, UserError)]
+        return all_or_raise(values)
 
     def represented(
         self, platform: str, view: Representation | None, inputs: str | None = None

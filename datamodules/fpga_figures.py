@@ -25,7 +25,7 @@ from zoo.datamodules.fpga_energy import (
     identity,
 )
 from zoo.datamodules.fpga_launches import read_runs
-from zoo.errors import UserError
+from zoo.errors import all_or_raise
 from zoo.representations.opcount import OpCount
 from zoo.representations.traits import Traits
 from zoo.representations.work import Work, account_all
@@ -118,9 +118,7 @@ def features_text(figures: Figures) -> str:
     runs, traits, work = read_runs(), Traits(), {}
     kernels = {v.name: figures.kernel(v) for v in figures.versions if v.name in runs}
     accounts = account_all([(kernel, runs[name].launch) for name, kernel in kernels.items()])
-    for name, account in zip(kernels, accounts, strict=True):
-        if isinstance(account, UserError):
-            raise account
+    for name, account in zip(kernels, all_or_raise(accounts), strict=True):
         work[name] = account.features
     work = {
         name: {**own, **of_choice(_together([work[part] for part in runs[name].gpu]), "GPU")}

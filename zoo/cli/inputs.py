@@ -142,10 +142,9 @@ def gather(options: argparse.Namespace) -> Inputs:
     clang_command()  # A wrong ZOO_CLANG is one mistake, and no fault of any file.
     flags = build_flags(options)
     read = [source for name in options.files or ["-"] for source in _read(name, flags)]
-    compiled = iter(kernels_of_all([source for source in read if isinstance(source, Source)]))
-    results = [next(compiled) if isinstance(source, Source) else source for source in read]
-    failures = [result for result in results if isinstance(result, UserError)]
-    kernels = [kernel for result in results if isinstance(result, list) for kernel in result]
+    results = errors.on_successes(kernels_of_all, read)
+    failures = errors.failures(results)
+    kernels = [kernel for compiled in errors.successes(results) for kernel in compiled]
     if options.kernel is not None and kernels:
         matches = named(kernels, options.kernel)
         kernels = errors.successes(matches)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from zoo import errors
 from zoo.cli.columns import print_lines
 from zoo.cli.inputs import add_arguments, gather
 from zoo.errors import UserError, unknown
@@ -79,8 +80,8 @@ def _extract(forms: Sequence[SourceRepresentation], kernels: Sequence[Kernel]) -
     """All forms of each kernel that has them all."""
     usable, failures = [], []
     for values in zip(*(extract_all(form, kernels) for form in forms), strict=True):
-        if errors := [value for value in values if isinstance(value, UserError)]:
-            failures.append(errors[0])
+        if causes := errors.failures(values):
+            failures.append(causes[0])
         else:
             usable.append(list(values))
     _skip(failures, len(kernels), "kernels")
@@ -127,8 +128,8 @@ def _corpus(options: argparse.Namespace) -> tuple[Sequence[Kernel], dict[str, ob
     from zoo.datamodules.clgen import CREDIT, clgen_sources
 
     results = kernels_of_all(clgen_sources())
-    _skip([result for result in results if isinstance(result, UserError)], len(results), "files")
-    kernels = [kernel for result in results if isinstance(result, list) for kernel in result]
+    _skip(errors.failures(results), len(results), "files")
+    kernels = [kernel for compiled in errors.successes(results) for kernel in compiled]
     return kernels, {"credit": CREDIT}
 
 

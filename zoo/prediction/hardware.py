@@ -48,7 +48,7 @@ def named(devices: Reference | Iterable[Reference]) -> tuple[dict[str, Profile],
     given = [devices] if isinstance(devices, str | os.PathLike) else devices
     words = [
         word
-        for text in map(os.fspath, given)
+        for text in (os.fspath(reference) for reference in given)
         for word in ([text] if os.path.isfile(text) else text.split(","))  # noqa: PTH113 (never raises)
         if word.strip()
     ]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from zoo.analysis.work.launches import scalars
-from zoo.errors import UserError, attempt, on_successes, successes
+from zoo.errors import UserError, all_or_raise, attempt, failures, on_successes, successes
 from zoo.formats.signatures import check_signatures
 from zoo.formats.space import FACTOR, GROUP, MOST_LISTED, Configuration, Problem, macros, names_in
 from zoo.frontend import kernels_of
@@ -15,7 +15,7 @@ from zoo.frontend.ir import load_ir
 from zoo.frontend.kernels import name_of
 from zoo.frontend.workers import run_all
 from zoo.kernel import Kernel, Launch
-from zoo.prediction.answers import Prediction, TunedPrediction
+from zoo.prediction.answers import TunedPrediction
 from zoo.prediction.candidates import Outcome
 from zoo.prediction.driver import Driver, Results
 from zoo.prediction.queries import Query
@@ -109,7 +109,10 @@ class _Estimator:
         launch = self._problem.launch(configuration)
         # A T1 file gives its arguments by position.
         args = {self._positions.get(name, name): value for name, value in launch.args.items()}
-        named = {name: value for name, value in args.items() if not name.isdecimal()}
+        takes = self._positions.values()
+        named = {
+            name: value for name, value in args.items() if name in takes or not name.isdecimal()
+        }
         return self._kernel(configuration), replace(launch, args=named)
 
     def _queries(self, configurations: Sequence[Configuration]) -> list[Query | UserError]:
@@ -123,7 +126,7 @@ class _Estimator:
                 pairs[n] = pair
         return on_successes(lambda sound: [Query(k, (launch,)) for k, launch in sound], pairs)
 
-    def _refused(self, query: Query | UserError) -> dict[str, Any]:
+    def _refused(self, query: Query | None) -> dict[str, Any]:
         """Returns the fields of a prediction for a configuration that no device can run."""
         empty = {f.name: None for f in fields(TunedPrediction) if f.default is MISSING}
         empty |= dict.fromkeys(("by_transfer", "flips", "warnings", "notes"), ())  # type: ignore[arg-type]
@@ -132,7 +135,7 @@ class _Estimator:
             "file": source.path,
             "kernel": self._name,
             "language": source.language,
-            "launch": None if isinstance(query, UserError) else query.launches[0],
+            "launch": query and query.launches[0],
             "estimates": {},
             "probabilities": dict.fromkeys(self._driver.devices, 0.0),
             "unit": self._driver.unit,
@@ -147,26 +150,25 @@ class _Estimator:
         query: Query | UserError,
         results: Sequence[Results] | UserError,
     ) -> Trial:
-        outcome: Outcome | UserError
-        prediction: Prediction | UserError
-        if isinstance(query, UserError) or isinstance(results, UserError):
-            outcome = prediction = UserError(results)
-        else:
-            outcome, prediction = (
-                results[0][self.device],
-                attempt(partial(self._driver.prediction, query), results),
-            )
-        if isinstance(prediction, UserError) and isinstance(outcome, Outcome):
-            outcome = prediction
-        known = self._refused(query) if isinstance(prediction, UserError) else vars(prediction)
+        outcome: Outcome | UserError | None = None
+        asked = query if isinstance(query, Query) else None
+        try:
+            (by_launch,) = all_or_raise([results])
+            assert asked
+            outcome = by_launch[0][self.device]
+            known = vars(self._driver.prediction(asked, by_launch))
+        except UserError as error:
+            # The first device's own reason says more than that of all devices together.
+            outcome, known = failures([outcome, error])[0], self._refused(asked)
         tuned: dict[str, Any] = known | {
             "parameters": {name: v for name, v in configuration.items() if name != GROUP},
             "flags": tuple(f"-D{name}={value}" for name, value in macros(configuration).items()),
             "size": self._problem.size,
-            "refused": str(outcome) if isinstance(outcome, UserError) else None,
+            "refused": None if isinstance(outcome, Outcome) else str(outcome),
         }
-        kernel = None if isinstance(query, UserError) else query.kernel
-        return Trial(configuration, TunedPrediction(**tuned), kernel, outcome)
+        return Trial(
+            configuration, TunedPrediction(**tuned), asked.kernel if asked else None, outcome
+        )
 
     def costs_of(self, configurations: Sequence[Configuration]) -> list[float]:
         queries = self._queries(configurations)

@@ -1,9 +1,9 @@
 """The launches that do one launch's work with fewer, coarsened work-items."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
-from zoo.errors import UserError
+from zoo.errors import UserError, all_or_raise, attempt
 from zoo.kernel import Kernel, Launch
 
 Pair = tuple[Kernel, Launch]
@@ -13,21 +13,13 @@ def coarsened(pairs: Sequence[Pair], factor: int, dimension: int = 0) -> list[Pa
     """Each pair under `factor`, or the reason why it cannot be coarsened so."""
     from zoo.coarsening import coarsen, coarsen_launch
 
-    @cache
-    def transformed(kernel: Kernel) -> Kernel | UserError:
-        try:
-            return coarsen(kernel, factor, dimension)
-        except UserError as error:
-            return error
+    transformed = cache(partial(attempt, partial(coarsen, factor=factor, dimension=dimension)))
 
-    def one(kernel: Kernel, launch: Launch) -> Pair | UserError:
+    def one(pair: Pair) -> Pair:
+        kernel, launch = pair
         if launch.trips:
-            return UserError("Coarsening moves loops to other lines, so it takes no --trips.")
-        try:
-            fewer = coarsen_launch(launch, factor, dimension)
-        except UserError as error:
-            return error
-        found = transformed(kernel)
-        return found if isinstance(found, UserError) else (found, fewer)
+            raise UserError("Coarsening moves loops to other lines, so it takes no --trips.")
+        fewer = coarsen_launch(launch, factor, dimension)
+        return all_or_raise([transformed(kernel)])[0], fewer
 
-    return [one(*pair) if factor > 1 else pair for pair in pairs]
+    return [attempt(one, pair) if factor > 1 else pair for pair in pairs]
