@@ -75,3 +75,8 @@ leak:
   - task=devmap model=forest,aux_only split=random datamodule.transfer=published seed=1-2
   - task=devmap model=deeptune,inst2vec split=random datamodule.transfer=published
   - task=devmap model=ggnn_ast,ggnn_cdfg split=random datamodule.transfer=published seed=0-2
+  - task=devmap model=ggnn_ast,ggnn_cdfg,deeptune,inst2vec split=suite datamodule.transfer=published
+
+# The ten seeds of CC 2020.
+ten_seeds:
+  - task=devmap model=ggnn_ast,ggnn_cdfg split=random seed=0-9

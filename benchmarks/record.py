@@ -19,6 +19,7 @@ from typing import Any
 
 import yaml
 from recorded import FOLDER, Cells, Recorded, tally_cells
+from recorded_times import with_times
 from result_tables import filled, pages
 from speeds import measure
 
@@ -27,6 +28,7 @@ from zoo.results.bootstrap import Tally
 from zoo.results.collect import questions
 from zoo.results.files import RESULT, Result, read_result
 from zoo.results.settings import superseded
+from zoo.results.times import ERROR
 from zoo.sweep.configs import Configs, JobRequest
 from zoo.system.files import write_atomically
 
@@ -114,10 +116,12 @@ def with_jobs(recorded: Recorded, folders: Sequence[Path], hardware: str) -> Rec
     tallies = dict(recorded.tallies)
     files = [file for folder in folders for file in folder.rglob(RESULT)]
     for file in sorted(files, key=lambda file: file.stat().st_mtime):
-        for line, own in lines_of(read_result(file.parent), hardware):
+        result = read_result(file.parent)
+        for line, own in () if result.folds[0].main_score == ERROR else lines_of(result, hardware):
             lines[_job(line), line["platform"]] = line
             tallies |= own
-    return replace(recorded, lines=list(lines.values()), tallies=tallies)
+    times = with_times(recorded.times, folders)
+    return replace(recorded, lines=list(lines.values()), tallies=tallies, times=times)
 
 
 def with_benchmark(recorded: Recorded, script: Path, hardware: str) -> Recorded:
@@ -131,10 +135,10 @@ def with_benchmark(recorded: Recorded, script: Path, hardware: str) -> Recorded:
 
 
 def lacking(recorded: Recorded, sweep: str) -> int:
-    """How many of the sweep's jobs lack a line with a tally, on any of their platforms."""
+    """How many of the sweep's jobs lack a line, on any of their platforms."""
     from zoo.jobs.job import Job  # It imports torch, which making the tables does not need.
 
-    done = {(_job(line), line["platform"]) for line in recorded.lines if line["test_rows"]}
+    done = {(_job(line), line["platform"]) for line in recorded.lines}
 
     def lacks(request: JobRequest) -> bool:
         names, config = request.names, request.config

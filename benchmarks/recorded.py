@@ -2,7 +2,7 @@
 
 tallies.csv holds what intervals need: each line's answers summed by application, under its command,
 and the same for the best fixed choice, under the line's `test_rows`. speeds.csv holds the
-benchmarks' headlines.
+benchmarks' headlines, and times.csv the scores of `task=runtime`.
 """
 
 import csv
@@ -46,11 +46,13 @@ class Recorded:
     lines: Sequence[Cells]
     tallies: Mapping[str, Cells] = field(default_factory=dict)
     speeds: Sequence[Cells] = ()
+    times: Sequence[Cells] = field(default_factory=list)
 
     @classmethod
     def read(cls, folder: Path = FOLDER) -> Self:
         tallies = {line["key"]: line for line in _read(folder / "tallies.csv")}
-        return cls(_read(folder / "results.csv"), tallies, _read(folder / "speeds.csv"))
+        lines, speeds, times = (_read(folder / f"{n}.csv") for n in ("results", "speeds", "times"))
+        return cls(lines, tallies, speeds, times)
 
     def write(self, folder: Path = FOLDER) -> None:
         """Tallies come first, so that a line never lacks its own."""
@@ -61,6 +63,8 @@ class Recorded:
         _write(folder / "results.csv", list(max(lines, key=len)), lines)
         speeds = sorted(self.speeds, key=lambda line: line["benchmark"])
         _write(folder / "speeds.csv", ("benchmark", "what", "figure", "commit", "hardware"), speeds)
+        if self.times:
+            _write(folder / "times.csv", list(self.times[0]), self.times)
 
     def __bool__(self) -> bool:
         return bool(self.lines)
@@ -68,19 +72,13 @@ class Recorded:
     def where(self, **wanted: str) -> Self:
         return replace(self, lines=[line for line in self.lines if wanted.items() <= line.items()])
 
-    def exactly(self, text: str) -> Self:
-        """The lines of a model with just these overrides, as in `lvq model.neurons=8`.
-
-        Lines without a tally are never averaged with those that have one.
-        """
+    def setup(self, text: str) -> Self:
+        """The lines of a model with just these overrides, as in `lvq model.neurons=8`."""
         model, *words = text.split()
         own = self.where(model=model).lines
-        own = [line for line in own if set(line["settings"].split()) == set(words)]
-        return replace(self, lines=[line for line in own if line["test_rows"]] or own)
-
-    def setup(self, text: str) -> Self:
-        """`exactly` these, or else those that have not been run again without the leak."""
-        return self.exactly(text) or self.exactly(f"{text} {PUBLISHED}")
+        return replace(
+            self, lines=[line for line in own if set(line["settings"].split()) == set(words)]
+        )
 
     @property
     def leaks(self) -> bool:
@@ -102,7 +100,7 @@ class Recorded:
 
     def tally(self, prefix: str = "") -> Tally | None:
         """The mean over seeds and platforms. With the prefix `static_`, the best fixed choice's."""
-        if not self.lines or not all(line["test_rows"] for line in self.lines):
+        if not self.lines:
             return None
         sums = defaultdict(list)
         for line in self.lines:
@@ -125,7 +123,7 @@ class Recorded:
         return ours.against(theirs) if ours and theirs and alike else {}
 
     def text(self, column: str, interval: bool = False) -> str:
-        """The mean as the docs print it, with its `interval` where the lines have tallies."""
+        """The mean as the docs print it, with its `interval` if asked."""
         mean = self.mean(column)
         if mean is None:
             return ""

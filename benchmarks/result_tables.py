@@ -11,6 +11,7 @@ from pathlib import Path
 
 from papers import CLAIMS, COUNTERPARTS, GRAPHS, SETUPS, Claim
 from recorded import PUBLISHED, Recorded, ends, printed
+from recorded_times import contest, transfer
 
 from zoo.results.bootstrap import Interval, wins
 from zoo.results.published import experiments
@@ -48,7 +49,6 @@ SCORES = {
     "saved": "Energy saved in %",
     "error_factor": "The median factor between estimated and measured cost",
 }
-LEAK_NOTE = f"† With `{PUBLISHED}`."
 Rows = Iterator[Sequence[str] | str]
 
 
@@ -63,9 +63,8 @@ def _protocol(score: str, datamodule: str, split: str, *settings: str) -> str:
 
 
 def _cell(own: Recorded, score: str, prefix: str = "") -> str:
-    """A score with its interval. A dagger marks a model that saw the leak."""
-    text = own.text(prefix + score, interval=prefix != "oracle_")
-    return text + "†" * bool(text and own.leaks and not prefix)
+    """A score with its interval."""
+    return own.text(prefix + score, interval=prefix != "oracle_")
 
 
 def _by_model(score: str, columns: dict[str, tuple[Recorded, str]]) -> Rows:
@@ -93,9 +92,8 @@ def _lead(own: Recorded, control: Recorded, score: str) -> str:
 
 
 def _any(found: Recorded, settings: str = "") -> Recorded:
-    """One model's lines, of a current run if there is one. All have the same references."""
-    each = (found.setup(f"{model} {settings}") for model in MODELS)
-    return max(each, key=lambda own: (own.tally() is not None, bool(own)))
+    """One model's lines. All have the same references."""
+    return max((found.setup(f"{model} {settings}") for model in MODELS), key=bool)
 
 
 def _setups(found: Recorded, settings: Sequence[str]) -> Iterator[tuple[str, Recorded]]:
@@ -204,7 +202,7 @@ def leak(recorded: Recorded) -> Rows:
     found = recorded.where(datamodule="devmap", split="random")
     yield "Model", "AMD, as published", "AMD, repaired", "NVIDIA, as published", "NVIDIA, repaired"
     for model in (model for model in MODELS if model != "random"):
-        sides = found.exactly(f"{model} {PUBLISHED}"), found.exactly(model)
+        sides = found.setup(f"{model} {PUBLISHED}"), found.setup(model)
         parts = (side.where(platform=platform) for platform in ("amd", "nvidia") for side in sides)
         yield f"`{model}`", *(part.text("accuracy", interval=True) for part in parts)
     papers = (experiment["figures"] for experiment in experiments("devmap", "random"))
@@ -223,7 +221,7 @@ def beside(recorded: Recorded) -> Rows:
             ("devmap", "suite", "accuracy", PUBLISHED),
             ("coarsening", "kernel", "speedup", ""),
         ):
-            ours = recorded.where(datamodule=datamodule, split=split).exactly(f"{model} {settings}")
+            ours = recorded.where(datamodule=datamodule, split=split).setup(f"{model} {settings}")
             figures = (f for paper in experiments(datamodule, split) for f in paper["figures"])
             theirs = next(figure[score] for figure in figures if figure["name"] == name)
             cells += [ours.text(score, interval=True), printed(score, theirs)]
@@ -243,7 +241,7 @@ def costs(recorded: Recorded) -> Rows:
     }
     yield "Model", *(head for title in titles.values() for head in (title, "In the paper"))
     for model, (_, theirs) in COUNTERPARTS.items():
-        ours = recorded.where(datamodule="devmap", split="random").exactly(model)
+        ours = recorded.where(datamodule="devmap", split="random").setup(model)
         pairs = ((ours.text(cost), printed(cost, theirs[cost])) for cost in titles)
         yield f"`{model}`", *(cell for pair in pairs for cell in pair)
     yield "One fold of `datamodule=devmap split=random`, on other hardware than the paper's."
@@ -254,7 +252,7 @@ def full_length(recorded: Recorded) -> Rows:
     found = recorded.where(datamodule="devmap", split="random", platform="amd")
     yield "Model", "`_paper`: accuracy", "Training, s", "Default: accuracy", "Training, s"
     for model in (*COUNTERPARTS, "aux_only"):
-        paper, default = (found.exactly(f"{name} fold=0") for name in (f"{model}_paper", model))
+        paper, default = (found.setup(f"{name} fold=0") for name in (f"{model}_paper", model))
         absent = "Not run" * (model in COUNTERPARTS)
         cells = paper.text("accuracy") or absent, paper.text("train_seconds")
         yield f"`{model}`", *cells, default.text("accuracy"), default.text("train_seconds")
@@ -313,10 +311,10 @@ def verdict(recorded: Recorded, claim: Claim) -> str:
     """Yes if each gain that it claims is beyond its interval, and No if the reverse of one is."""
     datamodule, split = claim.where.split()
     found = recorded.where(datamodule=datamodule, split=split)
-    # Times compare only on one machine. A line without a tally judges nothing.
+    # Times compare only on one machine.
     for part in found.by("hardware").values() if claim.score.endswith("seconds") else [found]:
-        pairs = list(product(map(part.exactly, claim.higher), map(part.exactly, claim.lower)))
-        if all(a.against(b) if claim.score in GAINS else a.tally() and b.tally() for a, b in pairs):
+        pairs = list(product(map(part.setup, claim.higher), map(part.setup, claim.lower)))
+        if all(a.against(b) if claim.score in GAINS else a and b for a, b in pairs):
             break
     else:
         return "Not judged"
@@ -344,7 +342,7 @@ def sweep(recorded: Recorded, *models: str) -> Rows:
     found = recorded.where(datamodule="devmap", split="random")
     yield "Model", "Seeds", "Accuracy, %", "Speedup"
     for model in models:
-        own = found.exactly(model)
+        own = found.setup(model)
         yield f"`{model}`", str(len(own.by("seed"))), *(_cell(own, score) for score in GAINS)
     for name, prefix in REFERENCES.items():
         yield name, "", *(_cell(_any(found), score, prefix) for score in GAINS)
@@ -370,7 +368,7 @@ TABLES: dict[str, Callable[..., Rows]] = {
     table.__name__: table
     for table in (
         *(scores, estimates, timings, launches, splits, leak, beside, costs, full_length, ablation),
-        *(energy, setups, claims, headline, sweep, hardware, speed),
+        *(energy, setups, claims, headline, sweep, hardware, speed, contest, transfer),
     )
 }
 
@@ -386,7 +384,6 @@ def filled(page: str, recorded: Recorded) -> str:
         used = [i for i in range(len(head)) if not i or any(row[i] for row in body)]
         rows = [[row[i] for i in used] for row in (head, ["---"] * len(head), *body)]
         text = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-        notes += [LEAK_NOTE] * ("†" in text)
         return marked[1] + text + f"\n{' '.join(notes)}\n" * bool(notes)
 
-    return re.sub(r"(<!-- table (.*) -->\n)(?:\|.*\n)*(?:\n(?:Protocol:|†) .*\n)?", table, page)
+    return re.sub(r"(<!-- table (.*) -->\n)(?:\|.*\n)*(?:\nProtocol: .*\n)?", table, page)

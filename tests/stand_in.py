@@ -37,7 +37,8 @@ class StandIn(DataModule):
     credit = "Made up."
     platforms = ("test",)
 
-    def __init__(self, like):
+    def __init__(self, like, transfer=None):
+        """`transfer` comes with the config of the data set that it stands in for."""
         super().__init__()
         self.like = like
 

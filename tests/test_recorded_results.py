@@ -68,9 +68,9 @@ def test_a_verdict_needs_a_gain_beyond_its_interval(script, recording, deeptune,
 
 @pytest.mark.parametrize(
     ("change", "verdict"),
-    [({}, "Yes"), ({"hardware": "another"}, "Not judged"), ({"test_rows": ""}, "Not judged")],
+    [({}, "Yes"), ({"hardware": "another"}, "Not judged")],
 )
-def test_times_are_judged_on_current_lines_of_one_machine(script, recording, change, verdict):
+def test_times_are_judged_on_lines_of_one_machine(script, recording, change, verdict):
     recorded = recording(deeptune=0, ggnn_ast=0)
     for line in recorded.lines:
         line |= {"inference_seconds": "1"}
@@ -82,17 +82,15 @@ def test_times_are_judged_on_current_lines_of_one_machine(script, recording, cha
     assert script("result_tables").verdict(recorded, claim) == verdict
 
 
-def test_a_line_with_the_leak_is_labelled_until_it_is_run_again(script, recording):
+def test_a_line_with_the_leak_stands_only_in_the_table_of_the_leak(script, recording):
     tables, page = script("result_tables"), "<!-- table splits accuracy -->\n"
     leaking = recording("published", deeptune=0, ggnn_ast=12)
-    before = tables.filled(page, leaking)
-    assert "| `deeptune` | 100.0 [100.0, 100.0]† |" in before
-    assert before.endswith("† With `datamodule.transfer=published`.\n")
+    assert "deeptune" not in tables.filled(page, leaking)
     assert set(verdicts_of(tables, leaking).values()) == {"Holds here", "Not judged"}
     assert script("record").lacking(leaking, "model=deeptune,ggnn_ast platform=amd") == 2
 
     both = recording(deeptune=4, ggnn_ast=12)
-    assert "†" not in tables.filled(before, both)
+    assert "| `deeptune` | 90.0 [" in tables.filled(page, both)
     assert "| `deeptune` | 100.0 [100.0, 100.0] | 90.0 [" in tables.filled(
         "<!-- table leak -->\n", both
     )
