@@ -64,7 +64,8 @@ class Subset:
     @property
     def spaces(self) -> Indices:
         """A number for each row's tuning space, or -1 for a row that has none."""
-        return np.unique(["", *(row.space for row in self.rows)], return_inverse=True)[1][1:] - 1
+        _, numbers = np.unique(["", *(row.space for row in self.rows)], return_inverse=True)
+        return np.asarray(numbers[1:] - 1)
 
     def take(self, at: Indices) -> Self:
         """The rows at these positions among this subset's own."""

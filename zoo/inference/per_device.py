@@ -35,7 +35,8 @@ def log_priors(encoding: Encoding, aux: Aux) -> Numbers:
         for position in np.unique(positions).tolist():
             rows, choices = np.nonzero(positions == position)
             choice = encoding.choices[choices[0]]
-            counts = [{n: aux[r].get(f"{n}@{choice}", c) for n, c in aux[r].items()} for r in rows]
+            launches = (aux[row] for row in rows.tolist())
+            counts = [{n: own.get(f"{n}@{choice}", c) for n, c in own.items()} for own in launches]
             model, device = _cost_model(encoding.prior), encoding.profiles[position]
             logs[rows, choices] = np.log(model.estimate(counts_of(counts), device).seconds)
     return logs

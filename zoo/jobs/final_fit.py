@@ -80,7 +80,7 @@ def _with_times(choices: Score, run: Run) -> Score:
     return replace(
         choices,
         wins=(*(choices.wins or ()), *[ERROR] * bootstrap.is_ahead(ours.against(theirs), ERROR)),
-        error_interval=interval and (interval.low, interval.high),
+        error_interval=(interval.low, interval.high) if interval else None,
         control_error_factor=control.scores[ERROR],
     )
 

@@ -120,7 +120,7 @@ def _resampled(observed: Observations) -> Floats | None:
     np.add.at(counts, (application, np.searchsorted(steps, values)), 1)
     below = weights @ counts.cumsum(axis=1)
     samples = steps[(below < observed.quantile * below[:, -1:]).sum(axis=1)]
-    return np.r_[observed.score(), samples[1:]]
+    return np.concatenate([[observed.score()], samples[1:]])
 
 
 def gain_of(score: str) -> str:

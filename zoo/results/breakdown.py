@@ -74,7 +74,7 @@ def furthest_off(entry: Entry, count: int) -> list[Miss]:
     logs = means_by(kernel[rows], np.log(ratios).mean(axis=0)[rows, choices])
     sizes = np.bincount(kernel[rows])
     worst = np.argsort(-np.abs(logs), kind="stable")[:count]
-    return [Miss(*names[i], int(sizes[i]), float(np.exp(logs[i]))) for i in worst]
+    return [Miss(names[i][0], names[i][1], int(sizes[i]), float(np.exp(logs[i]))) for i in worst]
 
 
 def costliest(entry: Entry, count: int) -> list[Mistake]:

@@ -54,10 +54,10 @@ def errors(rows: Predictions, unit: str) -> dict[str, Observations]:
         off, place = factors(rows.estimates[cells], costs), (rows.application[row], choice)
         observed[prefix + ERROR] = Observations(off, *place, 0.5)
         observed[prefix + "error_p90"] = Observations(off, *place, 0.9)
-        observed[prefix + "within_2x"] = Observations(1.0 * (off <= 2), *place)
+        observed[prefix + "within_2x"] = Observations((off <= 2).astype(float), *place)
         if not np.isnan(lows + highs).any():
             inside = (lows <= costs) & (costs <= highs)
-            observed[prefix + "within_interval"] = Observations(1.0 * inside, *place)
+            observed[prefix + "within_interval"] = Observations(inside.astype(float), *place)
     return observed
 
 
