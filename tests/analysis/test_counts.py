@@ -282,3 +282,26 @@ def test_unknowns_tell_what_each_missing_argument_decides():
 def test_the_command_line_takes_a_member_of_a_struct(cli):
     launch = ("--global", 1024, "--arg", "plan.steps=500")
     assert "512,000" in cli("inspect", CASES / "struct-bound.cl", "-r", "work", *launch).stdout
+
+
+@pytest.mark.parametrize(
+    ("body", "share", "words"),
+    [
+        ("int i = z[g]; if (i >= 0 && i < n) atomic_inc(count + i);", 1, "indices in bounds"),
+        ("int i = z[g]; if (i < 0 || i >= n) return; atomic_inc(count + i);", 1, "in bounds"),
+        (f"if (z[g] < n) {COUNT}", 1 / 2, "half of the time"),
+        (f"if (z[g] == 0) {COUNT}", 1 / 2, "half of the time"),
+        (f"if (z[g] != n) {COUNT}", 15 / 16, "equal one time in 16"),
+    ],
+)
+def test_a_branch_on_data_has_the_chance_that_is_stated(body, share, words):
+    launch = Launch((1024,), (64,), {"n": 100})
+    assert [counted(symbolic, launch)[0] for symbolic in forms(body)] == [1024 * share] * 2
+    (sentence,) = account(body, launch).assumptions
+    assert "line 2" in sentence and words in sentence
+
+
+def test_a_global_id_is_recognised_when_it_is_spelled_through_variables():
+    body = "uint b = get_group_id(0), i = b * (uint)get_local_size(0) + l; if (i % 1000 == 0)"
+    for symbolic in forms(f"{body} {COUNT}"):
+        assert counted(symbolic, Launch((2**24,), (256,)))[0] == 2**24 // 1000 + 1

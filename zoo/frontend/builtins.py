@@ -18,7 +18,7 @@ _FUNCTIONS = """
     all bitselect select shuffle shuffle2 bit_reverse ndrange_1D ndrange_2D ndrange_3D
     enqueue_marker retain_event release_event create_user_event is_valid_event set_user_event_status
     capture_event_profiling_info get_default_queue is_valid_reserve_id get_max_sub_group_size
-    get_num_sub_groups get_enqueued_num_sub_groups
+    get_num_sub_groups get_enqueued_num_sub_groups get_clock
 """
 FUNCTIONS = frozenset(_FUNCTIONS.split())
 

@@ -1,16 +1,19 @@
 """What the counts of a launch had to assume, as data and in words."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from zoo.analysis.operations import operations
 from zoo.analysis.work import launches, signature, terms
 from zoo.analysis.work.arguments import scalars
 from zoo.analysis.work.conditions import PathCondition
 from zoo.analysis.work.counting import ExecutionCounter
 from zoo.analysis.work.functions import Numbers
 from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.priors import prior, without_data
+from zoo.analysis.work.priors import RARE, prior, without_data
 from zoo.analysis.work.symbolic import CountedLoop, SymbolicKernel
 from zoo.analysis.work.terms import Term
 from zoo.analysis.work.unknowns import GuessedLoop, Unknowns
@@ -22,7 +25,7 @@ from zoo.system.sizes import format_shape
 _MOST_NAMED = 12
 """The most lines that one sentence names."""
 _NOTABLE_ERROR = 0.01
-"""A sampled count is stated as such if its standard error is above this share of it."""
+"""Sampling is stated where its standard error is above this share of the work."""
 _GROUP_QUERIES = ("get_local_", "get_group_id", "get_num_groups", "get_enqueued_")
 
 
@@ -49,7 +52,13 @@ def _by_argument(uses: Iterable[tuple[Instruction, Term]]) -> dict[str, list[Ins
 def _outcome(condition: Term) -> str:
     """Returns how a branch on data is taken to go, as the end of a sentence."""
     chance = without_data(condition).constant
-    return "to keep ids in bounds" if chance in (0, 1) else "to go each way half of the time"
+    if chance in (RARE, 1 - RARE):
+        return f"to find two values equal one time in {1 / RARE:.0f}"
+    return (
+        "to keep ids or indices in bounds"
+        if chance in (0, 1)
+        else "to go each way half of the time"
+    )
 
 
 class Assumptions:
@@ -83,7 +92,7 @@ class Assumptions:
         self._addressing = _by_argument((r.instruction, r.address) for r in reached)
         self._used = {*_arguments(steering), *self._addressing, *self._in_sizes}
         tests = [*terms.atoms(conditions, "negative"), *terms.atoms(conditions, "zero")]
-        self._in_branches = _arguments(test for test in tests if prior(test) == 0.5)
+        self._in_branches = _arguments(test for test in tests if 0 < prior(test) < 1)
         group_ids = sum(terms.GROUP) | sum(terms.LOCAL)
         self._reads_groups = any(term.uses & group_ids for term in steering) or bool(
             _arguments(steering) & {size.value for size in (*terms.LOCAL_SIZE, *terms.GROUPS)}
@@ -217,15 +226,34 @@ class Assumptions:
             yield from map(sentence.format, self._places(running))
         yield from self._sampled(position)
 
+    @cached_property
+    def _doubts(self) -> dict[int, Numbers]:
+        """By block, its sampling error as a share of the launch's instructions, flops or accesses.
+
+        The largest of the three counts. Blocks with exact counts are left out.
+        """
+        symbolic, counter = self._symbolic, self._counter
+        errors = {block: counter.sampling_error(path) for block, path in symbolic.paths.items()}
+        if not any(error.any() for error in errors.values()):
+            return {}
+        work = {}
+        for block in errors:
+            instructions = symbolic.function.blocks[block].instructions
+            flops = sum(operations(instruction).flops for instruction in instructions)
+            work[block] = np.array([[len(instructions)], [flops], [0]])
+        for reference in symbolic.references:
+            work[reference.instruction.block][2] += reference.space != "private"
+        whole = sum(work[block] * counter.total(path) for block, path in symbolic.paths.items())
+        shares = {block: work[block] * errors[block] / np.maximum(whole, 1) for block in errors}
+        return {block: share.max(axis=0) for block, share in shares.items() if share.any()}
+
     def _sampled(self, position: int) -> Iterator[str]:
         """Yields a sentence for the code whose count is a rough estimate from samples."""
-        errors = {
-            block: error
-            for block, path in self._symbolic.paths.items()
-            if (error := self._counter.sampling_error(path)[position]) > _NOTABLE_ERROR
-        }
-        blocks = (self._symbolic.function.blocks[block] for block in errors)
-        for where in self._places([i for block in blocks for i in block.instructions if i.line]):
-            worst = max(errors.values())
-            doubt = f"about {worst:.0%}" if worst < 0.5 else "a large factor"
-            yield f"The work on {where} is counted from samples, and may be off by {doubt}."
+        doubts = {block: doubt[position] for block, doubt in self._doubts.items()}
+        if (doubt := math.hypot(*doubts.values())) > _NOTABLE_ERROR:
+            least = max(doubts.values()) / 4
+            blocks = (self._symbolic.function.blocks[b] for b in doubts if doubts[b] >= least)
+            size = f"about {doubt:.0%}" if doubt < 0.5 else "a large factor"
+            instructions = [i for block in blocks for i in block.instructions]
+            for where in self._places([i for i in instructions if i.line] or instructions):
+                yield f"The work on {where} is counted from samples, so the total may be off by {size}."

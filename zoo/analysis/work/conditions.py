@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
-from zoo.analysis.work.terms import ONE, Term, call, every, negation
+from zoo.analysis.work.terms import ONE, Term, call, conjuncts, every, negation
 
 
 @dataclass(eq=False)
@@ -30,6 +30,12 @@ class PathCondition:
         while path is not None and path is not above:
             yield path
             path = path.parent
+
+    def replace_conjunct(self, old: Term, new: Term) -> None:
+        """Changes one part of a branch's condition, for both of its ways."""
+        assert self.sibling
+        self.condition = every(new if part is old else part for part in conjuncts(self.condition))
+        self.sibling.condition = negation(self.condition)
 
     def given(self, above: "PathCondition") -> Term:
         """Returns what must hold for this code to run, once the code of `above` runs."""

@@ -16,7 +16,7 @@ from zoo.analysis.work import terms, warps
 from zoo.analysis.work.conditions import PathCondition
 from zoo.analysis.work.functions import Numbers
 from zoo.analysis.work.overflow import Simplifier
-from zoo.analysis.work.points import PointSet
+from zoo.analysis.work.points import PointSet, Positions
 from zoo.analysis.work.priors import without_data
 from zoo.analysis.work.ranges import Ranges
 from zoo.analysis.work.sums import Sum, Summation
@@ -106,9 +106,8 @@ class ExecutionCounter:
         return self._total(path)[0].total
 
     def sampling_error(self, path: PathCondition) -> Numbers:
-        """Returns the standard error of `total(path)` as a share of it. An exact count has 0."""
-        total, _, _, variance = self._total(path)[0]
-        return np.asarray(np.sqrt(variance) / np.maximum(total, 1))
+        """Returns the standard error of `total(path)`, which is 0 for an exact count."""
+        return np.sqrt(self._total(path)[0].variance)
 
     def of(self, path: PathCondition) -> ExecutionCount:
         """Returns how often the code with this path condition runs."""
@@ -208,18 +207,26 @@ class ExecutionCounter:
         return self._totals[path]
 
     def _sum(self, key: Key, path: _Path) -> Sum:
-        order, conditions = key
+        """Returns one sum, which is tried again for each launch in which it came out rough."""
         if key not in self._sums:
-            summation = Summation(order, conditions, path.last)
+            summation = Summation(*key, path.last)
             result = self._sums[key] = summation.total(self._sizes, _POINTS)
-            is_rough = np.sqrt(result.variance) > _TOLERANCE * result.total
-            is_rough &= summation.tried.bit_count() <= _DEEPEST_RETRY
-            for launch in np.flatnonzero(is_rough & (self._second_tries < _SECOND_TRIES)):
-                self._second_tries[launch] += 1
-                budget = _MORE_POINTS // summation.tried.bit_count()
-                again = summation.total(self._sizes.fix({}, np.array([launch])), budget)
-                for row, value in zip(result, again, strict=True):
-                    row[launch] = value[0]
+
+            def rough() -> Positions:
+                return np.flatnonzero(np.sqrt(result.variance) > _TOLERANCE * result.total)
+
+            def again(launches: Positions, budget: int) -> None:
+                better = summation.total(self._sizes.fix({}, launches), budget)
+                for row, values in zip(result, better, strict=True):
+                    row[launches] = values
+
+            if summation.tried.bit_count() > 2 and len(rough()):
+                again(rough(), _POINTS)  # It now knows which of the ranges are short.
+            for launch in rough():
+                depth = summation.depth(launch)
+                if depth <= _DEEPEST_RETRY and self._second_tries[launch] < _SECOND_TRIES:
+                    self._second_tries[launch] += 1
+                    again(np.array([launch]), _MORE_POINTS // depth)
         return self._sums[key]
 
     def _divergence(self, path: _Path, key: Key) -> tuple[Numbers, Numbers]:

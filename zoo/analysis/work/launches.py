@@ -56,6 +56,16 @@ def check_sizes(launch: Launch) -> None:
         )
 
 
+def _demangled(symbol: str) -> str:
+    """Returns a function's name with its namespaces, as far as they come before any template."""
+    names, rest = [], re.sub("^_ZN?K?L?", "", symbol)
+    while (length := re.match(r"\d+", rest)) and (not names or symbol.startswith("_ZN")):
+        end = length.end() + int(length[0])
+        names.append(rest[length.end() : end])
+        rest = rest[end:]
+    return "::".join(names) or symbol
+
+
 def _check_calls(symbolic: SymbolicKernel) -> None:
     """Refuses a call whose work is unknown, unless it ends the kernel as a failed assertion does."""
     for block in (symbolic.function.blocks[index] for index in symbolic.paths):
@@ -67,11 +77,9 @@ def _check_calls(symbolic: SymbolicKernel) -> None:
                         f"The call{place} goes through a pointer, so its work cannot be counted. "
                         "Call the function by its name."
                     )
-                mangled = re.match(r"_Z(\d+)(.*)", call.callee.name)
-                name = mangled[2][: int(mangled[1])] if mangled else call.callee.name
                 raise UserError(
-                    f"{name} is called{place} but has no body, so its work cannot be counted. "
-                    "Put its definition in the file, or #include it."
+                    f"{_demangled(call.callee.name)} is called{place} but has no body, so its work "
+                    "cannot be counted. Put its definition in the file, or #include it."
                 )
 
 

@@ -109,6 +109,8 @@ class PointSet:
                     np.where(self._is_unknown(term.operands), 1, operands[0]) if operands else 1
                 )
                 return np.where(np.isnan(stated), passes, stated > 0).astype(np.float64)
+            case "in_bounds":
+                return np.ones(len(self))
             case "data":
                 return self._scattered(term, operands)
             case "buffer":

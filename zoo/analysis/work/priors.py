@@ -1,31 +1,51 @@
 """The chances of conditions that cannot be decided, for want of data or of an argument."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from zoo.analysis.work import terms
 from zoo.analysis.work.terms import Term
 from zoo.analysis.work.wrapping import Indices
 
+RARE = 1 / 16
+"""The chance that data equals a value that is no constant, such as a key or an id."""
+
+
+def checks_bounds(comparison: Term, is_index: Callable[[Term], bool | None]) -> bool | None:
+    """Returns whether a comparison holds for an index in bounds, or None if it checks no bounds.
+
+    An index in bounds is below a limit that is no constant, and above one that is. `is_index` is
+    True for an index, False for what a limit may be made of, and None for anything else.
+    """
+    if comparison.op == "not":
+        holds = checks_bounds(comparison.operands[0], is_index)
+        return None if holds is None else not holds
+    parts = Indices()(comparison.operands[0]).summands if comparison.op == "negative" else ()
+    roles = [(is_index(atom), factor > 0) for monomial, factor in parts for atom in monomial]
+    signs = {role and rises for role, rises in roles if role is not False}
+    if signs not in ({True}, {False}):
+        return None
+    rises = True in signs
+    return rises == any(monomial and (factor > 0) != rises for monomial, factor in parts)
+
 
 @lru_cache(maxsize=4096)
 def prior(comparison: Term) -> float:
     """Returns the chance that an undecided comparison holds.
 
-    One of an id with values that all work-items share is taken as a check of bounds that is met:
-    the id is below a limit that is no constant, and above one that is.
+    One of an id with values that all work-items share is taken as a check of bounds that is met.
     """
-    if comparison.op == "entered":
+    if comparison.op in ("entered", "in_bounds"):
         return 1
     if comparison.op == "not":
         return 1 - prior(comparison.operands[0])
-    parts = Indices()(comparison.operands[0]).summands if comparison.op == "negative" else ()
-    varying = [(atom, f) for monomial, f in parts for atom in monomial if atom.uses & terms.IDS]
-    signs = {f > 0 if atom.op == "variable" else None for atom, f in varying}
-    if signs not in ({True}, {False}):
-        return 0.5
-    rises = True in signs
-    has_limit = any(monomial and (factor > 0) != rises for monomial, factor in parts)
-    return float(rises == has_limit)
+    if comparison.op == "zero" and comparison.depends_on_data:
+        values = [monomial for monomial, _ in comparison.operands[0].summands if monomial]
+        return RARE if len(values) > 1 else 0.5
+    holds = checks_bounds(
+        comparison, lambda a: bool(a.uses & terms.IDS) and (a.op == "variable" or None)
+    )
+    return 0.5 if holds is None else float(holds)
 
 
 @lru_cache(maxsize=4096)

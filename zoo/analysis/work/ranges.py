@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from zoo.analysis.work import functions
 from zoo.analysis.work.functions import EXACT, ON_NUMBERS, RISING, Numbers, Residues
 from zoo.analysis.work.linear import linear_test
+from zoo.analysis.work.priors import prior
 from zoo.analysis.work.terms import Term, variable
 
 Bounds = tuple[Numbers, Numbers]
@@ -140,11 +141,11 @@ class Ranges:
         lows, highs = [bounds[0] for bounds in operands], [bounds[1] for bounds in operands]
         anything = zero - HUGE, zero + HUGE
         match op:
-            case "negative":
-                return zero + (highs[0] < 0), 1.0 - (lows[0] >= 0)
-            case "zero":
-                (low, high), never = operands[0], (lows[0] > 0) | (highs[0] < 0)
-                return zero + ((low == 0) & (high == 0)), 1.0 - never
+            case "negative" | "zero":
+                (low, high), is_less = operands[0], op == "negative"
+                always = high < 0 if is_less else (low == 0) & (high == 0)
+                never = low >= 0 if is_less else (low > 0) | (high < 0)
+                return _where(~np.isnan(low), (zero + always, 1.0 - never), (prior(term),) * 2)
             case "not":
                 return 1 - highs[0], 1 - lows[0]
             case "and" | "product":
@@ -152,7 +153,9 @@ class Ranges:
             case "either":
                 return lows[0] + lows[1], np.minimum(highs[0] + highs[1], 1)
             case "select":
-                both = _where(highs[0] <= 0, operands[2], _hull([*operands[1], *operands[2]]))
+                either = _hull([*operands[1], *operands[2]])
+                either = _where(np.isnan(lows[1]) != np.isnan(lows[2]), anything, either)
+                both = _where(highs[0] <= 0, operands[2], either)
                 return _where(lows[0] >= 1, operands[1], both)
             case "wrap":
                 return _wrapped(operands[0], *term.value)
@@ -176,7 +179,10 @@ class Ranges:
                 return zero + count(ones), zero + count(ones | free)
             case "entered":
                 stated = self.points.stated(term.value)
-                return _where(np.isnan(stated), operands[0], (stated > 0, stated > 0))
+                test = term.operands[0]
+                compared = (test.operands[0] if test.op == "not" else test).operands[0]
+                passes = _where(~np.isnan(self[compared][0]), operands[0], (1, 1))
+                return _where(np.isnan(stated), passes, (stated > 0, stated > 0))
             case "trips" | "passes":
                 runs = functions.trip_count if op == "trips" else functions.pass_count
                 stated = self.points.stated(term.value[0])
@@ -187,7 +193,9 @@ class Ranges:
                 is_known = np.isfinite(sum(highs))
                 return zero, 1.0 - (is_known | ~np.isnan(self.points.stated(term.value)))
             case _ if op in RISING:
-                return RISING[op](*lows), RISING[op](*highs)
+                low, high = (np.clip(RISING[op](*ends), -HUGE, HUGE) for ends in (lows, highs))
+                # A range that begins outside the function's domain is not unknown as a whole.
+                return np.where(np.isnan(low) & ~np.isnan(high), -HUGE, low), high
         return anything
 
     def _first_failure(self, condition: Term, bit: int) -> Bounds:

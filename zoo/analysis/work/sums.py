@@ -187,6 +187,8 @@ class Summation:
         self.cuts: dict[int, list[Term]] = {bit: [] for bit in order}
         self.tests: dict[int, list[Term]] = {bit: [] for bit in order}
         """The conditions of which each variable is the innermost, but for its cuts."""
+        self._longest = {bit: last[bit] + 1 for bit in order}
+        """The length of each variable's range, by which the points are shared out."""
         self.tried = 0
         """The variables whose values have to be tried."""
         for condition in conditions:
@@ -227,9 +229,9 @@ class Summation:
             if not bit & tried:
                 levels.append(Level(bit, points, extent, share))
                 continue
-            inner = [self._last[b][points.launch] + 1 for b in self.order[depth + 1 :] if b & tried]
+            inner = [self._longest[b][points.launch] for b in self.order[depth + 1 :] if b & tried]
             room = budget / np.maximum(np.bincount(points.launch, alive)[points.launch], 1)
-            fair = room ** (1 / (len(inner) + 1))
+            fair = room ** (1 / sum((length > 2 for length in inner), 1))
             most = reduce(np.divide, (np.minimum(length, fair) for length in inner), room)
             most = np.floor(np.clip(np.minimum(room, _SPLIT), most, None) + 1e-9).clip(1)
             ones = np.ones(len(points))
@@ -285,9 +287,16 @@ class Summation:
             pending = _split(pending.chosen(goes_on))
         return _merged(settled)
 
+    def depth(self, launch: int) -> int:
+        """Returns how many variables with long ranges have to be tried in a launch, at least 1."""
+        return max(sum(self._longest[bit][launch] > 2 for bit in terms.bits(self.tried)), 1)
+
     def total(self, sizes: PointSet, budget: int) -> Sum:
         """Returns the sum for each point of `sizes`."""
         levels, points = self.levels(sizes, budget)
+        for level in levels:  # A second try knows how long the ranges really are.
+            longest = _largest(level.extent, level.points.launch, len(self._longest[level.bit]))
+            self._longest[level.bit][sizes.launch] = np.maximum(longest[sizes.launch], 1)
         one = np.ones(len(points))
         inner = Sum(one, one, one, 0 * one)
         for level in reversed(levels):

@@ -15,6 +15,7 @@ from zoo.analysis.spaces import Spaces
 from zoo.analysis.work import evolution, terms
 from zoo.analysis.work.conditions import PathCondition, PathConditions, common
 from zoo.analysis.work.formulas import element_bits
+from zoo.analysis.work.priors import checks_bounds
 from zoo.analysis.work.terms import ONE, ZERO, Substitution, Term, call, variable
 from zoo.analysis.work.values import Value, Values, opaque
 from zoo.analysis.work.wrapping import Indices
@@ -25,7 +26,7 @@ Edge = tuple[int, int]
 _IMAGE_PITCH = 2**14
 """The pixels from one row of an image to the next, since a launch does not say."""
 _GUARD_DISTANCE = 16
-"""How many conditions before a loop its guard is looked for."""
+"""How many conditions before a loop or an access its guard is looked for."""
 
 
 @dataclass(eq=False)
@@ -122,6 +123,7 @@ class SymbolicKernel:
         self._files = {_line(place): place.file for place in places}
         """Where loops of several files start on one line, the kernel's own file has that line."""
         self._walk(None, ())
+        self._mark_index_checks()
         self._stored: dict[CountedLoop, set[Term]] = {}
         for store in self.references:
             for loop in store.loops if store.access.writes and store.space == "global" else ():
@@ -390,11 +392,26 @@ class SymbolicKernel:
             if any(loop.entry in (way, way.sibling) for way in near):
                 guards = [(p, part) for p, part in parts if p is loop.entry][-1:]
         for path, guard in guards[:1]:
-            assert path.sibling
-            marked = terms.entered(guard, loop.handle)
-            kept = terms.conjuncts(path.condition)
-            path.condition = terms.every(marked if part is guard else part for part in kept)
-            path.sibling.condition = terms.negation(path.condition)
+            path.replace_conjunct(guard, terms.entered(guard, loop.handle))
+
+    def _mark_index_checks(self) -> None:
+        """Marks the checks that keep a loaded index in bounds, on the way to where it is used."""
+        uses = {
+            (self.paths[reference.instruction.block], atom): None
+            for reference in self.references
+            if reference.address.depends_on_data
+            for atom in reference.address.operands
+            if atom.op == "data"
+        }
+        for use, index in uses:
+
+            def is_index(atom: Term, index: Term = index) -> bool | None:
+                return atom is index or (None if atom.uses else False)
+
+            for path in islice(use.ancestors(), _GUARD_DISTANCE):
+                for part in terms.conjuncts(path.condition) if path.sibling else ():
+                    if part.depends_on_data and checks_bounds(part, is_index):
+                        path.replace_conjunct(part, terms.make("in_bounds", part))
 
     def _bound(self, loop: CountedLoop) -> None:
         """Finds the trip count, and turns the tests that end the loop into bounds on k."""
