@@ -1,4 +1,4 @@
-"""OpenCL C to AST and LLVM IR. The only user of libclang, clang and llvmlite."""
+"""Sources to syntax trees and LLVM IR. The only user of libclang, clang and llvmlite."""
 
 from zoo.frontend.kernels import is_optimised, kernels_of, kernels_of_all
 

@@ -24,7 +24,7 @@ FUNCTIONS = frozenset(_FUNCTIONS.split())
 
 _FAMILY = re.compile(
     r"(convert|native|half|atomic|atom|work_group|sub_group|get_sub_group|get_image|bitfield|dot"
-    r"|intel|amd|arm)_|v(load|store)|(read|write)_image"
+    r"|intel|amd|arm)_|v(load|store)|(read|write)_image|get_clock$"
 )
 _MANGLED = re.compile(r"_Z(\d+)(.*)", re.DOTALL)
 # What clang calls by plain names, and what old toolchains left unmangled.

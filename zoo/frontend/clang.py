@@ -6,8 +6,6 @@ from dataclasses import astuple, dataclass, replace
 
 from zoo.errors import UserError
 from zoo.frontend import cache, limits, tuning
-from zoo.frontend.cuda import compiler as cuda
-from zoo.frontend.cuda.outline import LINE_MARKER
 from zoo.frontend.diagnostics import Diagnostic, explain, parse_errors
 from zoo.frontend.dialect import LOOP_HINT, Dialect, language_flags, without_advice
 from zoo.frontend.includes import DecodedHeaders, home
@@ -135,7 +133,9 @@ def emit_ir(source: Source) -> str:
     """The textual IR of a source in any language. A source is compiled once, then cached."""
     language = language_of(source)
     if language.is_cpp:
-        return cuda.compiled(source).ir
+        from zoo.frontend.cuda import compiler
+
+        return compiler.compiled(source).ir
     return _compiled(source).ir if language.is_source else source.text
 
 
@@ -151,7 +151,9 @@ def emit_ir_with_types(source: Source) -> str:
 def expanded(source: Source) -> object:
     """Return what a source's includes and macros come to, for telling two sources apart."""
     if language_of(source).is_cpp:
-        return LINE_MARKER.sub("", cuda.compiled(source).text)
+        from zoo.frontend.cuda import compiler
+
+        return compiler.expanded(source)
     return preprocess(source)
 
 

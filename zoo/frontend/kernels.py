@@ -1,4 +1,7 @@
-"""Which kernels a source defines. This reads the IR as text, so it is safe in any process."""
+"""Which kernels a source defines. This reads the IR as text, so it is safe in any process.
+
+The compiler of CUDA is imported only for a CUDA program, which spares other answers the time.
+"""
 
 import re
 from collections.abc import Sequence
@@ -7,9 +10,7 @@ from functools import partial
 
 from zoo.errors import UserError, attempt, unknown
 from zoo.frontend.clang import emit_ir
-from zoo.frontend.cuda import compiler as cuda
-from zoo.frontend.cuda.module import only
-from zoo.frontend.cuda.names import normalised
+from zoo.frontend.cuda.names import identifier, normalised
 from zoo.frontend.languages import language_of
 from zoo.frontend.program import NAME
 from zoo.frontend.workers import parallelism
@@ -64,23 +65,28 @@ def choose(kernel: Kernel, names: Sequence[str]) -> str:
 def name_of(kernel: Kernel) -> str:
     """Its name, checked against the kernels that its source defines, in their own spelling."""
     if language_of(kernel.source).is_cpp:
-        return cuda.find(kernel)[1].name
+        from zoo.frontend.cuda import compiler
+
+        return compiler.find(kernel)[1].name
     return choose(kernel, kernel_names(emit_ir(kernel.source), kernel.source.path))
 
 
 def with_ir(kernel: Kernel) -> tuple[Kernel, str]:
     """Return the kernel under its name in the IR, and IR that holds it."""
-    if not language_of(kernel.source).is_cpp:
-        return kernel, emit_ir(kernel.source)
-    program, entry = cuda.find(kernel)
-    return Kernel(kernel.source, entry.name), only(program.ir, [entry.name])
+    if language_of(kernel.source).is_cpp:
+        from zoo.frontend.cuda import compiler
+
+        return compiler.with_ir(kernel)
+    return kernel, emit_ir(kernel.source)
 
 
 def kernels_of(source: Source) -> list[Kernel]:
     """The kernels of a source. To have none is a `UserError`."""
     if language_of(source).is_cpp:
-        cuda.warn_of_missing_headers(source)
-        return [Kernel(source, name) for name in cuda.kernel_names(source)]
+        from zoo.frontend.cuda import compiler
+
+        compiler.warn_of_missing_headers(source)
+        return [Kernel(source, name) for name in compiler.kernel_names(source)]
     return [Kernel(source, name) for name in kernel_names(emit_ir(source), source.path)]
 
 
@@ -89,11 +95,18 @@ def is_called(kernel: Kernel, name: str | None) -> bool:
     return name is None or kernel.name in (name, normalised(name))
 
 
+def _declares(source: Source, name: str) -> bool:
+    """Whether a C++ program has a kernel that `name` may mean, even one that cannot be counted."""
+    from zoo.frontend.cuda import compiler
+
+    return identifier(normalised(name)) in map(identifier, compiler.kernel_names(source))
+
+
 def named(kernels: Sequence[Kernel], name: str) -> list[Kernel | UserError]:
     """Return the kernel that `name` stands for in each source of `kernels` that has one."""
     matches: list[Kernel | UserError] = []
     for source in dict.fromkeys(kernel.source for kernel in kernels):
-        if language_of(source).is_cpp and cuda.declares(source, name):
+        if language_of(source).is_cpp and _declares(source, name):
             exact = attempt(name_of, Kernel(source, name))
             matches.append(exact if isinstance(exact, UserError) else Kernel(source, exact))
         else:

@@ -9,7 +9,6 @@ import functools
 from zoo.errors import UserError
 from zoo.frontend import cursors as c
 from zoo.frontend.clang import preprocess
-from zoo.frontend.cuda.tree import cpp_syntax
 from zoo.frontend.dialect import Dialect, without_advice
 from zoo.frontend.kernels import name_of
 from zoo.frontend.languages import language_of
@@ -66,6 +65,8 @@ def load_syntax(kernel: Kernel) -> Syntax:
     """The kernel's tree, without implicit casts, parentheses, references and type names."""
     source, language = kernel.source, language_of(kernel.source)
     if language.is_cpp:
+        from zoo.frontend.cuda.tree import cpp_syntax
+
         return cpp_syntax(kernel)
     if not language.is_source:
         raise UserError(

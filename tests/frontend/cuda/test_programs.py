@@ -115,6 +115,15 @@ def test_host_code_never_gets_in_the_way():
     assert [name_of(kernel) for kernel in kernels_of(source)] == ["k<3>"]
 
 
+def test_a_launch_in_a_class_template_gives_an_instance():
+    source = cuda("""
+        template <class T> __global__ void k(T *a) { *a = 1; }
+        template <class T> struct Runner { void operator()(T *a) { k<<<1, 1>>>(a); } };
+        int main() { Runner<int>()(nullptr); }
+    """)
+    assert name_of(Kernel(source)) == "k<int>"
+
+
 BROKEN = {
     "a statement": ("", "a[1] = missing(a);", "'missing'"),
     "a helper": ("__device__ float f() { return missing; }", "*a = f();", "'missing'"),
@@ -339,6 +348,8 @@ def test_the_toolkits_common_functions_are_all_built_ins():
             u[1] = std::max(u[3], u[4]);
             assert(u[5] > 0);
             __threadfence();
+            asm volatile("" ::: "memory");
+            u[2] = clock();
         }""")
     callees = [i.callee for i in loaded.entry.instructions if i.callee]
     assert {callee.kind for callee in callees} == {"builtin"}

@@ -118,8 +118,8 @@ def accounts(
     program = load_ir(kernel, promote=True, lines=True, inline=True)
     if len(program.functions) > 1:
         raise UserError(
-            f"{who}: its helpers call themselves, or are too large to follow. OpenCL allows no "
-            "recursion, so write it as a loop."
+            f"{who}: its helpers call themselves, or are too large to follow. Write the "
+            "recursion as a loop."
         )
     symbolic = SymbolicKernel(program)
     arithmetic = Arithmetic(symbolic)

@@ -11,8 +11,8 @@ from zoo.errors import UserError, unknown
 from zoo.frontend import cache, limits, options
 from zoo.frontend.cuda import flags, headers, names
 from zoo.frontend.cuda.lowering import lowered
-from zoo.frontend.cuda.module import Entry, Error, with_entries
-from zoo.frontend.cuda.outline import user_spans
+from zoo.frontend.cuda.module import Entry, Error, only, with_entries
+from zoo.frontend.cuda.outline import LINE_MARKER, user_spans
 from zoo.frontend.cuda.preprocessing import preprocess
 from zoo.frontend.cuda.pruning import Failure, Pruned
 from zoo.frontend.diagnostics import Diagnostic, listed_errors
@@ -142,6 +142,11 @@ def compiled(source: Source, instance: str = "") -> Compiled:
     return program
 
 
+def expanded(source: Source) -> str:
+    """Return the program's own text, without anything that tells where its files lie."""
+    return LINE_MARKER.sub("", compiled(source).text)
+
+
 def _candidates(program: Compiled) -> list[str]:
     templates = (name if error else f"{name}<...>" for name, error in program.absent.items())
     return [*(entry.name for entry in program.entries), *templates]
@@ -166,13 +171,6 @@ def warn_of_missing_headers(source: Source) -> None:
             "%s: %s cannot be found. If that would define %s, name its folder with -I.",
             *(source.path, abridged(program.missing), abridged(program.doubtful)),
         )
-
-
-def declares(source: Source, name: str) -> bool:
-    """Whether a program has a kernel that `name` may mean, even one that cannot be counted."""
-    declared = (name, *kernel_names(source))
-    wanted, *present = (names.identifier(names.normalised(spelling)) for spelling in declared)
-    return wanted in present
 
 
 def _matches(program: Compiled, name: str) -> list[Entry]:
@@ -225,3 +223,9 @@ def find(kernel: Kernel) -> tuple[Compiled, Entry]:
             f"Give its arguments, as in --kernel '{stem}<float>'."
         )
     raise UserError(f"{source.path}: {unknown('kernel', kernel.name, _candidates(program))}")
+
+
+def with_ir(kernel: Kernel) -> tuple[Kernel, str]:
+    """Return a kernel under its one name, and its IR without that of the other kernels."""
+    program, entry = find(kernel)
+    return Kernel(kernel.source, entry.name), only(program.ir, [entry.name])

@@ -11,7 +11,8 @@ FUNCTION = re.compile(rf"^define [^@\n]*@({NAME})\(.*\{{\n(?:.*\n)*?\}}\n", re.M
 
 _NOISE = re.compile(
     rf"^[ \t]*#dbg_.*\n|^\${NAME} = comdat .*\n|,? comdat(?:\(\${NAME}\))?(?=[ ,\n])"
-    r"|^@llvm\.(?:compiler\.)?used = .*\n|^; Function Attrs.*\n",
+    r"|^@llvm\.(?:compiler\.)?used = .*\n|^; Function Attrs.*\n"
+    r'|^  call void asm (?:\w+ )*"",.*\n',
     re.M,
 )
 _BUILTIN = re.compile(r"@opencl\.(\w+)\.(\w+)")

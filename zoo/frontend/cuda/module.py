@@ -19,7 +19,7 @@ _DEFINITION = re.compile(rf"{FUNCTION.pattern}|^@({NAME}) = .*\n", re.M)
 _PLACE = re.compile(r",? !dbg (!\d+)")
 _LOOP = re.compile(r", !llvm\.loop !\d+")
 _REFUSED = re.compile(r"@__zoo_refused\(i32 (?:noundef )?(\d+)\)")
-_ASSEMBLY = re.compile(r'call [^@"\n]* asm (?:\w+ )*"(?!")[^\n]*')
+_ASSEMBLY = re.compile(r'call [^@"\n]* asm [^\n]*')
 _ARGUMENT = re.compile(r"[(,] ?(ptr addrspace\(1\))?(?:[^,()]|\([^()]*\))*? %\d+(?=[,)])")
 _OPENCL_TYPES = {"unsigned ": "u", "signed ": "", "long long": "long", "_Float16": "half"}
 _PROBE = "__zoo_named<"
@@ -117,9 +117,10 @@ def with_entries(
     for symbol, name in kernels.items():
         if overloads[name] > 1:
             kernels[symbol] = names.normalised(f"{name}({','.join(types[symbol])})")
-    # Types that differ only in a qualifier are spelled alike.
+    # Types that differ only in a qualifier are spelled alike, and IR escapes some characters.
     overloads = Counter(kernels.values())
-    kernels = {symbol: symbol if overloads[name] > 1 else name for symbol, name in kernels.items()}
+    unusable = {name for name in overloads if overloads[name] > 1 or "\\" in name}
+    kernels = {symbol: symbol if name in unusable else name for symbol, name in kernels.items()}
 
     nodes: list[str] = []
     first = ir.count("\n!")

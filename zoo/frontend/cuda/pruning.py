@@ -61,6 +61,8 @@ class Pruned:
             if function.is_host_function and "auto" not in function.words
         }
         while leading := [function for function in hosts if hosts[function] & templates]:
+            if any(function.parent and function.is_template for function in leading):
+                return  # A constructor or an operator is called without its name.
             for function in leading:
                 del hosts[function]
                 templates |= set(function.names) if function.is_template else set()
