@@ -35,7 +35,9 @@ _OPTIONS = {
     "jump-threading-threshold": 0,
 }
 _DECLARATION = re.compile(rf"^(declare [^@\n]*@({NAME})\((.*)\))[^()\n]*$", re.M)
-_HAS_EFFECTS = re.compile(r"barrier|fence|clock|group_(?!id|size|local_id)|atom|image|event|pipe|llvm\.")
+_HAS_EFFECTS = re.compile(
+    r"barrier|fence|clock|group_(?!id|size|local_id)|atom|image|event|pipe|llvm\."
+)
 _CONVERGENT = re.compile(r"^(attributes #.*?)\bconvergent\b", re.M)
 _LOOP_NODE = re.compile(r"^((!\d+) = distinct !\{\2\b.*)\}$", re.M)
 _KEEP_ROLLED = ', !{!"llvm.loop.unroll.disable"}}'

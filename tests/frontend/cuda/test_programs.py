@@ -124,6 +124,14 @@ def test_a_launch_in_a_class_template_gives_an_instance():
     assert name_of(Kernel(source)) == "k<int>"
 
 
+def test_a_specialisation_without_a_qualifier_runs_where_its_template_does():
+    text = """
+        template <int N> __device__ float f(float x) { return x; }
+        template <> float f<2>(float x) { return sinf(x); }
+        __global__ void k(float *a) { *a = f<2>(*a); }"""
+    assert calls(text) == {"sin"}
+
+
 BROKEN = {
     "a statement": ("", "a[1] = missing(a);", "'missing'"),
     "a helper": ("__device__ float f() { return missing; }", "*a = f();", "'missing'"),

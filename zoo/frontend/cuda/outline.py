@@ -119,6 +119,12 @@ class Outline:
             self._mentions[declaration] = set(self._words[declaration.first : declaration.last + 1])
         return self._mentions[declaration]
 
+    def after_specialisation(self, declaration: Declaration) -> int | None:
+        """Return the offset behind `template <>`, if a declaration starts with that."""
+        first = declaration.first
+        is_specialisation = self._words[first : first + 3] == ["template", "<", ">"]
+        return self._tokens[first + 2].end() if is_specialisation else None
+
     def declaration_at(self, offset: int) -> Declaration | None:
         """Return the innermost declaration that holds `offset`."""
         position = bisect.bisect_right(self._starts, offset) - 1

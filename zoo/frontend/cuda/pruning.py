@@ -38,6 +38,7 @@ class Pruned:
     def __init__(self, text: str, instantiates: bool) -> None:
         """Without `instantiates`, the host's launches are emptied too."""
         self.outline = Outline(text)
+        self._qualify_specialisations()
         self.errors: list[tuple[str, int, str]] = []
         """The file, line and message of each, by the number that `__zoo_refused` is given."""
         self.lost: dict[str, int] = {}
@@ -51,6 +52,19 @@ class Pruned:
             {d.namespace + n for d in kernels for n in d.names[:1] if d.is_template}
         )
         self._empty_host({name for name in self.kernels if self.kernels[name] and instantiates})
+
+    def _qualify_specialisations(self) -> None:
+        """In nvcc a specialisation runs where its template does. Clang has to be told."""
+        qualifiers: dict[str, set[str]] = {}
+        edits = []
+        for function in self.outline.declarations:
+            if function.is_function and function.is_template and function.names:
+                own = function.words & {"__global__", "__device__", "__host__"}
+                if (offset := self.outline.after_specialisation(function)) is None:
+                    qualifiers[function.names[0]] = own
+                elif not own and (inherited := qualifiers.get(function.names[0])):
+                    edits.append((offset, offset, f" {' '.join(sorted(inherited))} "))
+        self._apply(edits)
 
     def _empty_host(self, templates: set[str]) -> None:
         """Empty each host function that cannot lead to an instance of one of `templates`."""
