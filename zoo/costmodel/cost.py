@@ -1,20 +1,17 @@
 """One term of a launch's time."""
 
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.analysis.work.features import CAPACITIES
-
 Numbers = NDArray[np.float64]
 Counts = Mapping[str, Numbers]
 """The features of `work`, each for some launches."""
 Limit = Literal["launch", "transfer", "memory", "compute", "latency"]
-COPYING, LAUNCHING = "copying", "launching"
-"""The two pipes that nothing overlaps."""
+COPYING, LAUNCHING, STALLING = "copying", "launching", "stalling"
+"""The pipes that nothing overlaps. The first two are the host's."""
 
 
 class Prior(NamedTuple):
@@ -33,21 +30,26 @@ DRIVER = Prior(0.2, 1.0)
 
 
 class Cost(NamedTuple):
+    """One term of the time of some launches."""
+
     seconds: Numbers
-    """Before its efficiency."""
+    """What it takes before its fitted efficiency is applied."""
     limit: Limit
     pipe: str
     """Terms of one pipe add up, and pipes overlap."""
     prior: Prior = TYPICAL
+    is_erratic: bool = False
+    """Whether it is hard to foresee, as atomics and spills are, so that it widens an interval."""
 
 
-def refetched(work: Counts, order: str, capacity: float) -> Numbers:
-    """The bytes that a cache of this size fetches again, between the sizes that `work` gives."""
-    sizes = list(CAPACITIES.items())
-    for (small, low), (large, high) in pairwise(sizes):
-        if capacity <= high:
-            share = max(np.log(capacity / low) / np.log(high / low), 0)
-            # Traffic falls by factors, so a plain mean would keep too much of the smaller cache's.
-            fewer, more = work[f"{order}_{large}"], work[f"{order}_{small}"]
-            return np.asarray((more + 1) ** (1 - share) * (fewer + 1) ** share - 1)
-    return work[f"{order}_{sizes[-1][0]}"]
+def interpolated(
+    work: Counts, prefix: str, capacities: Mapping[str, int], capacity: Numbers | float
+) -> Numbers:
+    """Return the traffic at a cache of `capacity` bytes, between the sizes that `work` gives."""
+    place = np.interp(np.log(capacity), np.log(list(capacities.values())), range(len(capacities)))
+    # Traffic falls by factors, so a plain mean would keep too much of the smaller cache's.
+    logs = (
+        np.log1p(work[f"{prefix}_{label}"]) * np.maximum(1 - np.abs(place - position), 0)
+        for position, label in enumerate(capacities)
+    )
+    return np.asarray(np.expm1(sum(logs)))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from zoo.analysis.work.memory import missed
-from zoo.costmodel.cost import DRIVER, LAUNCHING, PEAK, Cost, Counts, Numbers, refetched
+from zoo.analysis.work.features import CAPACITIES
+from zoo.analysis.work.traffic import missed
+from zoo.costmodel.cost import DRIVER, LAUNCHING, PEAK, Cost, Counts, Numbers, interpolated
 from zoo.devices.profile import Profile
 
 _LINE = 64
@@ -29,8 +30,13 @@ def _busiest(whole: Counts, units: float) -> Numbers:
     return np.asarray(np.maximum(1 / units + (1 - 1 / units) / groups / 2, 1 / groups).clip(0, 1))
 
 
+def touched(work: Counts) -> Numbers:
+    """Return the bytes of the cache lines that are read, and of those that are written."""
+    return work[f"touched_read_{_LINE}"] + work[f"touched_written_{_LINE}"]
+
+
 def costs(work: Counts, whole: Counts, device: Profile) -> dict[str, Cost]:
-    """For one launch. `work` is all of `whole`, or one line's part."""
+    """Return the terms of one launch. `work` is all of `whole`, or one line's part."""
     units, measured = device.units, device.measured
     lanes = np.minimum(_lanes(device), whole["group_size"])
     share = _busiest(whole, units)
@@ -75,8 +81,7 @@ def costs(work: Counts, whole: Counts, device: Profile) -> dict[str, Cost]:
     found["contention"] = Cost(work["contended_atomics"] * contended, "latency", "core")
 
     # A byte that comes from beyond the first cache, the second, and the last.
-    distinct = work["distinct_read"] + work["distinct_written"]
-    footprint = whole["distinct_read"] + whole["distinct_written"]
+    distinct, footprint = touched(work), touched(whole)
     rate = device.memory_gbps * 1e9
     far = np.maximum(1 / rate, share / max(rate / units, min(rate, _THREAD_GBPS * 1e9)))
     near = each("cache_gbps", 1 / 12)
@@ -85,15 +90,16 @@ def costs(work: Counts, whole: Counts, device: Profile) -> dict[str, Cost]:
     moving = {
         "second_cache": (distinct + work["stream_32k"]) * cycles / 32,
         "last_cache": (distinct * beyond + work["stream_512k"]) * near,
-        "writes": work["distinct_written"] * outside * far / 2.5,
-        "streams": refetched(work, "stream", device.cache_bytes) * far,
+        "writes": work[f"touched_written_{_LINE}"] * outside * far / 2.5,
+        "streams": interpolated(work, "stream", CAPACITIES, device.cache_bytes) * far,
     }
     found |= {name: Cost(seconds, "memory", "memory") for name, seconds in moving.items()}
     found["distinct"] = Cost(distinct * outside * far * 0.95, "memory", "memory", PEAK)
+    scattered = interpolated(work, "scatter", CAPACITIES, device.cache_bytes)
     waiting = {
         "second_cache_misses": work["scatter_32k"] * cycles * 2 / _LINE / lanes,
         "last_cache_misses": work["scatter_512k"] * cycles * 6 / _LINE / lanes,
-        "memory_misses": refetched(work, "scatter", device.cache_bytes) * gather / lanes,
+        "memory_misses": scattered * gather / lanes,
     }
     found |= {name: Cost(seconds, "memory", "core") for name, seconds in waiting.items()}
 

@@ -1,53 +1,50 @@
 """What `roofline` has learned, and the estimates that follow from it for any device."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from zoo.analysis.work.features import FEATURES
 from zoo.costmodel import spread
 from zoo.costmodel.cost import Counts, Limit, Numbers
-from zoo.costmodel.spread import USUAL, Spread
+from zoo.costmodel.spread import USUAL, USUAL_RATIO, Spread
 from zoo.costmodel.timing import LIMITS, Terms, kernel_costs
-from zoo.devices.profile import Profile, from_document, to_document
-from zoo.system.formats import check_version
+from zoo.devices.profile import Profile
 
-FORMAT_VERSION = 1
-STATE = "state"
-"""The name of the tensor that holds `Fitted.to_bytes`."""
-_LEAST_KERNEL_WIDTH = 0.4
+_LEAST_SPREAD = Spread(host=0, streaming=0.08, regular=0.3, erratic=0.6, assumed=0)
 """Rows whose time is mostly the host's cannot show that a kernel's is known better."""
 _LEAST_STRANGE_WIDTH = 0.4
-"""Of a gain on a device without rows. It is a guess, since only one CPU has any."""
+"""The least width of a gain on a device without rows. It is a guess, since only one CPU has any."""
 
 
 def counts_of(features: Sequence[Mapping[str, float]]) -> Counts:
-    """Some launches' features, or some lines', as columns."""
+    """Return the features of some launches, or of some lines, as columns."""
     return {name: np.array([each.get(name, 0.0) for each in features]) for name in FEATURES}
 
 
 def kind_of(device: Profile) -> str:
-    """Devices of one kind are known equally well, so estimates for them err alike."""
-    is_calibrated = device.device_class == "cpu" and "loop_gops" in device.measured
-    return "fpga" if device.device_class == "fpga" else "calibrated" if is_calibrated else "peaks"
+    """Return the kind of `device`. Those of one kind are known equally well, and so err alike."""
+    if device.device_class == "cpu":
+        return "calibrated" if "loop_gops" in device.measured else "peaks"
+    return device.device_class
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Of some launches on one device."""
+    """The estimated times of some launches on one device."""
 
     seconds: Numbers
-    """Of the copy and all its launches."""
+    """The time of the copy and all its launches."""
     widths: Numbers
     """An 80% interval reaches from `seconds` divided by exp(width) to `seconds` times that."""
     shares: Mapping[Limit, Numbers]
     """What the time consists of."""
     least: Numbers
     """The seconds that the device's peak rates allow."""
+    ratio_widths: Numbers
+    """Like `widths`, for the ratio of this time to that of another version of the kernel."""
 
     @property
     def intervals(self) -> Numbers:
@@ -69,11 +66,11 @@ class Gains:
 
 
 @dataclass(frozen=True)
-class Trained:
-    """One that has rows."""
+class TimedDevice:
+    """The fitted factors of a device that has training timings."""
 
     profile: Profile
-    """As the data set gives it."""
+    """The profile as the data set gives it."""
     figures: Mapping[str, float]
     """What was fitted in place of the profile's defaults."""
     efficiencies: Mapping[str, float]
@@ -83,9 +80,9 @@ class Trained:
 
 @dataclass(frozen=True)
 class Fitted:
-    """With no arguments, it estimates from profiles alone."""
+    """A fitted cost model. With no arguments, it estimates from profiles alone."""
 
-    devices: tuple[Trained, ...] = ()
+    devices: tuple[TimedDevice, ...] = ()
     """Those of the training platform come first, in the order of its choices."""
     classes: Mapping[str, Mapping[str, float]] | None = None
     """Efficiencies for a device without rows."""
@@ -95,10 +92,12 @@ class Fitted:
     scales: Sequence[float] = ()
     """For each of `devices`, the training cost of a second."""
     gain_spread: Spread = USUAL
-    """Of the ratio between two factors' times, on a device with rows."""
+    """The spread of the ratio between two factors' times, on a device with rows."""
+    ratio_spread: Spread = USUAL_RATIO
+    """The spread of the ratio between the times of two configurations of one kernel."""
 
     def backed_by(self, other: "Fitted") -> Self:
-        """With what `other` knows of the devices and classes that this one had no rows of."""
+        """Return this model with what `other` knows of the devices and classes that it lacks."""
         return replace(
             self,
             devices=(*self.devices, *other.devices),
@@ -106,16 +105,16 @@ class Fitted:
             spreads={**(self.spreads or {}), **(other.spreads or {})},
         )
 
-    def with_rows(self, profile: Profile) -> Trained | None:
-        """What was learned of this very device, if anything."""
+    def with_rows(self, profile: Profile) -> TimedDevice | None:
+        """Return what was learned of this very device, if anything."""
         same = [each for each in self.devices if each.profile.is_same_device(profile)]
         # Only their names tell apart devices of which nothing was measured.
         return min(same, key=lambda each: each.profile.name != profile.name, default=None)
 
-    def _known(self, profile: Profile) -> Trained:
+    def _known(self, profile: Profile) -> TimedDevice:
         efficiencies = (self.classes or {}).get(profile.device_class, {})
         usual = (self.spreads or {}).get(kind_of(profile), USUAL)
-        return self.with_rows(profile) or Trained(profile, {}, efficiencies, usual)
+        return self.with_rows(profile) or TimedDevice(profile, {}, efficiencies, usual)
 
     def _parts(self, work: Counts, profile: Profile) -> tuple[Profile, Terms, Numbers]:
         known = self._known(profile)
@@ -129,11 +128,13 @@ class Fitted:
         _, terms, parts = self._parts(work, profile)
         own = self._known(profile).spread
         seconds, limits = parts.sum(axis=0), np.array([c.limit for c in terms.costs.values()])
+        shares = terms.shares(parts)
         return Estimate(
             seconds,
-            own._replace(kernel=max(own.kernel, _LEAST_KERNEL_WIDTH)).widths(terms.shares(parts)),
+            Spread(*np.maximum(own, _LEAST_SPREAD)).widths(shares),
             {limit: parts[limits == limit].sum(axis=0) / seconds for limit in LIMITS},
             terms.least,
+            self.ratio_spread.widths(shares),
         )
 
     def line_shares(
@@ -169,42 +170,3 @@ class Fitted:
         """[launches, devices], as both arguments are: the chance that each is the cheapest."""
         odds = np.exp(spread.logits(np.log(costs), widths, self.sharpness))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
-
-    def to_bytes(self) -> bytes:
-        document: dict[str, Any] = asdict(self) | {"format_version": FORMAT_VERSION}
-        for stored, device in zip(document["devices"], self.devices, strict=True):
-            stored["profile"] = to_document(device.profile)
-        return json.dumps(document).encode()
-
-    @classmethod
-    def from_weights(cls, weights: Mapping[str, NDArray[Any]]) -> Self:
-        """Of a checkpoint's model. Any exception but a `UserError` means that they are damaged."""
-        stored = json.loads(weights[STATE].tobytes())
-        check_version("This roofline model", stored["format_version"], FORMAT_VERSION)
-        devices = tuple(
-            Trained(
-                from_document(each["profile"], "A device of this roofline model"),
-                _numbers(each["figures"], 1e-9, 1e15),
-                _numbers(each["efficiencies"], -30, 30),
-                _spread(each["spread"]),
-            )
-            for each in stored["devices"]
-        )
-        return cls(
-            devices,
-            {name: _numbers(own, -30, 30) for name, own in (stored["classes"] or {}).items()},
-            {kind: _spread(own) for kind, own in (stored["spreads"] or {}).items()},
-            _numbers({"": stored["sharpness"]}, 1e-3, 1e3)[""],
-            tuple(_numbers(dict(enumerate(stored["scales"])), 1e-15, 1e18).values()),
-            _spread(stored["gain_spread"]),
-        )
-
-
-def _numbers(stored: Mapping[Any, Any], low: float, high: float) -> dict[Any, float]:
-    if not all(low <= value <= high for value in stored.values()):
-        raise ValueError(f"a number of its model is not between {low:g} and {high:g}")
-    return {name: float(value) for name, value in stored.items()}
-
-
-def _spread(stored: Sequence[Any]) -> Spread:
-    return Spread(**_numbers(dict(zip(Spread._fields, stored, strict=True)), 1e-9, 30))

@@ -7,7 +7,6 @@ the term's `Prior` says. So a term that no row exercises keeps the value that it
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,8 @@ _NOISE = 0.2
 """The error in log time beyond which a row counts for less, as under Student's t."""
 _ROWS_THAT_COUNT = 4
 """An application's rows err alike, so together they weigh at most as much as this many."""
+_CONFIGURATIONS_THAT_COUNT = 24
+"""The same for the configurations of a tuning space, which differ more."""
 _STEP, _NEAR = 1e-3, 0.15
 _MOST_ROUNDS = 60
 
@@ -47,6 +48,8 @@ class Timings:
     """Each launch's application."""
     rows: NDArray[np.intp]
     """Each launch's row. The launches of one row are coarsenings of its first."""
+    spaces: NDArray[np.int64]
+    """Each launch's tuning space, or -1."""
 
     @property
     def device_class(self) -> str:
@@ -54,7 +57,8 @@ class Timings:
 
     def take(self, at: NDArray[Any]) -> "Timings":
         work = {name: counts[at] for name, counts in self.work.items()}
-        return Timings(self.device, work, self.log_seconds[at], self.groups[at], self.rows[at])
+        columns = self.log_seconds, self.groups, self.rows, self.spaces
+        return Timings(self.device, work, *(column[at] for column in columns))
 
     @cached_property
     def firsts(self) -> NDArray[np.intp]:
@@ -69,7 +73,10 @@ class Timings:
     @property
     def weights(self) -> Numbers:
         _, group, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
-        return np.asarray(np.minimum(_ROWS_THAT_COUNT * self._per_row / sizes, 1)[group])
+        most = np.where(
+            self.spaces < 0, _ROWS_THAT_COUNT * self._per_row, _CONFIGURATIONS_THAT_COUNT
+        )
+        return np.asarray(np.minimum(most / sizes[group], 1))
 
 
 @dataclass(frozen=True)
@@ -87,12 +94,12 @@ class Solution:
 
 
 def unknown(device: Profile) -> list[str]:
-    """The figures that are fitted."""
+    """Return the names of the figures that are fitted."""
     return [name for name in _FIGURES if name in device.defaults]
 
 
 def shifted(device: Profile, shifts: Numbers) -> Profile:
-    """With its unknown figures moved. Whole numbers stay fractional."""
+    """Return the device with its unknown figures moved. Whole numbers stay fractional."""
     factors = zip(unknown(device), np.exp(shifts).tolist(), strict=True)
     figures: dict[str, Any] = {name: getattr(device, name) * factor for name, factor in factors}
     figures["units"] = max(figures.get("units", device.units), 1)
@@ -108,7 +115,8 @@ class _Device:
         self._terms: dict[bytes, Terms] = {}
         self.figures = np.array([_FIGURES[name] for name in unknown(timings.device)])
         costs = self.terms(np.zeros(len(self.figures))).costs.values()
-        self.of_class, self.of_device = np.array([cost.prior for cost in costs]).T
+        self.of_class, of_device = np.array([cost.prior for cost in costs]).T
+        self.precision = np.r_[of_device, self.figures] ** -2.0
 
     def terms(self, shifts: Numbers) -> Terms:
         if (key := shifts.tobytes()) not in self._terms:
@@ -144,52 +152,67 @@ class _Device:
         return weighted @ errors, weighted @ slopes.T
 
 
-def _fit_class(devices: Sequence[_Device], start: Numbers | None) -> Numbers:
-    """The class's efficiencies, and then each device's own and its shifts, in one vector."""
-    priors = [devices[0].of_class, *(np.r_[each.of_device, each.figures] for each in devices)]
-    precision, ends = np.concatenate(priors) ** -2.0, np.cumsum([len(each) for each in priors])
-    terms, unit = ends[0], np.eye(ends[-1])
-    # Each of these takes the vector to one device's efficiencies and shifts.
-    views = [unit[first:end].copy() for first, end in pairwise(ends)]
-    for view in views:
-        view[:terms] += unit[:terms]
+def _step(devices: Sequence[_Device], usual: Numbers, own: Sequence[Numbers]) -> list[Numbers]:
+    """Return a Gauss-Newton step for the class's efficiencies, and then for each device's values.
 
-    def loss(x: Numbers) -> float:
-        own = (d.loss(*np.split(v @ x, [terms])) for d, v in zip(devices, views, strict=True))
-        return float(sum(own) + precision @ np.square(x) / 2)
+    Devices are tied only through the class, so each one's values are eliminated in turn.
+    """
+    terms, precision = len(usual), devices[0].of_class ** -2.0
+    gradient, curvature, eliminated = precision * usual, np.diag(precision), []
+    for device, values in zip(devices, own, strict=True):
+        slope, bend = device.linearised(usual + values[:terms], values[terms:])
+        sides = np.c_[slope + device.precision * values, bend[:, :terms]]
+        eliminated.append(np.linalg.solve(bend + np.diag(device.precision), sides))
+        gradient = gradient + slope[:terms] - bend[:terms] @ eliminated[-1][:, 0]
+        curvature = curvature + bend[:terms, :terms] - bend[:terms] @ eliminated[-1][:, 1:]
+    shared = np.linalg.solve(curvature, gradient)
+    return [shared, *(solved[:, 0] - solved[:, 1:] @ shared for solved in eliminated)]
 
-    x = np.zeros(ends[-1]) if start is None else start
-    least = loss(x)
+
+def _fit_class(devices: Sequence[_Device], start: list[Numbers] | None) -> list[Numbers]:
+    """Return the class's efficiencies, and then each device's own efficiencies and shifts."""
+    precisions = [devices[0].of_class ** -2.0, *(device.precision for device in devices)]
+    terms = len(precisions[0])
+
+    def loss(values: Sequence[Numbers]) -> float:
+        usual, *own = values
+        misfit = (d.loss(usual + v[:terms], v[terms:]) for d, v in zip(devices, own, strict=True))
+        prior = (p @ np.square(v) / 2 for p, v in zip(precisions, values, strict=True))
+        return float(sum(misfit) + sum(prior))
+
+    values = start or [np.zeros(len(precision)) for precision in precisions]
+    least = loss(values)
     for _ in range(_MOST_ROUNDS):
-        gradient, curvature = precision * x, np.diag(precision)
-        for device, view in zip(devices, views, strict=True):
-            slope, bend = device.linearised(*np.split(view @ x, [terms]))
-            gradient, curvature = gradient + view.T @ slope, curvature + view.T @ bend @ view
-        step = np.linalg.solve(curvature, gradient)
-        step /= max(np.abs(step).max(), 1)
-        trials = ((loss(x - size * step), size) for size in (1.5, 0.7, 0.2, 0.05))
-        reached, size = next((each for each in trials if each[0] < least), (least, 0))
-        x, gain, least = x - size * step, least - reached, reached
-        if gain < 0.05 + 1e-3 * least:
+        step = _step(devices, values[0], values[1:])
+        longest = max(np.abs(np.concatenate(step)).max(), 1)
+        for size in (1.5, 0.7, 0.2, 0.05):
+            trial = [v - size / longest * s for v, s in zip(values, step, strict=True)]
+            if (reached := loss(trial)) < least:
+                break
+        else:
             break
-    return x
+        values, gain, least = trial, least - reached, reached
+        if gain < 0.05 + 5e-4 * least:
+            break
+    return values
 
 
 def fit(timings: Sequence[Timings], start: Solution | None = None) -> Solution:
-    """The most probable efficiencies. A device may have no rows."""
+    """Return the most probable efficiencies. A device may have no rows."""
     classes: dict[str, Numbers] = {}
     own: dict[int, Numbers] = {}
     shifts: dict[int, Numbers] = {}
     for name in dict.fromkeys(each.device_class for each in timings):
-        members = [at for at, each in enumerate(timings) if each.device_class == name]
+        members = [at for at, timed in enumerate(timings) if timed.device_class == name]
         devices = [_Device(timings[at]) for at in members]
         first = None
         if start:
-            each_own = (np.r_[start.own[at], start.shifts[at]] for at in members)
-            first = np.concatenate([start.classes[name], *each_own])
-        terms = [len(devices[0].of_class)]
-        classes[name], rest = np.split(_fit_class(devices, first), terms)
-        for at, device in zip(members, devices, strict=True):
-            own[at], shifts[at], rest = np.split(rest, np.cumsum([*terms, len(device.figures)]))
+            first = [
+                start.classes[name],
+                *(np.r_[start.own[at], start.shifts[at]] for at in members),
+            ]
+        classes[name], *values = _fit_class(devices, first)
+        for position, device_values in zip(members, values, strict=True):
+            own[position], shifts[position] = np.split(device_values, [len(classes[name])])
     order = range(len(timings))
     return Solution(classes, [own[at] for at in order], [shifts[at] for at in order])

@@ -1,86 +1,315 @@
-"""A GPU runs warps on many multiprocessors, and hides each warp's waits behind the others."""
+"""A GPU runs warps on many multiprocessors, and hides each warp's waits behind the others.
 
-import re
+Each term is a count over the rate of one unit. docs/roofline.md explains them one by one.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from zoo.analysis.work.values import WARP
-from zoo.costmodel.cost import PEAK, Cost, Counts, Prior, refetched
+from zoo.analysis.work.features import (
+    DEVICE_CAPACITIES,
+    GROUP_CAPACITIES,
+    OTHER_WARPS,
+    REGISTER_LIMITS,
+    SECTORS,
+    WARP,
+)
+from zoo.analysis.work.requests import LINE, SECTOR, WORD
+from zoo.analysis.work.traffic import missed
+from zoo.costmodel.cost import PEAK, STALLING, Cost, Counts, Numbers, Prior, interpolated
+from zoo.costmodel.occupancy import compiles_with_llvm, multiprocessors, occupancy
 from zoo.devices.profile import Profile
 
-_SECTOR = 32
-_MEMORY_SECONDS = 250e-9
-"""Until a load from the second cache or from memory arrives."""
-_RESIDENT_WARPS, _RESIDENT_GROUPS, _LOCAL_BYTES = 64, 32, 96 * 2**10
-"""Of one multiprocessor."""
-_LOADS_UNCACHED = re.compile(
-    r"GTX? ?([679]|10)\d\d|GeForce ([679]\d\dM|MX)|Tesla [KMP]|Quadro [KMP]|TITAN(?! V| RTX)", re.I
-)
-"""From Kepler to Pascal, NVIDIA's first cache does not keep global loads."""
+_KNOWN = Prior(0.25, 0.25)
+"""For a count over a rate that the architecture's manual gives."""
+_ROUGH = Prior(0.5, 0.3)
+"""For a term whose count or rate is only a rule of thumb."""
+_PORT_BYTES = 64
+"""What one multiprocessor can take from the second cache in a cycle, while the others are idle."""
+_BARRIER_CYCLES, _START_CYCLES = 30, 400
+"""How long a warp takes to pass a barrier, and a finished work-group to be replaced."""
+_CODE_SLOTS = 4096
+"""About how many instructions a multiprocessor's instruction cache holds."""
+_TINY = 1e-30
+
+
+class Traffic(NamedTuple):
+    """The bytes of some launches that reach each level of a GPU's memory."""
+
+    second_loads: Numbers
+    second_stores: Numbers
+    third: Numbers
+    """What the second cache misses."""
+    touched: Numbers
+    """What crosses the memory bus at least once."""
+    refetched: Numbers
+    """What crosses it again."""
+
+
+class _Gpu:
+    """The figures that the terms of some launches on one GPU share."""
+
+    def __init__(self, whole: Counts, device: Profile) -> None:
+        self.whole, self.device, self.chip = whole, device, device.architecture
+        self.count, self.cycle = multiprocessors(device), 1e-6 / device.clock_mhz
+        self.resident = occupancy(whole, device)
+        self.parts = 4 if self.chip.warp > WARP else self.chip.schedulers
+        """A warp stays with one of these parts of a multiprocessor. A part without warps idles."""
+        self.share = np.ceil(whole["groups"] / self.count) / np.maximum(whole["groups"], 1)
+        """The part of all work that falls to the busiest multiprocessor."""
+        self.busiest = self.share * self.cycle
+        """The seconds that one cycle of some multiprocessor's work adds."""
+        self.sector = min(SECTORS, key=lambda size: abs(size - self.chip.sector_bytes))
+        slots = whole["lane_operations"] + whole["lane_indexing"]
+        width = min((WARP, *OTHER_WARPS), key=lambda width: abs(width - self.chip.warp))
+        self.idling = (slots if width == WARP else whole[f"slots_{width}"]) / (slots + _TINY)
+        """The lanes that run at this GPU's width, for each that would run in warps of 32."""
+        local = self.resident.groups * whole["group_memory"] * self.chip.first_cache_shares_local
+        self.first_cache = np.maximum(self.chip.first_cache_bytes - local, 2**14)
+
+    def lanes(self, gigaops: float) -> float:
+        """Return one multiprocessor's multiply-adds a cycle, at a rate that counts each as two."""
+        return gigaops * 1e9 / 2 * self.cycle / self.count
+
+    def spills(self, work: Counts) -> Numbers:
+        """Return the requests that store and reload spilled registers."""
+        prefix = "sunk_spills" if compiles_with_llvm(self.device) else "spills"
+        wanted, allowed = self.resident.wanted, self.resident.allowed
+        # Spills grow in step with the excess, so the next lower limit in the table gives the slope.
+        limits = np.array(REGISTER_LIMITS)
+        below = np.maximum(np.searchsorted(limits, allowed + 1, side="right") - 1, 0)
+        tabled = np.choose(below, [work[f"{prefix}_{limit}"] for limit in REGISTER_LIMITS])
+        excess = np.maximum(wanted - allowed, 0) / np.maximum(wanted - limits[below], 1)
+        return np.asarray(tabled * excess)
+
+    def traffic(self, work: Counts) -> Traffic:
+        whole, device, sector = self.whole, self.device, self.sector
+        capacity = self.first_cache / np.maximum(self.resident.groups, 1)
+        misses = interpolated(work, f"missed_{sector}", GROUP_CAPACITIES, capacity)
+        asked = work["warp_sectors"] * SECTOR
+        # A first cache that keeps no other loads still keeps those of read-only buffers.
+        read_only = whole["read_only_sectors"] / (whole["warp_sectors"] + _TINY)
+        cached = np.maximum(read_only, self.chip.first_cache_keeps_loads) * (
+            1 - whole["bypasses_cache"]
+        )
+        loads = misses + np.maximum(asked - misses, 0) * (1 - cached)
+        stores = work["warp_written_sectors"] * SECTOR
+        read, written = work[f"touched_read_{sector}"], work[f"touched_written_{sector}"]
+        all_written = whole[f"touched_written_{sector}"]
+        footprint = whole[f"touched_read_{sector}"] + all_written
+        # An emptied cache still holds the last writes when the kernel ends. Data that fits in the
+        # cache is there already in a repeated launch.
+        kept = whole["cold"] * np.minimum(device.cache_bytes / 2 / (all_written + _TINY), 1)
+        is_warm = whole["kernel_only"] > whole["cold"]
+        crossing = np.where(footprint < device.cache_bytes / 2, ~is_warm / whole["launches"], 1)
+        third, again = (
+            interpolated(work, f"refetched_{sector}", DEVICE_CAPACITIES, size)
+            for size in (device.second_cache_bytes, device.cache_bytes)
+        )
+        touched = (read + written * (1 - kept)) * crossing
+        return Traffic(loads, stores, read + written + third, touched, again)
+
+    def arithmetic(self, work: Counts) -> Numbers:
+        """Return the cycles of the busiest among the schedulers, float lanes and integer lanes."""
+        chip, device = self.chip, self.device
+        float_lanes = self.lanes(device.scalar_gflops)
+        scale = float_lanes / chip.float_lanes
+
+        def candidates(counts: Counts) -> list[Numbers]:
+            uniform = counts["lane_uniform"] * chip.scalar_unit
+            slots = counts["lane_operations"] + counts["lane_indexing"] - uniform
+            integers = np.maximum(counts["lane_integers"] - uniform, 0)
+            multiplies = counts["lane_multiplies"] / self.lanes(device.integer_gops)
+            floats = (
+                counts["lane_floats"] + integers * (not chip.separate_integer_pipe)
+            ) / float_lanes
+            floats = floats + counts["lane_halves"] / self.lanes(device.half_gflops) + multiplies
+            # With a scalar unit, accesses to memory are issued beside arithmetic too.
+            issue = slots / (chip.schedulers * chip.warp * scale) * (not chip.scalar_unit)
+            return [issue, floats, integers / (chip.integer_lanes * scale)]
+
+        busiest = np.argmax(candidates(self.whole), axis=0)
+        return np.asarray(np.choose(busiest, candidates(work)))
+
+    def computing(self, work: Counts) -> dict[str, Cost]:
+        chip = self.chip
+        seconds = self.busiest * self.idling * np.maximum(self.parts / self.resident.warps, 1)
+        special = work["lane_special"] / chip.special_lanes
+        special = special + work["lane_conversions"] / chip.conversion_lanes
+        doubles = work["lane_doubles"] / self.lanes(self.device.double_gflops)
+        # Code that outgrows the instruction cache is fetched again by each warp.
+        fetching = (
+            work["lane_operations"] / chip.warp / 2 * missed(self.whole["code_slots"], _CODE_SLOTS)
+        )
+        overhead = work["lane_indexing"] / self.lanes(self.device.scalar_gflops) / 4
+        return {
+            "operations": Cost(self.arithmetic(work) * seconds * 1.1, "compute", "lanes", PEAK),
+            "index": Cost(overhead * seconds, "compute", "lanes", _ROUGH),
+            "fetching": Cost(fetching * seconds, "compute", "lanes", _ROUGH),
+            "special": Cost(special * seconds, "compute", "special", _KNOWN),
+            "doubles": Cost(doubles * seconds * 1.1, "compute", "doubles", PEAK),
+        }
+
+    def first_level(self, work: Counts) -> dict[str, Cost]:
+        """Return the terms of the path from the lanes to local memory and to the first cache."""
+        chip = self.chip
+        bank_cycles = LINE / chip.local_bytes_per_cycle
+        cache_cycles = LINE / chip.first_cache_bytes_per_cycle
+        if chip.scalar_unit:  # AMD's local memory returns a broadcast word to each lane by itself.
+            passes = work["local_words"] + work["local_conflicts"]
+        else:
+            passes = work["lane_local"] / WARP
+        exchanges = work["lane_exchanges"] / WARP
+        local = (passes + exchanges) * bank_cycles
+        if chip.first_cache_shares_local and chip.first_cache_keeps_loads:
+            port = "ports"  # One unit serves both, and takes a request no faster than the cache.
+            local = np.maximum(local, (work["local_requests"] + exchanges) * cache_cycles)
+        else:
+            port = "banks"
+        requests, words = work["warp_requests"], work["warp_words"]
+        cycles = {
+            "local": (local, port, _KNOWN),
+            "local_atomics": (work["local_atomic_passes"] * bank_cycles * 2, port, _ROUGH),
+            "barriers": (work["lane_barriers"] / WARP * 2, port, _ROUGH),
+            "requests": (requests * cache_cycles, "ports", _KNOWN),
+            "words": ((words - requests) * cache_cycles / 2, "ports", _ROUGH),
+            "lines": (np.maximum(work["warp_passes"] - words, 0), "ports", _KNOWN),
+            "constants": (work["constant_requests"] * 2, "constants", _ROUGH),
+        }
+        return {
+            name: Cost(amount * self.busiest, "memory", pipe, prior, is_erratic="atomics" in name)
+            for name, (amount, pipe, prior) in cycles.items()
+        }
+
+    def second_byte(self) -> Numbers:
+        """Return the seconds that one byte to or from the second cache adds."""
+        rate = self.count * self.chip.second_cache_bytes_per_cycle / self.cycle
+        rate = max(
+            self.device.measured.get("cache_gbps", 0) * 1e9 or rate, self.device.memory_gbps * 1e9
+        )
+        return np.maximum(1 / rate, self.busiest / _PORT_BYTES)
+
+    def deeper_levels(self, work: Counts) -> dict[str, Cost]:
+        """Return the terms of the shared caches and of memory."""
+        device, traffic = self.device, self.traffic(work)
+        near, far = self.second_byte(), 1e-9 / device.memory_gbps
+        has_third = device.second_cache_bytes < device.cache_bytes
+        third = has_third * self.cycle / (self.count * self.chip.third_cache_bytes_per_cycle)
+        atomics = work["atomic_sectors"] * SECTOR * 2 * near
+        combined = work["contended_sectors"] * 3 * self.cycle
+        if "atomic_gops" in device.measured:
+            atomics = work["atomics"] / device.measured["atomic_gops"] / 1e9
+        return {
+            "loads": Cost(traffic.second_loads * near, "memory", "cache", _KNOWN),
+            "stores": Cost(traffic.second_stores * near, "memory", "cache", _KNOWN),
+            "atomics": Cost(atomics, "memory", "cache", _ROUGH, is_erratic=True),
+            "contention": Cost(combined, "latency", "contention", _ROUGH, is_erratic=True),
+            "third_cache": Cost(traffic.third * third, "memory", "third", _ROUGH),
+            "distinct": Cost(traffic.touched * far * 1.03, "memory", "memory", PEAK),
+            "refetches": Cost(traffic.refetched * far, "memory", "memory", _ROUGH),
+        }
+
+    def private_memory(self, work: Counts) -> dict[str, Cost]:
+        """Return the terms of spilled registers and of private arrays, which lie in memory."""
+        spills, resident = self.spills(work), self.resident
+        excess = np.maximum(resident.wanted - resident.allowed, 0) * WORD
+        held = (self.whole["private_bytes"] + excess) * resident.warps * self.chip.warp
+        # Lanes that index an array differently each touch a line of their own.
+        moved = spills * LINE + work["private_lines"] * LINE / 2
+        beyond_first = moved * missed(held, self.first_cache)
+        beyond_last = beyond_first * missed(held * self.count, self.device.cache_bytes)
+        passes = (spills + work["private_lines"]) * LINE / self.chip.first_cache_bytes_per_cycle
+        seconds = {
+            "private": (passes * self.busiest, "ports"),
+            "private_misses": (beyond_first * self.second_byte(), "cache"),
+            "private_traffic": (beyond_last * 1e-9 / self.device.memory_gbps, "memory"),
+        }
+        return {
+            name: Cost(amount, "memory", pipe, _ROUGH, is_erratic=True)
+            for name, (amount, pipe) in seconds.items()
+        }
+
+    def load_cycles(self) -> Numbers:
+        """Return how long a warp waits for the slowest of the loads that it has under way."""
+        whole, chip, traffic = self.whole, self.chip, self.traffic(self.whole)
+        # One miss among a request's sectors is enough.
+        least = (
+            whole["warp_waits"] * np.minimum(whole["group_size"] * WORD, LINE).clip(SECTOR) + _TINY
+        )
+        beyond_first = np.minimum(traffic.second_loads / least, 1)
+        beyond_last = np.minimum((traffic.touched + traffic.refetched) / least, beyond_first)
+        cycles = chip.first_cache_cycles * (1 - beyond_first)
+        cycles = cycles + chip.second_cache_cycles * (beyond_first - beyond_last)
+        replays = 2 * whole["excess_lines"] / (whole["warp_waits"] + _TINY)
+        return np.asarray(cycles + chip.memory_cycles * beyond_last + replays)
+
+    def waiting(self, work: Counts) -> dict[str, Cost]:
+        """Return the terms of latency. By Little's law, resident warps share out their waits."""
+        whole, chip, resident = self.whole, self.chip, self.resident
+        load = self.load_cycles()
+        waves = np.ceil(self.share * whole["groups"] / resident.groups - 1e-9)
+        warps = whole["groups"] * np.ceil(whole["group_size"] / WARP)
+
+        def chains(counts: Counts) -> list[Mapping[str, Numbers]]:
+            """Return the cycles of average warps one after another, and of the busiest one."""
+            average = (
+                counts["lane_depth"] / WARP,
+                counts["warp_waits"],
+                counts["lane_barriers"] / WARP,
+            )
+            busiest = counts["chain_depth"], counts["chain_waits"], counts["chain_barriers"]
+            return [
+                {
+                    "dependence": depth * chip.arithmetic_cycles * repeats,
+                    "load_waits": loads * load * repeats,
+                    "barrier_waits": barriers * _BARRIER_CYCLES * repeats,
+                }
+                for (depth, loads, barriers), repeats in ((average, waves / warps), (busiest, 1))
+            ]
+
+        longer = np.argmax([sum(cycles.values()) for cycles in chains(whole)], axis=0)
+        average, busiest = chains(work)
+        cycles = {name: np.where(longer, busiest[name], average[name]) for name in average}
+        cycles["starts"] = waves * _START_CYCLES * work["groups"] / np.maximum(whole["groups"], 1)
+        costs = {
+            name: Cost(amount * self.cycle, "latency", "chain", _ROUGH)
+            for name, amount in cycles.items()
+        }
+        code = whole["code_slots"] * whole["cold"] * work["groups"] / np.maximum(whole["groups"], 1)
+        costs["first_fetch"] = Cost(code * 4 * self.cycle, "latency", STALLING, _ROUGH)
+        costs["groups"] = Cost(work["groups"] * self.cycle, "latency", "dispatch", _ROUGH)
+        return costs
+
+    def terms(self, work: Counts) -> dict[str, Cost]:
+        parts = self.computing, self.first_level, self.deeper_levels, self.private_memory
+        return {name: cost for part in (*parts, self.waiting) for name, cost in part(work).items()}
+
+    def unhidden(self, terms: Mapping[str, Cost]) -> Numbers:
+        """Return the share of the waiting in `terms` during which the busiest unit idles too.
+
+        With one warp, waiting and working add up. With n, about 1 / n of the shorter one is left.
+        At a barrier, a work-group's warps all wait together and count as one.
+        """
+        pipes: dict[str, Numbers] = {}
+        for cost in terms.values():
+            pipes[cost.pipe] = pipes.get(cost.pipe, 0) + cost.seconds
+        waiting = pipes.pop("chain") + _TINY
+        warps = np.maximum(self.resident.warps / self.parts, 1)
+        turns = np.where(self.whole["barriers"] > 0, np.clip(self.resident.groups, 1, warps), warps)
+        return np.asarray(np.minimum(np.max(list(pipes.values()), axis=0) / waiting, 1) / turns)
+
+
+def traffic(whole: Counts, device: Profile) -> Traffic:
+    """Return the bytes of one launch that reach each level of the GPU's memory."""
+    return _Gpu(whole, device).traffic(whole)
 
 
 def costs(work: Counts, whole: Counts, device: Profile) -> dict[str, Cost]:
-    """For one launch. `work` is all of `whole`, or one line's part."""
-    measured, cycle = device.measured, 1e-6 / device.clock_mhz
-    rate = (device.gflops * device.scalar_gflops) ** 0.5 * 1e9 / 2
-    # Makers count compute units differently, but a multiprocessor has 64 to 192 lanes.
-    engines = max(float(np.clip(device.units, rate * cycle / 192, rate * cycle / 64)), 1)
-    crowding = np.maximum(engines / whole["groups"], 1)
-    lane, port = crowding / rate, crowding * cycle / engines
-
-    def each(figure: str, operations: float) -> np.ndarray:
-        """The seconds that one operation adds, by calibration or else by its usual length."""
-        return crowding / measured[figure] / 1e9 if figure in measured else operations * lane
-
-    special = (
-        work["divisions"] * each("divide_gops", 8)
-        + work["roots"] * each("sqrt_gops", 6)
-        + (work["transcendentals"] + 3 * work["powers"]) * each("maths_gops", 20)
-        + (work["fast_functions"] * 3 + work["integer_divisions"] * 20) * lane
-    )
-    doubles = work["double_flops"] * crowding / device.double_gflops / 1e9
-    found = {
-        "operations": Cost(work["lane_operations"] * lane * 1.15, "compute", "lanes", PEAK),
-        "index": Cost(work["lane_indexing"] * lane / 3, "compute", "lanes", Prior(0.3, 0.5)),
-        "special": Cost(special, "compute", "lanes", Prior(0.3, 0.5)),
-        "barriers": Cost(work["barriers"] * each("barrier_gops", 6), "compute", "lanes"),
-        "doubles": Cost(doubles * 1.3, "compute", "doubles", PEAK),
-        "groups": Cost(work["groups"] * cycle / engines * 40, "latency", "dispatch"),
-        "lines": Cost(work["warp_lines"] * port, "memory", "ports", Prior(0.25, 0.6)),
-        "local": Cost(work["lane_local"] * port / WARP, "memory", "ports", Prior(0.25, 0.5)),
-        "local_atomics": Cost(work["local_atomics"] * port, "memory", "ports"),
-    }
-
-    far = 1e-9 / device.memory_gbps
-    near = max(far / 2, 1e-9 / measured.get("cache_gbps", np.inf)) * np.sqrt(crowding)
-    uncached = 1.0 if _LOADS_UNCACHED.search(device.description) else 0.05
-    uncached = uncached if device.description else 0.5
-    atomic = 1e-9 / measured.get("atomic_gops", device.memory_gbps / 16)
-    contended = 1e-9 / measured.get("contended_atomic_gops", 0.5)
-    distinct = work["distinct_read"] + work["distinct_written"]
-    again = refetched(work, "lockstep", device.cache_bytes)
-    found |= {
-        "loads": Cost(work["warp_sectors"] * _SECTOR * uncached * near, "memory", "cache"),
-        "misses": Cost(work["lockstep_32k"] * near / 2, "memory", "cache"),
-        "stores": Cost(work["warp_written_sectors"] * _SECTOR * near, "memory", "cache"),
-        "atomics": Cost(work["atomics"] * atomic, "memory", "cache"),
-        "contention": Cost(work["contended_atomics"] * contended, "latency", "contention"),
-        "distinct": Cost(distinct * far * 1.05, "memory", "memory", PEAK),
-        "refetches": Cost(again * far / 2, "memory", "memory"),
-    }
-
-    # One work-item waits for its own chain. By Little's law, all wait as long as few are resident.
-    size = np.ceil(whole["group_size"] / WARP)
-    room = np.minimum(_RESIDENT_WARPS / size, _LOCAL_BYTES / np.maximum(whole["group_memory"], 1))
-    resident = engines * size * np.clip(np.floor(room), 1, _RESIDENT_GROUPS)
-    waits = work["warp_waits"] * _MEMORY_SECONDS + work["lane_operations"] / WARP * 3 * cycle
-    chain = {
-        "chain_operations": work["chain_operations"] * cycle * 3,
-        "chain_cycles": work["chain_cycles"] * cycle,
-        "chain_loads": work["chain_loads"] * _MEMORY_SECONDS,
-        "chain_streamed_loads": work["chain_streamed_loads"] * _MEMORY_SECONDS / 4,
-        "chain_barriers": work["chain_barriers"] * cycle * 40,
-    }
-    found |= {name: Cost(seconds, "latency", "chain") for name, seconds in chain.items()}
-    found["occupancy"] = Cost(waits / resident, "latency", "occupancy")
-    return found
+    """Return the terms of one launch. `work` is all of `whole`, or one line's part."""
+    gpu = _Gpu(whole, device)
+    terms = gpu.terms(work)
+    waiting = sum(cost.seconds for cost in terms.values() if cost.pipe == "chain")
+    unhidden = waiting * gpu.unhidden(terms if work is whole else gpu.terms(whole))
+    return terms | {"unhidden": Cost(unhidden * 0.7, "latency", STALLING, _ROUGH)}

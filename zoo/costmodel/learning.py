@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from zoo.costmodel import fitting
 from zoo.costmodel.cost import Numbers
-from zoo.costmodel.fitted import Fitted, Trained, kind_of
+from zoo.costmodel.fitted import Fitted, TimedDevice, kind_of
 from zoo.costmodel.fitting import Solution, Timings
-from zoo.costmodel.spread import NO_ERRORS, Errors, Spread
+from zoo.costmodel.spread import NO_ERRORS, USUAL_RATIO, Errors, Spread
 from zoo.costmodel.timing import Terms
 from zoo.devices.profile import Profile
 
 _DEVICE_WEIGHT = 50
 """A device's rows err alike when it is left out, so they weigh at most as much as this many."""
-_STRANGER = 1.2
+_STRANGER = 1.15
 """A device without rows is taken to err at least this much more than those of its kind with."""
 
 
@@ -24,7 +24,7 @@ _STRANGER = 1.2
 class Learned:
     fitted: Fitted
     held_out: Sequence[Errors]
-    """For each device, of each of its launches in the fit that did not see its application."""
+    """For each device, the errors of its launches in the fit that did not see their application."""
 
 
 def _errors(timings: Timings, efficiencies: Numbers, device: Profile) -> Errors:
@@ -35,54 +35,88 @@ def _errors(timings: Timings, efficiencies: Numbers, device: Profile) -> Errors:
 
 
 def _held_out(timings: Sequence[Timings], whole: Solution, folds: int) -> list[Errors]:
-    found = [NO_ERRORS] * len(timings)
+    """Return each device's errors where whole applications are held out in turn."""
+    errors = [NO_ERRORS] * len(timings)
     places: list[list[NDArray[np.intp]]] = [[] for _ in timings]
     for fold in range(folds):
-        tested = [each.groups % folds == fold for each in timings]
-        kept = [each.take(~out) for each, out in zip(timings, tested, strict=True)]
+        tested = [timed.groups % folds == fold for timed in timings]
+        kept = [timed.take(~is_tested) for timed, is_tested in zip(timings, tested, strict=True)]
         solution = fitting.fit(kept, whole)
-        for at, (each, out) in enumerate(zip(timings, tested, strict=True)):
-            device = fitting.shifted(each.device, solution.shifts[at])
-            found[at] += _errors(each.take(out), solution.efficiencies(at, device), device)
-            places[at].append(np.flatnonzero(out))
-    return [e.take(np.concatenate(at).argsort()) for e, at in zip(found, places, strict=True)]
+        for position, (timed, is_tested) in enumerate(zip(timings, tested, strict=True)):
+            device = fitting.shifted(timed.device, solution.shifts[position])
+            efficiencies = solution.efficiencies(position, device)
+            errors[position] += _errors(timed.take(is_tested), efficiencies, device)
+            places[position].append(np.flatnonzero(is_tested))
+    return [e.take(np.concatenate(rows).argsort()) for e, rows in zip(errors, places, strict=True)]
 
 
-def _without_rows(timings: Sequence[Timings], whole: Solution, at: int) -> Errors:
-    """The errors for one device, from its profile and the other devices of its class."""
-    own = timings[at]
-    members = [i for i, each in enumerate(timings) if each.device_class == own.device_class]
-    kept = [timings[i].take(np.arange(0)) if i == at else timings[i] for i in members]
-    start = Solution(
-        whole.classes, *([each[i] for i in members] for each in (whole.own, whole.shifts))
-    )
-    return _errors(own, fitting.fit(kept, start).classes[own.device_class], own.device)
+def _stranger_spreads(
+    timings: Sequence[Timings], whole: Solution, held_out: Sequence[Errors], folds: int
+) -> dict[str, Spread]:
+    """Return, for each kind of device, the spread where whole devices are held out in turn."""
+    profiled = [
+        position
+        for position, timed in enumerate(timings)
+        if len(timed.rows) and not {"gflops", "memory_gbps"} & timed.device.defaults.keys()
+    ]
+    errors: dict[str, tuple[Errors, Errors]] = {}
+    for left_out in filter(None, (profiled[fold::folds] for fold in range(folds))):
+        kept = [t.take(np.arange(0)) if i in left_out else t for i, t in enumerate(timings)]
+        classes = fitting.fit(kept, whole).classes
+        for position in left_out:
+            timed = timings[position]
+            alone, seen = errors.get(kind_of(timed.device), (NO_ERRORS, NO_ERRORS))
+            own = _errors(timed, classes[timed.device_class], timed.device)
+            alone += own.weighing(_DEVICE_WEIGHT)
+            seen += held_out[position].weighing(_DEVICE_WEIGHT)
+            errors[kind_of(timed.device)] = alone, seen
+    return {
+        kind: Spread(*np.maximum(alone.spread(), np.array(seen.spread()) * _STRANGER).tolist())
+        for kind, (alone, seen) in errors.items()
+    }
+
+
+def _ratios(errors: Errors, partners: NDArray[np.intp]) -> Errors:
+    """Return the errors of the ratio between each launch and its partner, where that is another."""
+    shares = (errors.shares + errors.shares[:, partners]) / 2
+    ratios = Errors(errors.errors - errors.errors[partners], shares, errors.weights)
+    return ratios.take(np.flatnonzero(partners != np.arange(len(partners))))
+
+
+def _space_partners(spaces: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Return for each launch another of its tuning space at random, or itself if it has none."""
+    partners, generator = np.arange(len(spaces)), np.random.default_rng(0)
+    for space in np.unique(spaces[spaces >= 0]):
+        members = np.flatnonzero(spaces == space)
+        partners[members] = generator.permutation(members)
+    return partners
 
 
 def learn(timings: Sequence[Timings], folds: int) -> Learned:
-    """`folds` is the number of groups of applications that are held out in turn."""
+    """Return the fit to `timings`. Its intervals come from holding out `folds` parts in turn."""
     whole = fitting.fit(timings)
     held_out = _held_out(timings, whole, folds)
-    devices, classes = [], {}
-    strangers: dict[str, tuple[Errors, Errors]] = {}
-    for at, each in enumerate(timings):
-        profile, device = each.device, fitting.shifted(each.device, whole.shifts[at])
-        names = list(Terms(each.take(np.arange(0)).work, device).costs)
-        own, usual = whole.efficiencies(at, device), whole.classes[each.device_class]
-        classes[each.device_class] = dict(zip(names, usual.tolist(), strict=True))
+    pooled: dict[str, Errors] = {}
+    for timed, errors in zip(timings, held_out, strict=True):
+        pooled[kind_of(timed.device)] = pooled.get(kind_of(timed.device), NO_ERRORS) + errors
+    usual = {kind: errors.spread() for kind, errors in pooled.items()}
+    devices, classes, ratios = [], {}, NO_ERRORS
+    for position, timed in enumerate(timings):
+        profile, device = timed.device, fitting.shifted(timed.device, whole.shifts[position])
+        names = list(Terms(timed.take(np.arange(0)).work, device).costs)
+        classes[timed.device_class] = dict(
+            zip(names, whole.classes[timed.device_class].tolist(), strict=True)
+        )
         figures = {name: getattr(device, name) for name in fitting.unknown(profile)}
-        efficiencies = dict(zip(names, own.tolist(), strict=True))
-        devices.append(Trained(profile, figures, efficiencies, held_out[at].spread()))
-        if not {"gflops", "memory_gbps"} & profile.defaults.keys():
-            alone, seen = strangers.get(kind_of(profile), (NO_ERRORS, NO_ERRORS))
-            alone += _without_rows(timings, whole, at).weighing(_DEVICE_WEIGHT)
-            strangers[kind_of(profile)] = alone, seen + held_out[at].weighing(_DEVICE_WEIGHT)
-    spreads = {
-        kind: Spread(*np.maximum(alone.spread(), np.array(seen.spread()) * _STRANGER).tolist())
-        for kind, (alone, seen) in strangers.items()
-    }
-    firsts, first = timings[0].firsts, held_out[0]
-    later = np.flatnonzero(firsts != np.arange(len(firsts)))
-    ratios = Errors(first.errors - first.errors[firsts], first.shares[:, firsts], first.weights)
-    fitted = Fitted(tuple(devices), classes, spreads, gain_spread=ratios.take(later).spread())
+        efficiencies = dict(zip(names, whole.efficiencies(position, device).tolist(), strict=True))
+        spread = held_out[position].spread(usual[kind_of(profile)])
+        devices.append(TimedDevice(profile, figures, efficiencies, spread))
+        ratios += _ratios(held_out[position], _space_partners(timed.spaces))
+    fitted = Fitted(
+        tuple(devices),
+        classes,
+        _stranger_spreads(timings, whole, held_out, folds),
+        gain_spread=_ratios(held_out[0], timings[0].firsts).spread(),
+        ratio_spread=ratios.spread(USUAL_RATIO),
+    )
     return Learned(fitted, held_out)

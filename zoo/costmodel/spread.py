@@ -15,24 +15,32 @@ class Spread(NamedTuple):
     """Half the width of an interval, in log time, for a time that consists of one part alone."""
 
     host: float
-    kernel: float
+    streaming: float
+    """For bytes that cross the memory bus once, at regular addresses."""
+    regular: float
+    """For the rest of a kernel that depends on no data."""
+    erratic: float
+    """For atomics and spills, and for addresses and branches that depend on data."""
     assumed: float
-    """What assumed trip counts add to `kernel`."""
+    """What assumed trip counts add to the others."""
 
     def widths(self, shares: Numbers) -> Numbers:
-        """`shares` is [3, launches]: the share of each part in each launch's time."""
+        """Return the half widths. `shares` is [fields, launches]: each part's share of a time."""
         return np.asarray(np.array(self) @ shares)
 
 
-USUAL = Spread(0.5, 0.8, 0.9)
-"""Where there are no errors to learn from. A few rows move it only a little."""
+USUAL = Spread(0.5, 0.15, 0.7, 1.2, 0.9)
+"""The spread where there are no errors to learn from. A few rows move it only a little."""
+USUAL_RATIO = Spread(0.1, 0.1, 0.4, 0.8, 0.4)
+"""The same for the ratio between two versions of a kernel, which share most of their error."""
 _USUAL_WEIGHT = 1.0
+_CORNER = 0.005
 _SURE = 100
 
 
 @dataclass(frozen=True)
 class Errors:
-    """Of some estimates, in log time."""
+    """The errors of some estimates in log time, with the shares of their parts."""
 
     errors: Numbers
     shares: Numbers
@@ -48,23 +56,27 @@ class Errors:
     def weighing(self, most: float) -> "Errors":
         return replace(self, weights=self.weights * most / max(self.weights.sum(), most))
 
-    def spread(self) -> Spread:
-        """By quantile regression of the errors' sizes on the shares."""
+    def spread(self, usual: Spread = USUAL) -> Spread:
+        """Return the spread by quantile regression of the errors' sizes, drawn towards `usual`."""
         from scipy.optimize import minimize
 
-        def loss(logs: Numbers) -> float:
-            beyond = np.abs(self.errors) - np.exp(logs) @ self.shares
-            pinball = self.weights @ np.maximum(COVERAGE * beyond, (COVERAGE - 1) * beyond)
-            return float(pinball + _USUAL_WEIGHT * np.sum(np.square(logs - np.log(USUAL))) / 2)
+        def loss(logs: Numbers) -> tuple[float, Numbers]:
+            beyond, away = np.abs(self.errors) - np.exp(logs) @ self.shares, logs - np.log(usual)
+            # The pinball loss with a rounded corner, so that it has a gradient.
+            pinball = COVERAGE * beyond + _CORNER * np.logaddexp(0, -beyond / _CORNER)
+            slopes = self.weights * (COVERAGE - (1 - np.tanh(beyond / _CORNER / 2)) / 2)
+            gradient = _USUAL_WEIGHT * away - np.exp(logs) * (self.shares @ slopes)
+            return float(self.weights @ pinball + _USUAL_WEIGHT * away @ away / 2), gradient
 
-        return Spread(*np.exp(minimize(loss, np.log(USUAL), method="Nelder-Mead").x).tolist())
+        bounds = [(np.log(0.01), np.log(10))] * len(usual)
+        return Spread(*np.exp(minimize(loss, np.log(usual), jac=True, bounds=bounds).x).tolist())
 
 
-NO_ERRORS = Errors(np.empty(0), np.empty((3, 0)), np.empty(0))
+NO_ERRORS = Errors(np.empty(0), np.empty((len(USUAL), 0)), np.empty(0))
 
 
 def logits(log_costs: Numbers, widths: Numbers, sharpness: float) -> Numbers:
-    """[rows, choices]: a lead counts by its size against the widths of the row's intervals."""
+    """Return [rows, choices], where a lead counts by its size against the row's intervals."""
     width = np.sqrt(np.square(widths).mean(axis=1, keepdims=True))
     leads = (log_costs.min(axis=1, keepdims=True) - log_costs) / width
     return np.asarray(np.maximum(leads, -_SURE) * sharpness)
@@ -73,7 +85,7 @@ def logits(log_costs: Numbers, widths: Numbers, sharpness: float) -> Numbers:
 def sharpness(
     log_costs: Numbers, widths: Numbers, labels: NDArray[np.intp], weights: Numbers
 ) -> float:
-    """The one with which `logits` best foretells the cheapest choice of some held-out rows."""
+    """Return the sharpness with which `logits` best foretells the cheapest choices."""
     from scipy.optimize import minimize_scalar
 
     leads = logits(log_costs, widths, 1)

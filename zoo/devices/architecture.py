@@ -107,6 +107,8 @@ class Architecture:
     native_local_bytes: Count
     """The most shared memory of a block under `native_api`, with its dynamic part."""
 
+    group_span: int = 1
+    """How many multiprocessors a work-group can spread over: the two CUs of RDNA's processor."""
     targets: tuple[str, ...] = ()
     """How the compiler's names for it begin, such as `sm_86` or `gfx103`."""
     origins: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)

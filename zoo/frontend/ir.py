@@ -5,10 +5,10 @@ llvmlite runs in this process and can abort on hostile IR. `extract_all` calls i
 
 import functools
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from zoo.errors import UserError
 from zoo.frontend import optimiser, tuning
@@ -42,6 +42,10 @@ _OPCODE = re.compile(rf"(?:%{NAME} = )?(?:(?:must|no)?tail )?(\w+)")
 _PREDICATE = re.compile(r"cmp .*?\b(eq|ne|[sou](?:eq|ne|[gl][te])|ord|uno|true|false) ")
 _FLOATING = re.compile(r"(<\d+ x )?(half|bfloat|float|double|fp128|x86_fp80)>?")
 _INTEGER = re.compile(r"-?\d+|true|false")
+_BYTE_OFFSET = re.compile(r"getelementptr [a-z ]*\(i8, .*?, i\d+ (-?\d+)\)")
+_NUMBERED = re.compile(r"%\d+\b(?![-.$])")
+_HAS_FORM = re.compile(r"(%\S+ = )?(?!%|phi|br|switch)(?!.*(@llvm\.mem|%\d+\())")
+"""Instructions whose text lists their operands in order, and says everything else about them."""
 _TRUTH = {"true": "1", "false": "0"}
 _UNSIZED = ("void", "label", "metadata", "token")
 
@@ -59,7 +63,7 @@ class _Module:
         # Printing instructions one by one takes quadratic time, so their text is cut from this.
         self.text = str(self._module)
         self.structs = dict(_STRUCT.findall(self.text))
-        self._layout = Layout(self._module.data_layout, self.structs)
+        self.layout = Layout(self._module.data_layout, self.structs)
         self._metadata = Metadata(self.text)
         self._annotations = {unquote(k): v for k, v in tuning.annotations(text).items()}
         self._variables = {each.name: each for each in self._module.global_variables}
@@ -74,28 +78,29 @@ class _Module:
     def kernels(self) -> list[str]:
         return kernel_names(self.text, self._source.path)
 
-    def _type(self, value: Any) -> Type:
-        return self._described(value.type)
+    def type_of(self, value: Any) -> Type:
+        return self.described(value.type)
 
-    def _described(self, reference: Any) -> Type:
+    def described(self, reference: Any) -> Type:
         key = _address(reference)
         if key not in self._types:
             text = str(reference).split(" = type ")[0]
             unsized = text in _UNSIZED or self.structs.get(text) == "opaque"
-            size = 0 if unsized else self._layout.size(reference)
+            size = 0 if unsized else self.layout.size(reference)
             self._types[key] = Type(text, size, bool(_FLOATING.fullmatch(text)))
         return self._types[key]
 
-    def _constant(self, value: Any) -> Operand:
+    def constant(self, value: Any) -> Operand:
         key = _address(value)
         if key not in self._constants:
             # llvmlite's `value_kind` raises on kinds that OpenCL uses, so the text decides.
-            type_, name = self._type(value), value.name
+            type_, name = self.type_of(value), value.name
             text = "" if name else str(value).removeprefix(type_.text).strip()
             if not name and type_.pointer and (inside := GLOBAL_NAME.search(text)):
                 name = unquote(inside[1])
             if name:
-                operand = Operand("global", type_, text=name)
+                offset = self._with_lines and _BYTE_OFFSET.search(text)
+                operand = Operand("global", type_, int(offset[1]) if offset else 0, name)
             elif _INTEGER.fullmatch(text):
                 operand = Operand("integer", type_, int(_TRUTH.get(text, text)), text)
             else:
@@ -106,7 +111,7 @@ class _Module:
     def body_of(self, name: str) -> str:
         return BODY_PREFIX + name if BODY_PREFIX + name in self.starts else name
 
-    def _callee(self, operand: Operand) -> Callee:
+    def callee(self, operand: Operand) -> Callee:
         symbol = operand.text if operand.kind == "global" else ""
         if symbol in self.starts:
             return Callee(self.body_of(symbol), "helper")
@@ -132,18 +137,18 @@ class _Module:
         return {name: self._variable(self._variables[name]) for name in used}
 
     def _variable(self, variable: Any) -> Variable:
-        space = self._type(variable).space
+        space = self.type_of(variable).space
         if space in ("private", "generic"):
             # Another target's number. Only local memory is left without an initial value.
             text = str(variable)
             local = re.search(r" (undef|poison)(,|$)", text)
             space = "local" if local else "constant" if " constant " in text else "global"
-        return Variable(space, self._described(variable.global_value_type).size)
+        return Variable(space, self.described(variable.global_value_type).size)
 
-    def _origin(self, line: str) -> dict[str, Any]:
-        """The fields of an instruction that come from debug information."""
+    def origin(self, metadata: str) -> dict[str, Any]:
+        """Return the fields of an instruction that come from the `metadata` at its text's end."""
         fields: dict[str, Any] = {}
-        for kind, reference in _ATTACHMENT.findall(line):
+        for kind, reference in _ATTACHMENT.findall(metadata) if self._with_lines else ():
             if kind == "dbg":
                 file, fields["line"] = self._metadata.place(reference)
                 if file not in self._files:
@@ -161,65 +166,123 @@ class _Module:
 
     def function(self, name: str) -> Function:
         function = self._module.get_function(name)
-        local: dict[bytes, Operand] = {}
-        arguments = tuple(self._type(argument) for argument in function.arguments)
-        for position, argument in enumerate(function.arguments):
-            local[_address(argument)] = Operand("argument", arguments[position], position)
-
-        # First number everything, since an operand may be defined further down.
-        lines = iter(self._lines(name))
-        kept: list[tuple[int, Any, str, str, list[Any]]] = []
-        copies: dict[bytes, Any] = {}
-        for number, block in enumerate(function.blocks):
-            local[_address(block)] = Operand("block", self._type(block), number)
-            for value in block.instructions:
-                text = next(lines)
-                match = _OPCODE.match(text)
-                assert match
-                opcode, type_, inputs = match[1], self._type(value), list(value.operands)
-                if opcode == "bitcast" and type_ == self._type(inputs[0]):
-                    # All that is left of a cast between typed pointers.
-                    copies[_address(value)] = inputs[0]
-                elif not (opcode == "call" and inputs[-1].name.startswith("llvm.lifetime.")):
-                    local[_address(value)] = Operand("instruction", type_, len(kept))
-                    kept.append((number, value, opcode, text, inputs))
-
-        def resolve(value: Any) -> Operand:
-            while (key := _address(value)) in copies:
-                value = copies[key]
-            return local.get(key) or self._constant(value)
-
-        instructions: list[Instruction] = []
-        blocks: list[list[Instruction]] = [[] for _ in range(kept[-1][0] + 1)]
-        for index, (number, value, opcode, line, inputs) in enumerate(kept):
-            operands, text = tuple(map(resolve, inputs)), _METADATA.sub("", line)
-            fields = self._origin(line[len(text) :]) if self._with_lines else {}
-            if opcode == "call":
-                operands, fields["callee"] = operands[:-1], self._callee(operands[-1])
-                if fields["callee"].name.startswith("llvm.mem") and operands[2].kind == "integer":
-                    origins = (kept[o.value][3] for o in operands[:2] if o.kind == "instruction")
-                    members = self._layout.members(operands[2].value, " ".join(origins))
-                    fields["members"] = tuple((self._described(t), n) for t, n in members)
-            elif opcode == "br" and len(operands) == 3:
-                # LLVM stores the false target first.
-                operands = operands[0], operands[2], operands[1]
-            elif opcode == "phi":
-                fields["incoming"] = tuple(resolve(b).value for b in value.incoming_blocks)
-            elif opcode in ("icmp", "fcmp") and (predicate := _PREDICATE.search(text)):
-                fields["predicate"] = predicate[1]
-            elif opcode == "switch":
-                cases = _CASE.findall(text.partition(" [")[2])
-                fields["cases"] = tuple(int(_TRUTH.get(case, case)) for case in cases)
-            elif opcode in ("getelementptr", "alloca"):
-                indices = operands[1:] if opcode == "getelementptr" else operands
-                fields["steps"], fields["offset"] = self._layout.steps(text, indices)
-            made = Instruction(index, number, opcode, resolve(value).type, operands, text, **fields)
-            instructions.append(made)
-            blocks[number].append(made)
-        body = tuple(map(_block, blocks)), tuple(instructions)
+        reader = _Body(self, function, self._lines(name))
+        blocks: dict[int, list[Instruction]] = {}
+        for instruction in (instructions := reader.instructions()):
+            blocks.setdefault(instruction.block, []).append(instruction)
+        body = tuple(map(_block, blocks.values())), instructions
         signature, names = self._signatures[name], [each.name for each in function.arguments]
-        parameters = self._metadata.parameters(signature, names, arguments)
-        return Function(name, arguments, *body, signature.count(" noalias "), parameters)
+        parameters = self._metadata.parameters(signature, names, reader.arguments)
+        return Function(name, reader.arguments, *body, signature.count(" noalias "), parameters)
+
+
+class _Line(NamedTuple):
+    """An instruction before its operands are known."""
+
+    block: int
+    value: Any
+    text: str
+    metadata: str
+    form: str
+    """The text without the numbers of values, where it determines all the rest; or else empty."""
+
+
+class _Body:
+    """Reads one function's instructions.
+
+    Each question to llvmlite is slow, and unrolled code repeats a few forms of instruction
+    thousands of times. So only the first of each form is asked about, and the others copy it.
+    """
+
+    def __init__(self, module: _Module, function: Any, lines: Sequence[str]) -> None:
+        self._module = module
+        self.arguments = tuple(module.type_of(argument) for argument in function.arguments)
+        self._local: dict[bytes, Operand] = {}
+        self._numbered: dict[str, Any] = {}
+        for position, argument in enumerate(function.arguments):
+            self._local[_address(argument)] = Operand(
+                "argument", self.arguments[position], position
+            )
+            self._numbered[str(argument).rpartition(" ")[2]] = argument
+        self._copies: dict[bytes, Any] = {}
+        self._lines: list[_Line] = []
+        # First number everything, since an operand may be defined further down.
+        texts, types = iter(lines), dict[str, Type]()
+        has_forms = not any(map(_NUMBERED.fullmatch, module.structs))
+        for number, block in enumerate(function.blocks):
+            self._local[_address(block)] = Operand("block", module.type_of(block), number)
+            for value in block.instructions:
+                text = _METADATA.sub("", whole := next(texts))
+                result, _, rest = text.partition(" = ") if text[0] == "%" else ("", "", text)
+                form = _NUMBERED.sub("%", rest) if has_forms and _HAS_FORM.match(text) else ""
+                type_ = types[form] = (form and types.get(form)) or module.type_of(value)
+                self._numbered[result] = value
+                if rest.startswith("bitcast") and type_ == module.type_of(next(value.operands)):
+                    # All that is left of a cast between typed pointers.
+                    self._copies[_address(value)] = next(value.operands)
+                elif "@llvm.lifetime." not in rest:
+                    self._local[_address(value)] = Operand("instruction", type_, len(self._lines))
+                    self._lines.append(_Line(number, value, text, whole[len(text) :], form))
+
+    def _resolve(self, value: Any) -> Operand:
+        while (key := _address(value)) in self._copies:
+            value = self._copies[key]
+        return self._local.get(key) or self._module.constant(value)
+
+    def instructions(self) -> tuple[Instruction, ...]:
+        instructions = []
+        forms: dict[str, tuple[str, list[Operand | None], dict[str, Any]]] = {}
+        for index, line in enumerate(self._lines):
+            if line.form in forms:
+                opcode, fixed, fields = forms[line.form]
+                names = iter(_NUMBERED.findall(line.text, 1))
+                operands = tuple(o or self._resolve(self._numbered[next(names)]) for o in fixed)
+            else:
+                opcode, operands, fields = self._read(line)
+                if line.form:
+                    named = [
+                        bool(v.name) or _address(v) not in self._local for v in line.value.operands
+                    ]
+                    fixed = [
+                        o if is_named else None
+                        for o, is_named in zip(operands, named, strict=False)
+                    ]
+                    if fixed.count(None) == len(_NUMBERED.findall(line.text, 1)):
+                        forms[line.form] = opcode, fixed, fields
+            type_, origin = self._resolve(line.value).type, self._module.origin(line.metadata)
+            instructions.append(
+                Instruction(
+                    index, line.block, opcode, type_, operands, line.text, **fields, **origin
+                )
+            )
+        return tuple(instructions)
+
+    def _read(self, line: _Line) -> tuple[str, tuple[Operand, ...], dict[str, Any]]:
+        """Return an instruction's opcode, its operands, and its fields that few opcodes have."""
+        match, module, text = _OPCODE.match(line.text), self._module, line.text
+        assert match
+        opcode, operands = match[1], tuple(map(self._resolve, line.value.operands))
+        fields: dict[str, Any] = {}
+        if opcode == "call":
+            operands, fields["callee"] = operands[:-1], module.callee(operands[-1])
+            if fields["callee"].name.startswith("llvm.mem") and operands[2].kind == "integer":
+                made = (self._lines[o.value].text for o in operands[:2] if o.kind == "instruction")
+                members = module.layout.members(operands[2].value, " ".join(made))
+                fields["members"] = tuple((module.described(t), n) for t, n in members)
+        elif opcode == "br" and len(operands) == 3:
+            # LLVM stores the false target first.
+            operands = operands[0], operands[2], operands[1]
+        elif opcode == "phi":
+            fields["incoming"] = tuple(self._resolve(b).value for b in line.value.incoming_blocks)
+        elif opcode in ("icmp", "fcmp") and (predicate := _PREDICATE.search(text)):
+            fields["predicate"] = predicate[1]
+        elif opcode == "switch":
+            cases = _CASE.findall(text.partition(" [")[2])
+            fields["cases"] = tuple(int(_TRUTH.get(case, case)) for case in cases)
+        elif opcode in ("getelementptr", "alloca"):
+            indices = operands[1:] if opcode == "getelementptr" else operands
+            fields["steps"], fields["offset"] = module.layout.steps(text, indices)
+        return opcode, operands, fields
 
 
 def _block(instructions: list[Instruction]) -> Block:
@@ -247,8 +310,8 @@ def load_ir(
     """The kernel at -O0, or with `promote` after sroa, simplifycfg and loop rotation.
 
     With `lines`, instructions know their place in the source and stay as it asks for them: of the
-    three passes only sroa runs, and dead code is dropped. With `inline`, helpers are inlined first, unless the file has
-    recursion or would grow too much.
+    three passes only sroa runs, and dead code is dropped. With `inline`, helpers are inlined first,
+    unless the file has recursion or would grow too much.
     """
     source, (kernel, text) = kernel.source, with_ir(kernel)
     try:
@@ -262,17 +325,16 @@ def load_ir(
     return program
 
 
-def load_optimised(kernel: Kernel, rolled_lines: Collection[int] | None = ()) -> Program:
+def load_optimised(kernel: Kernel, unrolling: optimiser.Unrolling) -> Program:
     """Return the kernel as an optimising compiler leaves it, with each instruction's line.
 
-    Loops that start on `rolled_lines` are not unrolled. With None, no loop is. The kernel must have
-    passed `load_ir` with all three options, and have had its helpers inlined there.
+    `load_ir` with all three options must have been able to inline its helpers.
     """
     source, (kernel, text) = kernel.source, with_ir(kernel)
     inlined = _parse(source, text, Passes(promote=True, lines=True, inline=True))
     chosen = choose(kernel, inlined.kernels)
     body = inlined.body_of(chosen)
-    module = _Module(source, "", optimiser.optimised(inlined.text, body, rolled_lines), True)
+    module = _Module(source, "", optimiser.optimised(inlined.text, body, unrolling), True)
     function = with_members(module.function(body), source, text)
     variables = module.variables([function])
     return Program({body: function}, module.structs, inlined.attributes(chosen), variables)

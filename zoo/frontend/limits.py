@@ -23,8 +23,8 @@ INLINED_INSTRUCTIONS = 500_000
 """Helpers are inlined only where that adds at most this many instructions to a file."""
 ROTATED_BLOCKS = 1500
 """Loops are rotated only in a function of at most this many blocks. LLVM takes quadratic time."""
-UNROLLED_INSTRUCTIONS = 40_000
-"""Loops are unrolled only where that leaves a kernel at most this many instructions."""
+UNROLLED_INSTRUCTIONS = 120_000
+"""Loops are unrolled only as far as that adds at most this many instructions to a kernel."""
 
 
 def check_source_size(size: int, what: str) -> None:

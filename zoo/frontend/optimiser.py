@@ -8,7 +8,7 @@ or peeled copies, so that each loop that is left still stands for one loop of th
 import functools
 import re
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
@@ -18,10 +18,12 @@ from zoo.frontend.kernels import unquote
 from zoo.frontend.metadata import Metadata
 from zoo.frontend.program import NAME
 
+_UNASKED = 400
+"""The most instructions to which a loop is unrolled without a reason other than its size."""
 _OPTIONS = {
     # These are sizes of a loop after unrolling, in instructions.
-    "unroll-threshold": 1200,
-    "pragma-unroll-threshold": limits.UNROLLED_INSTRUCTIONS,
+    "unroll-threshold": _UNASKED,
+    "pragma-unroll-threshold": limits.UNROLLED_INSTRUCTIONS // 3,
     "unroll-full-max-count": 1024,
     "unroll-allow-partial": "false",
     "unroll-allow-peeling": "false",
@@ -33,14 +35,30 @@ _OPTIONS = {
     "disable-lftr": "true",
     # Compilers for GPUs do not copy blocks to skip a branch, since that would add divergence.
     "jump-threading-threshold": 0,
+    # Not every compiler moves operations down to their users, so `lowering` does that apart.
+    "instcombine-code-sinking": "false",
+    # Looking further back for an equal load takes most of the time on long unrolled code.
+    "memdep-block-scan-limit": 20,
+    # This pass would print a warning for each pragma on a loop whose length is not constant.
+    "opt-disable": "transform-warning",
 }
 _DECLARATION = re.compile(rf"^(declare [^@\n]*@({NAME})\((.*)\))[^()\n]*$", re.M)
 _HAS_EFFECTS = re.compile(
     r"barrier|fence|clock|group_(?!id|size|local_id)|atom|image|event|pipe|llvm\."
 )
+_RANGES = {"get_local_id": 2**16, "get_local_size": 2**16, "get_group_id": 2**31}
+"""What no device exceeds. LLVM then sees that narrowing an id to an `int` changes nothing."""
 _CONVERGENT = re.compile(r"^(attributes #.*?)\bconvergent\b", re.M)
 _LOOP_NODE = re.compile(r"^((!\d+) = distinct !\{\2\b.*)\}$", re.M)
-_KEEP_ROLLED = ', !{!"llvm.loop.unroll.disable"}}'
+
+
+class Unrolling(NamedTuple):
+    """What the optimiser is told of a kernel's loops, by the lines where they start."""
+
+    rolled: Collection[int] = ()
+    """These are not unrolled."""
+    unrolled: Collection[int] = ()
+    """These are unrolled as if a pragma asked for it, unless one says otherwise."""
 
 
 def _as_pure(declaration: re.Match[str]) -> str:
@@ -48,7 +66,10 @@ def _as_pure(declaration: re.Match[str]) -> str:
     name = builtin_name(unquote(declaration[2]))
     if name is None or "ptr" in declaration[3] or _HAS_EFFECTS.search(name):
         return declaration[0]
-    return f"{declaration[1]} nounwind willreturn nosync memory(none)"
+    head = declaration[1]
+    if name in _RANGES and "range(" not in head:
+        head = head.replace(" i64 @", f" range(i64 0, {_RANGES[name]}) i64 @")
+    return f"{head} nounwind willreturn nosync memory(none)"
 
 
 def with_pure_builtins(text: str) -> str:
@@ -56,12 +77,16 @@ def with_pure_builtins(text: str) -> str:
     return _CONVERGENT.sub(r"\1", _DECLARATION.sub(_as_pure, text))
 
 
-def _with_rolled_loops(text: str, lines: Collection[int] | None) -> str:
+def _with_hints(text: str, unrolling: Unrolling) -> str:
     metadata = Metadata(text)
 
     def hinted(loop: re.Match[str]) -> str:
-        is_rolled = lines is None or metadata.loop(loop[2])[0] in lines
-        return loop[1] + _KEEP_ROLLED if is_rolled else loop[0]
+        line, pragma = metadata.loop(loop[2])
+        if line in unrolling.rolled:
+            return loop[1] + ', !{!"llvm.loop.unroll.disable"}}'
+        if line in unrolling.unrolled and not pragma:
+            return loop[1] + ', !{!"llvm.loop.unroll.full"}}'
+        return loop[0]
 
     return _LOOP_NODE.sub(hinted, text)
 
@@ -75,17 +100,13 @@ def _target() -> Any:
     return llvm.Target.from_triple("spirv64").create_target_machine()
 
 
-def optimised(text: str, kernel: str, rolled_lines: Collection[int] | None) -> Any:
-    """Return a module with the function `kernel` of an inlined module's `text`, optimised.
-
-    Loops that start on `rolled_lines` are not unrolled. With None, no loop is.
-    """
-    module = llvm.parse_assembly(_with_rolled_loops(text, rolled_lines), llvm.create_context())
+def optimised(text: str, kernel: str, unrolling: Unrolling) -> Any:
+    """Return a module with the function `kernel` of an inlined module's `text`, optimised."""
+    module = llvm.parse_assembly(_with_hints(text, unrolling), llvm.create_context())
     for function in module.functions:
         if not function.is_declaration:
             function.linkage = "external" if function.name == kernel else "internal"
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-    tuning.loop_unrolling = rolled_lines is not None
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
     builder = llvm.create_pass_builder(_target(), tuning)
     builder.getModulePassManager().run(module, builder)

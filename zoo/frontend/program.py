@@ -50,7 +50,8 @@ class Operand:
     """`global` covers a constant address inside one; `constant` is any other, such as a float."""
     type: Type
     value: int = 0
-    """The position of an instruction, argument or block, or an integer's signed value."""
+    """The position of an instruction, argument or block, or an integer's signed value. With
+    `load_ir`'s `lines`, also the offset in bytes of a constant address inside a global."""
     text: str = ""
     """A global's name, or a constant as LLVM prints it."""
 

@@ -10,7 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from zoo.costmodel.fitted import STATE, Fitted, counts_of
+from zoo.costmodel.fitted import Fitted, counts_of
+from zoo.costmodel.storage import STATE, from_weights
 from zoo.devices.profile import Profile, to_document
 from zoo.inference.encoding import Encoding, Numbers, distinct
 from zoo.inference.predictor import Aux, Predictor, Values
@@ -24,7 +25,7 @@ _ODDS = 3.1
 
 @lru_cache(maxsize=1)
 def _cost_model(weights: str) -> Fitted:
-    return Fitted.from_weights({STATE: np.frombuffer(weights.encode(), np.uint8)})
+    return from_weights({STATE: np.frombuffer(weights.encode(), np.uint8)})
 
 
 def log_priors(encoding: Encoding, aux: Aux) -> Numbers:

@@ -28,7 +28,7 @@ def overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
 
 def ratio_widths(fitted: Fitted, work: Counts, device: Profile) -> Numbers:
     """Returns the logarithmic reach of the 80% interval of a ratio of two versions' times."""
-    return fitted.gains([work], device).widths
+    return fitted.estimate(work, device).ratio_widths
 
 
 @dataclass(frozen=True)

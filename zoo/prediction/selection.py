@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from zoo import pretrained
 from zoo.costmodel.fitted import Fitted
+from zoo.costmodel.storage import from_weights
 from zoo.errors import UserError
 from zoo.pretrained import Checkpoint
 from zoo.pretrained.card import Card
@@ -51,7 +52,7 @@ def code_reader(card: Card, for_ir: bool) -> str:
 def cost_model_of(checkpoint: Checkpoint) -> Fitted:
     """Returns the cost model that a checkpoint holds as its weights."""
     with refusing(checkpoint.name):
-        fitted = Fitted.from_weights(checkpoint.weights)
+        fitted = from_weights(checkpoint.weights)
         choices = checkpoint.encoding.choices
         if len(fitted.devices) < (1 if are_factors(choices) else len(choices)):
             raise ValueError("it has fewer devices than choices")

@@ -1,35 +1,44 @@
-"""The work of one kernel's launches: it is analysed once, and all are counted together."""
+"""The work of one kernel's launches: it is analysed once, and all are counted together.
 
-from collections.abc import Iterable, Mapping, Sequence
+Two forms of the kernel are counted. The source's own gives what it asks for, the assumptions, and
+an FPGA's pipeline. The optimised form gives what a CPU or a GPU executes.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from zoo.analysis.work import asked, chains, outline, pipeline, registers, terms, unrolling
 from zoo.analysis.work import launches as fitting
-from zoo.analysis.work import pipeline, terms
 from zoo.analysis.work.arithmetic import Arithmetic
 from zoo.analysis.work.assumptions import Assumptions
 from zoo.analysis.work.counting import ExecutionCounter
-from zoo.analysis.work.features import BY_LINE, FEATURES, SHAPE
+from zoo.analysis.work.features import BY_LINE, FEATURES, OTHER_WARPS, SHAPE, WARP
 from zoo.analysis.work.ledger import Ledger, Place
-from zoo.analysis.work.memory import Memory
+from zoo.analysis.work.lowering import LoweredKernel
+from zoo.analysis.work.memory import Memory, families
 from zoo.analysis.work.points import PointSet
 from zoo.analysis.work.symbolic import SymbolicKernel
-from zoo.analysis.work.terms import Numbers, Term
+from zoo.analysis.work.terms import Numbers
 from zoo.analysis.work.unknowns import Unknowns
 from zoo.errors import UserError
-from zoo.frontend.ir import load_ir
-from zoo.kernel import Kernel, Launch
+from zoo.frontend.ir import load_ir, load_optimised
+from zoo.frontend.languages import language_of
+from zoo.frontend.program import Program
+from zoo.kernel import Kernel, Launch, Source
 
 _TOGETHER = 128
 """Launches that are counted in one pass, which bounds the memory."""
 _MOST = 1e36
 """No count is larger, so that each fits single precision."""
+_CONCURRENT_ITEMS, _CONCURRENT_REGISTERS = 2**16, 2**22
+"""About what a large GPU holds at once, which decides the work-groups that share its last cache."""
 
 
 @dataclass(frozen=True)
 class Account:
-    """Of one launch."""
+    """The counts of one launch, and what they had to assume."""
 
     launch: Launch
     """With the work-group size that the kernel requires, if it does."""
@@ -41,35 +50,26 @@ class Account:
     """What `assumptions` says, as data."""
 
 
-def _shape(
-    symbolic: SymbolicKernel, launches: Sequence[Launch], sizes: PointSet
-) -> dict[str, object]:
-    program = symbolic.program
-    declared = sum(each.size for each in program.variables.values() if each.space == "local")
-    passed = [each.name for each in program.entry.parameters if each.space == "local"]
-    buffers = {
-        each.name for each in program.entry.parameters if each.space in ("global", "constant")
-    }
+class _Executed:
+    """A kernel as its compiler leaves it, analysed for any launch."""
 
-    def used(addresses: Iterable[Term]) -> int:
-        atoms = (atom for each in addresses for atom in each.operands or [each])
-        return len({atom.value for atom in atoms if atom.op == "buffer"} & buffers)
+    def __init__(self, program: Program) -> None:
+        self._lowered = LoweredKernel(SymbolicKernel(program))
+        self._arithmetic, self._families = Arithmetic(self._lowered), families(self._lowered)
+        self._registers = registers.most(self._arithmetic.pressures.values())
+        self.outline = outline.of_optimised(program) | {
+            "registers": self._registers,
+            "sunk_registers": registers.most(self._arithmetic.sunk_pressures.values()),
+            "code_slots": self._arithmetic.code_slots,
+        }
 
-    return {
-        "items": sizes[terms.ITEMS],
-        "group_size": sizes[terms.GROUP_SIZE],
-        "groups": sizes[terms.ITEMS] / sizes[terms.GROUP_SIZE],
-        "driver_groups": [each.local_size is None for each in launches],
-        "group_memory": [
-            declared + each.shared + sum(each.args.get(n, 0) for n in passed) for each in launches
-        ],
-        "buffers": len(buffers),
-        "read_buffers": used(each.address for each in symbolic.references if each.access.reads),
-        "written_buffers": used(each.address for each in symbolic.references if each.access.writes),
-        "transfer": [each.transfer for each in launches],
-        "pipelines": pipeline.pipelines(program),
-        "launches": [each.launches for each in launches],
-    }
+    def count(self, counter: ExecutionCounter, guessed: PointSet, ledger: Ledger) -> None:
+        counters = {WARP: counter} | {width: counter.with_warp(width) for width in OTHER_WARPS}
+        self._arithmetic.count(counters, ledger)
+        chasing = {loop for loop, chain in self._arithmetic.recurrences.items() if chain.chases}
+        items = min(_CONCURRENT_ITEMS, _CONCURRENT_REGISTERS / self._registers)
+        memory = Memory(self._lowered, chasing, counter, guessed, ledger)
+        memory.count(self._families, items / guessed[terms.GROUP_SIZE])
 
 
 def _named(names: Sequence[str], numbers: Numbers) -> dict[str, float]:
@@ -77,35 +77,37 @@ def _named(names: Sequence[str], numbers: Numbers) -> dict[str, float]:
 
 
 def _count(
-    symbolic: SymbolicKernel,
-    arithmetic: Arithmetic,
+    written: SymbolicKernel,
+    executed: _Executed,
     launches: Sequence[Launch],
-    path: str,
+    source: Source,
     lines: bool,
 ) -> list[Account]:
-    inputs = fitting.inputs(symbolic.program, launches)
+    inputs = fitting.inputs(written.program, launches)
     trips = [launch.trips for launch in launches]
     sizes, ledger = PointSet.of_launches(inputs, trips), Ledger(len(launches), lines)
-    counter = ExecutionCounter(sizes)
-    arithmetic.count(counter, ledger)
-    pipeline.count(symbolic, arithmetic.recurrences, counter, sizes, ledger)
+    counter = ExecutionCounter(sizes, WARP)
     # In an address, an argument that was left out is most often the length of a row.
     width = inputs[terms.GLOBAL_SIZE[0]]
-    guessed = {term: np.where(np.isnan(value), width, value) for term, value in inputs.items()}
-    Memory(symbolic, counter, PointSet.of_launches(guessed, trips), ledger).count()
-    assumed = Assumptions(symbolic, counter, sizes, path)
-    shape = _shape(symbolic, launches, sizes) | {"assumed": assumed.share()}
-    columns = [np.broadcast_to(np.asarray(shape[name], float), len(launches)) for name in SHAPE]
+    filled = {term: np.where(np.isnan(value), width, value) for term, value in inputs.items()}
+    guessed = PointSet.of_launches(filled, trips)
+    asked.count(written, counter, guessed, ledger)
+    pipeline.count(written, chains.recurrences(written), counter, sizes, ledger)
+    executed.count(counter, guessed, ledger)
+    assumed = Assumptions(written, counter, sizes, source.path)
+    whole = outline.of_launches(written, launches, sizes) | executed.outline
+    whole |= {"assumed": assumed.share(), "largest_group": language_of(source).largest_group}
+    columns = [np.broadcast_to(np.asarray(whole[name], float), len(launches)) for name in SHAPE]
     table = np.concatenate([columns, ledger.totals])
     return [
         Account(
             launch,
-            _named(FEATURES, table[:, at]),
-            tuple(dict.fromkeys(assumed.of(at, launch))),
-            {place: _named(BY_LINE, own[:, at]) for place, own in ledger.lines.items()},
-            assumed.unknowns(at, launch),
+            _named(FEATURES, table[:, position]),
+            tuple(dict.fromkeys(assumed.of(position, launch))),
+            {place: _named(BY_LINE, part[:, position]) for place, part in ledger.lines.items()},
+            assumed.unknowns(position, launch),
         )
-        for at, launch in enumerate(launches)
+        for position, launch in enumerate(launches)
     ]
 
 
@@ -113,26 +115,28 @@ def _count(
 def accounts(
     kernel: Kernel, launches: Sequence[Launch], lines: bool = False
 ) -> list[Account | UserError]:
-    """Each launch's account, or the reason why the kernel cannot be launched so."""
-    who = f"{kernel.source.path}: {kernel.name}" if kernel.name else kernel.source.path
+    """Return each launch's account, or the reason why the kernel cannot be launched so."""
+    title = f"{kernel.source.path}: {kernel.name}" if kernel.name else kernel.source.path
     program = load_ir(kernel, promote=True, lines=True, inline=True)
     if len(program.functions) > 1:
         raise UserError(
-            f"{who}: its helpers call themselves, or are too large to follow. Write the "
+            f"{title}: its helpers call themselves, or are too large to follow. Write the "
             "recursion as a loop."
         )
-    symbolic = SymbolicKernel(program)
-    arithmetic = Arithmetic(symbolic)
+    written = SymbolicKernel(program)
     results: dict[int, Account | UserError] = {}
-    fitted: dict[int, Launch] = {}
-    for at, launch in enumerate(launches):
+    by_stated_loops: dict[frozenset[int], dict[int, Launch]] = {}
+    for position, launch in enumerate(launches):
         try:
-            fitted[at] = fitting.fitted(symbolic, launch)
+            fitted = fitting.fitted(written, launch)
+            by_stated_loops.setdefault(frozenset(launch.trips), {})[position] = fitted
         except UserError as error:
-            results[at] = UserError(f"{who}: {error}")
-    positions = list(fitted)
-    for start in range(0, len(positions), _TOGETHER):
-        own = positions[start : start + _TOGETHER]
-        found = _count(symbolic, arithmetic, [fitted[at] for at in own], kernel.source.path, lines)
-        results |= dict(zip(own, found, strict=True))
-    return [results[at] for at in range(len(launches))]
+            results[position] = UserError(f"{title}: {error}")
+    for stated, alike in by_stated_loops.items():
+        executed = _Executed(load_optimised(kernel, unrolling.plan(written, stated)))
+        for start in range(0, len(alike), _TOGETHER):
+            positions = list(alike)[start : start + _TOGETHER]
+            batch = [alike[position] for position in positions]
+            counted = _count(written, executed, batch, kernel.source, lines)
+            results |= dict(zip(positions, counted, strict=True))
+    return [results[position] for position in range(len(launches))]

@@ -1,9 +1,34 @@
-"""What `work` counts. Each feature but those of `SHAPE` is a sum over source lines."""
+"""The features of `work`: what each one counts, and over which executions it is summed."""
 
 from collections.abc import Mapping
+from enum import Enum
 
+WARP = 32
+"""The work-items of a warp for which features are counted. `OTHER_WARPS` have a correction."""
+OTHER_WARPS = (16, 64)
+SECTORS = (32, 64)
+"""The sizes of the pieces in which memory moves, in bytes, for which traffic is given."""
 CAPACITIES: Mapping[str, int] = {"32k": 2**15, "512k": 2**19, "8m": 2**23, "128m": 2**27}
-"""The sizes of cache for which traffic is given, in bytes."""
+"""The sizes of cache for which a CPU's traffic is given, in bytes."""
+GROUP_CAPACITIES: Mapping[str, int] = {"2k": 2**11, "8k": 2**13, "32k": 2**15, "128k": 2**17}
+"""The same for one work-group's share of a GPU's first cache."""
+DEVICE_CAPACITIES: Mapping[str, int] = {"512k": 2**19, "4m": 2**22, "32m": 2**25, "256m": 2**28}
+"""The same for a cache that all of a GPU's multiprocessors share."""
+REGISTER_LIMITS = (32, 64, 128, 256)
+"""The numbers of registers for which spills are given."""
+ORDERS = ("stream", "scatter", "lockstep")
+"""Work-item after work-item, in small or in wide steps; and a work-group's work-items together."""
+
+
+class Granularity(Enum):
+    """Which executions a feature counts. Each value names a field of `ExecutionCount`."""
+
+    WORK_ITEMS = "total"
+    LANES = "lanes"
+    """With the idle lanes of each warp."""
+    BUSIEST_GROUP = "group"
+    BUSIEST_ITEM = "item"
+
 
 SHAPE = (
     "items",
@@ -18,65 +43,137 @@ SHAPE = (
     "launches",
     "pipelines",  # On an FPGA: `num_simd_work_items` times `num_compute_units`.
     "assumed",  # The share of the instructions that lie in loops with assumed trip counts.
+    "kernel_only",  # 1 where the time leaves out the host's round trip.
+    "cold",  # 1 where a profiler empties the caches first.
+    "registers",  # Of one work-item, if there were no limit.
+    "sunk_registers",  # The same, where the compiler moves operations down to their users.
+    "bounded_items",  # The work-items that the source tells a multiprocessor to hold, or 0.
+    "largest_group",  # The work-items that the language lets a work-group have if nothing is said.
+    "register_limit",  # As a flag sets it, or 0.
+    "private_bytes",  # Of one work-item's arrays that do not fit in registers.
+    "bypasses_cache",  # 1 where a flag keeps global loads out of the first cache.
+    "code_slots",  # The length of the machine code, in instructions.
 )
-OPERATIONS = (
-    # As the source asks, with each lane of a vector counted.
+"""The features of a launch as a whole. All others are sums over source lines."""
+
+ARITHMETIC: Mapping[str, Granularity] = {
+    **dict.fromkeys(
+        (
+            # With each lane of a vector counted.
+            "divisions",
+            "roots",
+            "transcendentals",  # In sines: an exponential counts half, and a double twice.
+            "powers",
+            "fast_functions",  # `native_*`, `half_*`, and all of the above under fast maths.
+            "integer_divisions",  # One of 64 bits counts three times.
+            "barriers",
+            # As a CPU runs them: a vector or a multiply-add is one instruction.
+            "accesses",  # To global and constant memory.
+            "instructions",
+            "index_instructions",  # Further ones, for addresses and counters.
+            "simd_instructions",  # The part of `instructions` that any compiler can vectorise.
+            "barrier_instructions",  # In loops with barriers, where values live in memory.
+            "active_slots",  # A GPU's instructions, without the idle lanes.
+        ),
+        Granularity.WORK_ITEMS,
+    ),
+    **dict.fromkeys(
+        (
+            # The instructions that a GPU issues, with functions expanded.
+            "lane_operations",
+            "lane_indexing",  # Further ones, for addresses, counters and branches.
+            "lane_uniform",  # The part of both whose values a whole warp shares.
+            # The part of both that each unit runs.
+            "lane_floats",
+            "lane_doubles",
+            "lane_halves",
+            "lane_integers",
+            "lane_multiplies",  # Of integers.
+            "lane_special",
+            "lane_conversions",
+            "lane_exchanges",  # Between the lanes of a warp.
+            "lane_barriers",
+            "lane_depth",  # The instructions on the critical paths of basic blocks.
+        ),
+        Granularity.LANES,
+    ),
+    "group_instructions": Granularity.BUSIEST_GROUP,
+    **dict.fromkeys(
+        ("chain_operations", "chain_depth", "chain_barriers"), Granularity.BUSIEST_ITEM
+    ),
+}
+"""The features that are a fixed amount for each execution of an instruction."""
+
+_ASKED = (
+    # As the source asks, before any optimisation but that of dead code.
     "flops",
     "double_flops",
     "bytes_read",
     "bytes_written",
     "local_bytes",
-    "divisions",
-    "roots",
-    "transcendentals",  # In sines: an exponential counts half, and double precision twice.
-    "powers",
-    "fast_functions",  # `native_*` and `half_*`.
-    "integer_divisions",  # One of 64 bits counts three times.
-    "barriers",
-    "atomics",
-    "local_atomics",
-    "contended_atomics",  # Global ones, for each cache line that they touch.
+)
+_WAITING = (
     "data_branches",  # Branches on data that differs between work-items or iterations.
-    "accesses",  # To global and constant memory.
-    # As a CPU runs them: a vector or a multiply-add is one instruction.
-    "instructions",
-    "index_instructions",  # Further ones, for addresses and counters.
-    "simd_instructions",  # The part of `instructions` that any compiler can vectorise.
-    "barrier_instructions",  # In loops with barriers, where a work-item's values live in memory.
-    "stall_cycles",  # In which a loop only waits for its previous iteration.
-    # As a GPU runs them, with the idle lanes of each warp.
-    "lane_operations",
-    "lane_indexing",
-    "lane_local",  # Accesses to local memory, times their bank conflicts.
-    "warp_lines",  # 128-byte lines, and 32-byte sectors, that warps ask of global memory.
-    "warp_sectors",
-    "warp_written_sectors",
-    "warp_waits",  # For global memory. Four loads that can overlap count as one.
+    "stall_cycles",  # In which a CPU's loop only waits for its previous iteration.
+    "warp_waits",  # A warp's round trips to global memory. Loads that overlap make one.
+    # Of the busiest work-item.
+    "chain_waits",  # Its part of `warp_waits`.
+    "chain_cycles",  # Of its loops' recurrences.
+    "chain_loads",  # Round trips, outside loops or in loops whose iterations cannot overlap.
+    "chain_streamed_loads",  # Those in other loops.
     # As an FPGA runs them.
     "pipeline_slots",  # Work-items, and iterations of loops that are not unrolled.
+    "pipeline_waits",  # Cycles in which a loop waits for its previous iteration.
 )
-LONGEST = (
-    "group_instructions",  # Of the busiest work-group.
-    # Of the busiest work-item.
-    "chain_operations",
-    "chain_cycles",  # Of its loops' recurrences.
-    "chain_loads",  # Waits for global memory, outside loops or in loops that write to it.
-    "chain_streamed_loads",  # Those in other loops, which can overlap.
-    "chain_barriers",
-    "pipeline_waits",  # Cycles in which an FPGA's loop waits for its previous iteration.
+_REQUESTS = (
+    # A request is one warp's access to memory.
+    "warp_requests",  # To global memory.
+    "warp_words",  # The 32-bit words that each lane gets or gives in them.
+    "warp_lines",  # The 128-byte lines, and the 32-byte sectors, that they touch.
+    "warp_sectors",
+    "warp_passes",  # Through the first cache, which serves a line or a row of banks in each.
+    "read_only_sectors",  # The part of `warp_sectors` that a compiler knows is never written.
+    "warp_written_sectors",
+    "excess_lines",  # The passes beyond what the same bytes would take side by side.
+    "excess_sectors",
+    "excess_written_sectors",
+    "irregular_sectors",  # Those at addresses from data.
+    "constant_requests",  # One for each address, where it is not fixed.
+    "local_requests",
+    "local_words",
+    "lane_local",  # The passes through local memory's banks, times the warp's width.
+    "local_conflicts",  # The passes that conflicts between banks add.
+    "private_lines",  # Of arrays that do not fit in registers.
+    "atomics",
+    "atomic_sectors",  # Once for each update of one word that a warp does not combine.
+    "contended_atomics",  # `atomics` for each cache line that they touch.
+    "contended_sectors",  # `atomic_sectors` for each sector that they touch.
+    "local_atomics",
+    "local_atomic_passes",
 )
-ORDERS = ("stream", "scatter", "lockstep")
-"""Work-item after work-item, in small or in wide steps; and a work-group's work-items together."""
-TRAFFIC = (
+_TRAFFIC = (
     "distinct_read",
     "distinct_written",
-    # Bytes that a cache of each size fetches again, because it could not keep them.
+    # Bytes that a CPU's cache of each size fetches again, because it could not keep them.
     *(f"{order}_{size}" for order in ORDERS for size in CAPACITIES),
+    # Bytes in whole sectors of each size: those that are touched at all, ...
+    *(f"touched_{way}_{sector}" for way in ("read", "written") for sector in SECTORS),
+    # ... those that loads miss in a GPU's first cache, and those that its last moves again.
+    *(f"missed_{sector}_{size}" for sector in SECTORS for size in GROUP_CAPACITIES),
+    *(f"refetched_{sector}_{size}" for sector in SECTORS for size in DEVICE_CAPACITIES),
 )
-BY_LINE = (*OPERATIONS, *LONGEST, *TRAFFIC)
+BY_LINE = (
+    *_ASKED,
+    *ARITHMETIC,
+    *(f"slots_{width}" for width in OTHER_WARPS),  # `lane_operations` and `lane_indexing`.
+    *(f"{kind}spills_{limit}" for kind in ("", "sunk_") for limit in REGISTER_LIMITS),  # Requests.
+    *_WAITING,
+    *_REQUESTS,
+    *_TRAFFIC,
+)
 FEATURES = (*SHAPE, *BY_LINE)
 
 
 def of_choice(features: Mapping[str, float], choice: object) -> dict[str, float]:
-    """Named for the one choice under which other code runs, such as `flops@4` for factor 4."""
+    """Name the features for the one choice under which other code runs, such as `flops@4`."""
     return {f"{name}@{choice}": count for name, count in features.items()}

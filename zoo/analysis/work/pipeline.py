@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from zoo.analysis.work import terms
+from zoo.analysis.work.chains import Recurrence
 from zoo.analysis.work.counting import ExecutionCounter
 from zoo.analysis.work.ledger import Ledger
 from zoo.analysis.work.points import PointSet
@@ -25,7 +26,7 @@ def pipelines(program: Program) -> int:
 
 def count(
     symbolic: SymbolicKernel,
-    recurrences: Mapping[CountedLoop, float],
+    recurrences: Mapping[CountedLoop, Recurrence],
     counter: ExecutionCounter,
     sizes: PointSet,
     ledger: Ledger,
@@ -49,6 +50,6 @@ def count(
         slots, longest = runs[[0, 3]] / copies[loop] * ~whole
         ledger.add("pipeline_slots", loop.place, slots)
         # An operation has about twice a CPU's stages, and counters take one cycle.
-        interval = max(2 * recurrences[loop] - 2, 0)
+        interval = max(2 * recurrences[loop].cpu_cycles - 2, 0)
         depth = _LOAD_DEPTH if loop in loading else _DEPTH
         ledger.add("pipeline_waits", loop.place, longest * (interval + depth * ~alone))

@@ -124,22 +124,6 @@ class SymbolicKernel:
         """Where loops of several files start on one line, the kernel's own file has that line."""
         self._walk(None, ())
         self._mark_index_checks()
-        self._stored: dict[CountedLoop, set[Term]] = {}
-        for store in self.references:
-            for loop in store.loops if store.access.writes and store.space == "global" else ():
-                self._stored.setdefault(loop, set()).add(store.address)
-
-    def issued(self, reference: MemoryReference) -> PathCondition:
-        """Where it reaches memory. A loop keeps a value in a register if no store can alter it."""
-        path = self.paths[reference.instruction.block]
-        if reference.access.writes or reference.space not in ("global", "constant"):
-            return path
-        for loop in reversed(reference.loops):
-            may_change = not self._stored.get(loop, set()) <= {reference.address}
-            if reference.address.depends_on(loop) or loop.has_barrier or may_change:
-                break
-            path = loop.entry
-        return path
 
     def _closing(self, natural: Loop) -> Instruction:
         ends = (self.function.blocks[latch].instructions[-1] for latch in natural.latches)

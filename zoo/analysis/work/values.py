@@ -97,7 +97,7 @@ class Values:
         if operand.kind == "argument":
             return self._arguments[operand.value]
         if operand.kind == "global":
-            return (terms.make("buffer", value=operand.text),)
+            return (terms.make("buffer", value=operand.text) + operand.value,)
         lanes = operand.type.lanes
         elements = _ELEMENT.findall(operand.text) if lanes > 1 else []
         literals = tuple(map(_literal, elements or [operand.text]))

@@ -12,9 +12,10 @@ from torch import Tensor
 from zoo.analysis.work.features import FEATURES
 from zoo.costmodel import spread
 from zoo.costmodel.cost import Counts, Numbers
-from zoo.costmodel.fitted import STATE, Fitted, kind_of
+from zoo.costmodel.fitted import Fitted, kind_of
 from zoo.costmodel.fitting import Timings
 from zoo.costmodel.learning import learn
+from zoo.costmodel.storage import STATE, from_weights, to_bytes
 from zoo.devices.defaults import unmeasured
 from zoo.devices.profile import DeviceClass, Profile
 from zoo.errors import UserError
@@ -68,7 +69,7 @@ class Roofline(Estimator):
 
     def __init__(self, shape: Shape, folds: int = 3, most_rows: int = 2000) -> None:
         super().__init__()
-        if not set(FEATURES) <= set(shape.features):
+        if "flops" not in shape.features or "items" not in shape.features:
             raise ValueError("it reads only representation=work")
         self.shape = shape
         self.folds = settings.count("model.folds", folds, 2)
@@ -77,7 +78,7 @@ class Roofline(Estimator):
 
     @property
     def fitted(self) -> Fitted:
-        return Fitted.from_weights({STATE: self.state.numpy()})
+        return from_weights({STATE: self.state.numpy()})
 
     @property
     def _coarsens(self) -> bool:
@@ -89,8 +90,11 @@ class Roofline(Estimator):
         choices = self.shape.choice_names
         if self._coarsens and any(f"items@{each}" not in columns for each in choices[1:]):
             raise UserError(f"Add representation.factors=[{','.join(choices[1:])}].")
+        size = len(batch.code), len(choices)
         return {
             name: np.stack([columns.get(f"{name}@{each}", columns[name]) for each in choices], 1)
+            if any(f"{name}@{each}" in columns for each in choices)
+            else np.broadcast_to(columns[name][:, None], size)
             for name in FEATURES
         }
 
@@ -121,7 +125,14 @@ class Roofline(Estimator):
         timings, scales = [], []
         for profile, own in zip(profiles, cells, strict=True):
             counts, rows = {name: each[own] for name, each in work.items()}, own.nonzero()[0]
-            timed = Timings(profile, counts, costs[own], batch.groups.numpy()[rows], rows)
+            timed = Timings(
+                profile,
+                counts,
+                costs[own],
+                batch.groups.numpy()[rows],
+                rows,
+                batch.spaces.numpy()[rows],
+            )
             scales.append(_scale(self.shape.unit, timed))
             timings.append(replace(timed, log_seconds=costs[own] - np.log(scales[-1])))
         learned = learn(timings, self.folds)
@@ -145,14 +156,15 @@ class Roofline(Estimator):
             for own, device in zip(cells, learned.fitted.devices, strict=True)
         )
         fitted = replace(learned.fitted, devices=devices, sharpness=sharpness, scales=scales)
-        self.state = torch.frombuffer(bytearray(fitted.to_bytes()), dtype=torch.uint8)
+        self.state = torch.frombuffer(bytearray(to_bytes(fitted)), dtype=torch.uint8)
 
     def forward(self, batch: Batch) -> Output:
         fitted = self.fitted
         profiles = self.shape.devices or [each.profile for each in fitted.devices]
         work, places = self._work(batch), self._places(batch, profiles)
         absent = work["items"] == 0
-        work = {name: np.where(absent, each[:, :1], each) for name, each in work.items()}
+        if absent.any():
+            work = {name: np.where(absent, each[:, :1], each) for name, each in work.items()}
         costs, widths = np.ones((2, *places.shape))
         intervals: Numbers = np.ones((*places.shape, 2))
         for at in np.unique(places):

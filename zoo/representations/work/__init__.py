@@ -57,7 +57,7 @@ class Work(LaunchRepresentation):
     It counts the launch again under each of `factors`. Where one cannot be applied, all is 0.
     """
 
-    version = 1
+    version = 2
     factors: Sequence[int] = ()
 
     def __post_init__(self) -> None:

@@ -1,0 +1,41 @@
+"""The operations and bytes that a launch's source asks for, whatever a compiler makes of them."""
+
+import numpy as np
+
+from zoo.analysis.operations import operations
+from zoo.analysis.work.counting import ExecutionCounter
+from zoo.analysis.work.ledger import Ledger
+from zoo.analysis.work.points import PointSet
+from zoo.analysis.work.symbolic import MemoryReference, SymbolicKernel
+from zoo.analysis.work.terms import Numbers
+
+_ASSUMED_BYTES = 64
+"""The length of a copy where it depends on data or on the ids."""
+
+
+def bytes_of(reference: MemoryReference, sizes: PointSet) -> Numbers:
+    """Return the bytes that one work-item moves in one run of `reference`, in each launch."""
+    if reference.size.uses:
+        return np.full(len(sizes), float(_ASSUMED_BYTES))
+    return np.maximum(sizes[reference.size], 0)
+
+
+def count(
+    symbolic: SymbolicKernel, counter: ExecutionCounter, sizes: PointSet, ledger: Ledger
+) -> None:
+    """Add the flops and the bytes of an unoptimised kernel to `ledger`."""
+    for block, path in symbolic.paths.items():
+        for instruction in symbolic.function.blocks[block].instructions:
+            if instruction.type.floating and (done := operations(instruction)).flops:
+                flops = done.flops * counter.total(path)
+                ledger.add("flops", instruction, flops)
+                ledger.add("double_flops", instruction, flops * (done.precision == 64))
+    for reference in symbolic.references:
+        instruction, access = reference.instruction, reference.access
+        names = {
+            "local": ["local_bytes"],
+            "global": ["bytes_read"] * access.reads + ["bytes_written"] * access.writes,
+        }
+        for name in names.get(reference.space, ()):
+            runs = counter.total(symbolic.paths[instruction.block])
+            ledger.add(name, instruction, runs * bytes_of(reference, sizes))

@@ -1,0 +1,56 @@
+"""The features of a launch as a whole: its sizes, its buffers and what it holds on the chip."""
+
+from collections.abc import Iterable, Sequence
+
+from zoo.analysis.work import pipeline, terms
+from zoo.analysis.work.points import PointSet
+from zoo.analysis.work.symbolic import SymbolicKernel
+from zoo.analysis.work.terms import Term
+from zoo.frontend.program import Program
+from zoo.kernel import Launch
+
+
+def of_launches(
+    symbolic: SymbolicKernel, launches: Sequence[Launch], sizes: PointSet
+) -> dict[str, object]:
+    """Return the features that follow from the launches and from the kernel's signature."""
+    program = symbolic.program
+    parameters, variables = program.entry.parameters, program.variables.values()
+    declared = sum(variable.size for variable in variables if variable.space == "local")
+    passed = [parameter.name for parameter in parameters if parameter.space == "local"]
+    buffers = {p.name for p in parameters if p.space in ("global", "constant")}
+
+    def used(addresses: Iterable[Term]) -> int:
+        atoms = (atom for address in addresses for atom in address.operands or [address])
+        return len({atom.value for atom in atoms if atom.op == "buffer"} & buffers)
+
+    return {
+        "items": sizes[terms.ITEMS],
+        "group_size": sizes[terms.GROUP_SIZE],
+        "groups": sizes[terms.ITEMS] / sizes[terms.GROUP_SIZE],
+        "driver_groups": [launch.local_size is None for launch in launches],
+        "group_memory": [
+            declared + launch.shared + sum(launch.args.get(name, 0) for name in passed)
+            for launch in launches
+        ],
+        "buffers": len(buffers),
+        "read_buffers": used(r.address for r in symbolic.references if r.access.reads),
+        "written_buffers": used(r.address for r in symbolic.references if r.access.writes),
+        "transfer": [launch.transfer for launch in launches],
+        "pipelines": pipeline.pipelines(program),
+        "launches": [launch.launches for launch in launches],
+        "kernel_only": [launch.kernel_only for launch in launches],
+        "cold": [launch.cold for launch in launches],
+    }
+
+
+def of_optimised(program: Program) -> dict[str, object]:
+    """Return the features that say what an optimised kernel asks of its compiler."""
+    threads, groups, *_ = (*program.attributes.get("launch_bounds", (program.group_size,)), 1)
+    arrays = (i for i in program.entry.instructions if i.opcode == "alloca")
+    return {
+        "bounded_items": threads * max(groups, 1),
+        "register_limit": program.attributes.get("max_registers", (0,))[0],
+        "private_bytes": sum(array.steps[0] * array.operands[0].value for array in arrays),
+        "bypasses_cache": "bypass_first_cache" in program.attributes,
+    }

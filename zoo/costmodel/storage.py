@@ -1,0 +1,75 @@
+"""A fitted cost model as the bytes that a checkpoint holds."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from numpy.typing import NDArray
+
+from zoo.costmodel.fitted import Fitted, TimedDevice
+from zoo.costmodel.spread import USUAL_RATIO, Spread
+from zoo.devices.profile import from_document, to_document
+from zoo.system.formats import check_version
+
+FORMAT_VERSION = 2
+STATE = "state"
+"""The name of the tensor that holds `to_bytes`."""
+
+
+def to_bytes(fitted: Fitted) -> bytes:
+    document: dict[str, Any] = asdict(fitted) | {"format_version": FORMAT_VERSION}
+    for stored, device in zip(document["devices"], fitted.devices, strict=True):
+        stored["profile"] = to_document(device.profile)
+    return json.dumps(document).encode()
+
+
+def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return a document of version 1 as one of version 2, whose spreads have more parts."""
+
+    def widened(spread: Sequence[float]) -> list[float]:
+        host, kernel, assumed = spread
+        return [host, kernel, kernel, kernel, assumed]
+
+    return stored | {
+        "devices": [device | {"spread": widened(device["spread"])} for device in stored["devices"]],
+        "spreads": {kind: widened(spread) for kind, spread in (stored["spreads"] or {}).items()},
+        "gain_spread": widened(stored["gain_spread"]),
+        "ratio_spread": USUAL_RATIO,
+    }
+
+
+def _numbers(stored: Mapping[Any, Any], low: float, high: float) -> dict[Any, float]:
+    if not all(low <= value <= high for value in stored.values()):
+        raise ValueError(f"a number of its model is not between {low:g} and {high:g}")
+    return {name: float(value) for name, value in stored.items()}
+
+
+def _spread(stored: Sequence[Any]) -> Spread:
+    return Spread(**_numbers(dict(zip(Spread._fields, stored, strict=True)), 1e-9, 30))
+
+
+def from_weights(weights: Mapping[str, NDArray[Any]]) -> Fitted:
+    """Return a checkpoint's model. Any exception but a `UserError` means that it is damaged."""
+    stored = json.loads(weights[STATE].tobytes())
+    check_version("This roofline model", stored["format_version"], FORMAT_VERSION)
+    if stored["format_version"] == 1:
+        stored = _upgraded(stored)
+    devices = tuple(
+        TimedDevice(
+            from_document(device["profile"], "A device of this roofline model"),
+            _numbers(device["figures"], 1e-9, 1e15),
+            _numbers(device["efficiencies"], -30, 30),
+            _spread(device["spread"]),
+        )
+        for device in stored["devices"]
+    )
+    return Fitted(
+        devices,
+        {name: _numbers(usual, -30, 30) for name, usual in (stored["classes"] or {}).items()},
+        {kind: _spread(spread) for kind, spread in (stored["spreads"] or {}).items()},
+        _numbers({"": stored["sharpness"]}, 1e-3, 1e3)[""],
+        tuple(_numbers(dict(enumerate(stored["scales"])), 1e-15, 1e18).values()),
+        _spread(stored["gain_spread"]),
+        _spread(stored["ratio_spread"]),
+    )
