@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from zoo.coarsening.geometry import Merge
 from zoo.coarsening.program import Coarsener
-from zoo.coarsening.reading.assumptions import INTEGER, Assumptions
+from zoo.coarsening.reading.assumptions import INTEGER, MacroAssumptions
 from zoo.coarsening.reading.document import read_document, required_size
 from zoo.errors import UserError
 from zoo.frontend import limits
@@ -37,7 +37,7 @@ def _instructions(name: str, how: Merge) -> str:
     return "\n".join([*lines, "", ""])
 
 
-def _guards(name: str, assumptions: Assumptions) -> str:
+def _guards(name: str, assumptions: MacroAssumptions) -> str:
     """Directives that stop a build whose macros would have given the original another meaning."""
     violations, macros = dict(assumptions.violations), assumptions.macros
     for macro, value in macros.items():

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from zoo.coarsening.reading.expansion import Expansion
+from zoo.coarsening.reading.expansion import ExpandedSource
 from zoo.coarsening.reading.outline import (
     Conditional,
     Outline,
@@ -34,7 +34,7 @@ _VERSIONS = {"__OPENCL_VERSION__", "__OPENCL_C_VERSION__"}
 
 
 @dataclass(frozen=True)
-class Assumptions:
+class MacroAssumptions:
     violations: dict[str, list[str]]
     """Conditions for `#if` under which the output is wrong, each with the macros that it tests."""
     macros: dict[str, str]
@@ -44,7 +44,7 @@ class Assumptions:
 class _Dependences:
     """Finds the conditions and the macros that a kernel depends on."""
 
-    def __init__(self, expansion: Expansion, used: Collection[str] | None) -> None:
+    def __init__(self, expansion: ExpandedSource, used: Collection[str] | None) -> None:
         self._expansion, self._used, self._macros = expansion, used, expansion.macros
         self._outline = [
             part for path, text in expansion.files().items() for part in outline_of(text, path)
@@ -136,7 +136,7 @@ class _Dependences:
                 f"Pass {remedy}."
             )
 
-    def assumptions(self) -> Assumptions:
+    def assumptions(self) -> MacroAssumptions:
         results = self._results()
         deciding, in_code = self._deciding(results)
         violations: dict[str, list[str]] = {}
@@ -168,7 +168,7 @@ class _Dependences:
         # Defining a macro that is only tested would overrule a host that leaves it out.
         only_tested = set[str]().union(*map(self._tested, self._conditionals)) - valued
         macros = self._macros.given.items()
-        return Assumptions(
+        return MacroAssumptions(
             {violation: names for violation, names in violations.items() if names},
             {name: value for name, value in macros if name.partition("(")[0] not in only_tested},
         )
@@ -180,7 +180,7 @@ def _negated(condition: str) -> str:
     return f"!({condition})"
 
 
-def assumptions_of(expansion: Expansion, used: Collection[str] | None) -> Assumptions:
+def assumptions_of(expansion: ExpandedSource, used: Collection[str] | None) -> MacroAssumptions:
     """Returns what the output must test, or refuses code that depends on an unknown device.
 
     `used` has the tokens of the kernel and its helpers, or is None where other functions are

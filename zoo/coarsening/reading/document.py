@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from zoo.coarsening.reading.assumptions import Assumptions, assumptions_of
-from zoo.coarsening.reading.expansion import Expansion, Token, expanded_words, join
+from zoo.coarsening.reading.assumptions import MacroAssumptions, assumptions_of
+from zoo.coarsening.reading.expansion import ExpandedSource, Token, expanded_words, join
 from zoo.coarsening.reading.reader import Reader
 from zoo.coarsening.reading.tree import Definition
 from zoo.errors import UserError
@@ -29,7 +29,7 @@ class Document:
     after: str
     words: frozenset[str]
     """The names that new code must not take."""
-    assumptions: Assumptions
+    assumptions: MacroAssumptions
 
 
 def _lines(tokens: list[Token]) -> str:
@@ -43,7 +43,9 @@ def _lines(tokens: list[Token]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _surroundings(expansion: Expansion, start: int, end: int) -> Iterator[tuple[str, str, bool]]:
+def _surroundings(
+    expansion: ExpandedSource, start: int, end: int
+) -> Iterator[tuple[str, str, bool]]:
     """Yields texts that may stand before and after these tokens, the one that keeps the most first.
 
     The third value tells whether both are as the user wrote them, with no macro expanded.
@@ -69,7 +71,7 @@ def _surroundings(expansion: Expansion, start: int, end: int) -> Iterator[tuple[
 def _read(kernel: Kernel, name: str, keep: bool) -> Document:
     source = kernel.source
     dialect = dialect_of(source)
-    expansion = Expansion(source, dialect, keep)
+    expansion = ExpandedSource(source, dialect, keep)
     reader, tokens = Reader(expansion), expansion.tokens
     key = next(key for key, cursor in reader.definitions.items() if cursor.mangled_name == name)
     start, end = reader.function_span(reader.definitions[key])

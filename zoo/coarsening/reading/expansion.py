@@ -166,7 +166,7 @@ class Macros:
         return not redefined and name not in self.tested and all(map(_SIMPLE.fullmatch, bodies))
 
 
-class Expansion:
+class ExpandedSource:
     """With `keep`, the user's simple macros stay unexpanded. OpenCL's own always do."""
 
     def __init__(self, source: Source, dialect: Dialect, keep: bool) -> None:

@@ -17,7 +17,7 @@ _NOT_OF_FUNCTIONS = {"=", "typedef", "struct", "union", "enum", "if", "for", "wh
 
 
 @dataclass(eq=False)
-class Declaration:
+class OuterDeclaration:
     """One declaration at file scope, which directives may cut into several passages."""
 
     head: set[str] = field(default_factory=set)
@@ -31,7 +31,7 @@ class Passage:
     """Some code without a directive in it, or one directive that is no condition."""
 
     names: set[str]
-    declaration: Declaration | None = None
+    declaration: OuterDeclaration | None = None
     macro: str = ""
     """The macro that the directive defines or undefines."""
 
@@ -69,7 +69,7 @@ class _Outliner:
         self._branch = self.outline
         self._open: list[tuple[Conditional, Outline, int]] = []
         """For each open `#if`: its last conditional, the branch around it, and the depth there."""
-        self._declaration, self._callees = Declaration(), set[str]()
+        self._declaration, self._callees = OuterDeclaration(), set[str]()
         self._depth, self._previous, self._in_body = 0, "", False
 
     def directive(self, keyword: str, rest: str, place: str) -> None:
@@ -109,7 +109,7 @@ class _Outliner:
         self._previous = lexeme
         if not self._depth and (lexeme == ";" or (lexeme == "}" and self._in_body)):
             declaration.functions = self._callees if self._in_body else set()
-            self._declaration, self._callees, self._in_body = Declaration(), set(), False
+            self._declaration, self._callees, self._in_body = OuterDeclaration(), set(), False
 
 
 def outline_of(text: str, path: str) -> Outline:

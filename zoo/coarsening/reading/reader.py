@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from zoo.coarsening.reading import tree
-from zoo.coarsening.reading.expansion import COMMENT, WORD, Expansion, join
+from zoo.coarsening.reading.expansion import COMMENT, WORD, ExpandedSource, join
 from zoo.coarsening.reading.shadowing import Shadowing
 from zoo.coarsening.reading.tree import Expr, Statement
 from zoo.errors import UserError
@@ -37,7 +37,7 @@ def _split_commas(expr: Expr) -> list[Expr]:
 class Reader:
     """Reads a function, and with it the helpers that it calls."""
 
-    def __init__(self, expansion: Expansion) -> None:
+    def __init__(self, expansion: ExpandedSource) -> None:
         self._expansion, self._tokens = expansion, expansion.tokens
         self._unit = c.parse(expansion.text, expansion.dialect.standard, expansion.source.path)
         if errors := c.errors(self._unit):

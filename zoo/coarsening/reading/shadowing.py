@@ -8,7 +8,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from zoo.coarsening.reading.expansion import TYPE, Expansion
+from zoo.coarsening.reading.expansion import TYPE, ExpandedSource
 from zoo.errors import UserError
 from zoo.frontend import cursors as c
 from zoo.frontend.cursors import Cursor, kind_of
@@ -20,7 +20,7 @@ _DECLARATIONS = (*_TYPES_AND_CONSTANTS, c.VARIABLE, c.PARAMETER)
 class Shadowing:
     def __init__(
         self,
-        expansion: Expansion,
+        expansion: ExpandedSource,
         file_scope: list[Cursor],
         children: Callable[[Cursor], list[Cursor]],
     ) -> None:
