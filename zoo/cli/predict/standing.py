@@ -37,7 +37,7 @@ def weakness(prediction: Prediction) -> Iterator[str]:
             f"On unseen code, {prediction.checkpoint} does not beat the static choice (the same "
             f"answer for every kernel) in {' or '.join(shortfalls)}. Measure before you rely on it."
         )
-    # On a card of release 1, the static choice can be worse than the baseline of speedups.
+    # On a stored card, the static choice can be worse than the baseline of speedups.
     elif prediction.score.speedup < 1:
         yield (
             f"On unseen code, the choices of {prediction.checkpoint} cost more than the task's "
