@@ -97,7 +97,7 @@ def test_bad_input_gets_a_message_and_status_2(cli, file, text, options, message
 def test_ir_is_refused(cli, tmp_path):
     (tmp_path / "k.ll").write_text("define spir_kernel void @k() {\n  ret void\n}\n")
     result = cli("coarsen", tmp_path / "k.ll", "--factor", 2)
-    assert result.returncode == 2 and "give the .cl file" in result.stderr
+    assert result.returncode == 2 and "takes only OpenCL C" in result.stderr
 
 
 def test_an_output_may_replace_an_earlier_one_but_not_the_input(cli, file):
