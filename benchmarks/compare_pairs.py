@@ -13,7 +13,6 @@ from zoo.costmodel.fitted import counts_of
 from zoo.datamodules.convolution import Convolution
 from zoo.datamodules.gemm import Gemm
 from zoo.datamodules.launches import Launches
-from zoo.prediction.cost_model import ratio_widths
 from zoo.prediction.selection import cost_model_of, general_cost_model
 from zoo.representations.work import Work
 
@@ -39,10 +38,8 @@ def main() -> None:
         work = counts_of([value.features for value in data.represent(Work(), table.rows)])
         for column, device in enumerate(data.devices(name)):
             times = np.log([row.costs[column] for row in table.rows])
-            logs, widths = (
-                np.log(fitted.estimate(work, device).seconds),
-                ratio_widths(fitted, work, device),
-            )
+            estimate = fitted.estimate(work, device)
+            logs, widths = np.log(estimate.seconds), estimate.ratio_widths
             ran = np.flatnonzero(np.isfinite(times))
             old, new = (ran[side] for side in np.triu_indices(len(ran), 1))
             measured, estimated = times[new] - times[old], logs[new] - logs[old]

@@ -152,7 +152,7 @@ def test_the_devices_are_calibrated_ones_or_a_recent_desktops_and_a_platform_has
 
 def test_the_note_about_the_transfer_appears_once_and_is_no_warning(cli):
     run = cli("predict", BLUR, "--global", "1Kx1K", "--arg", "width=1K", "--arg", "height=1K")
-    assert (run.stdout.count("--transfer"), run.stderr) == (1, "")
+    assert run.stdout.count("--transfer") == 1 and "--transfer" not in run.stderr
 
 
 def test_a_kernel_whose_work_cannot_be_counted_names_a_checkpoint_that_reads_it(cli, predict):

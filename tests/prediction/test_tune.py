@@ -251,3 +251,11 @@ def test_zoo_measure_takes_the_same_manifest_and_its_csv_is_a_tuning_space(cli):
     rows = data.table("local").rows
     assert [row.launch.local_size for row in rows] == [(32,), (64,)]
     assert rows[0].space == rows[1].space != ""
+
+
+def test_a_work_group_that_needs_more_registers_than_the_gpu_has_is_refused(tune):
+    # 12 x 12 sums for each of 1,024 work-items are over twice a multiprocessor's 65,536 registers.
+    macros = "-DSIDE=32", "-DDEPTH=4", "--try", "WORK=1,12"
+    launch = "--global", "64x64", "--wgsize", "32x32", "--arg", "n=768"
+    fits, refused = tune(EXAMPLES / "tiled_gemm.cl", *launch, *macros, *GPU)
+    assert fits["refused"] is None and "registers each: it has 65,536" in refused["refused"]

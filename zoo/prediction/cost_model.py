@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from zoo.analysis.work.account import Account
-from zoo.costmodel.cost import Counts, Numbers
 from zoo.costmodel.fitted import Fitted, counts_of
 from zoo.devices.profile import Profile
 from zoo.errors import UserError, on_successes
@@ -24,11 +23,6 @@ def overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
     """Tells whether most of two intervals is common to them, on a logarithmic scale."""
     (low, high), (start, end) = first, second
     return math.log(min(high, end) / max(low, start)) > math.log(high / low * end / start) / 4
-
-
-def ratio_widths(fitted: Fitted, work: Counts, device: Profile) -> Numbers:
-    """Returns the logarithmic reach of the 80% interval of a ratio of two versions' times."""
-    return fitted.estimate(work, device).ratio_widths
 
 
 @dataclass(frozen=True)
@@ -97,7 +91,7 @@ class CostModelPredictor:
         """Returns `Outcome.width` for the ratio of this cost to that of another version."""
         assert outcome.account and outcome.candidate.device
         work = counts_of([outcome.account.features])
-        return float(ratio_widths(self.fitted, work, outcome.candidate.device)[0])
+        return float(self.fitted.estimate(work, outcome.candidate.device).ratio_widths[0])
 
     def _cheapest(self, outcomes: Outcomes) -> LaunchAnswer:
         costs = {name: outcome.cost for name, outcome in outcomes.items()}

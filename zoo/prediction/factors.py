@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from zoo.costmodel.fitted import counts_of
 from zoo.errors import UserError, successes
 from zoo.inference.caution import greatest_clear_gain
 from zoo.inference.encoding import Encoding
@@ -36,6 +37,12 @@ class FactorPredictor(CostModelPredictor):
 
     encoding: Encoding
     dimension: int
+
+    def ratio_width(self, outcome: Outcome) -> float:
+        """Returns the width of a gain, which held-out coarsenings give."""
+        assert outcome.account and outcome.candidate.device
+        work = counts_of([outcome.account.features])
+        return float(self.fitted.gains([work], outcome.candidate.device).widths[0])
 
     def _was_scored(self, original: Outcome) -> bool:
         """Tells whether the checkpoint's card scores this device and this dimension."""

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from zoo.analysis.work.account import Account
-from zoo.costmodel.fitted import Fitted
+from zoo.costmodel.fitted import Fitted, counts_of
+from zoo.costmodel.occupancy import lacks_registers
 from zoo.devices import limits
 from zoo.devices.catalogue import DESKTOP, calibrated_profiles, find_profile, resolve_all
 from zoo.devices.profile import Profile
@@ -111,6 +112,12 @@ def obstacle(candidate: Candidate, account: Account, needs_power: bool) -> str |
         buffer_bytes=_least_buffer_bytes(account),
     )
     cause, language = limits.obstacle(name, device, needs), language_of(source)
+    if not cause and lacks_registers(counts_of([account.features]), device)[0]:
+        cause = (
+            f"{name} cannot run a work-group of {account.features['group_size']:.0f} work-items "
+            f"with about {account.features['registers']:.0f} registers each: it has "
+            f"{device.architecture.registers:,}. Make the work-group smaller, or declare its size."
+        )
     for word in ("item", "group", "group_memory"):
         cause = cause and cause.replace(getattr(OPENCL, word), getattr(language, word))
     return cause
