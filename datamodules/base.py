@@ -238,6 +238,7 @@ class DataModule(LightningDataModule, ABC):
         (train, validation, all_train), devices = sides, self.devices(platform)
         encoding = Encoding.fit(loaded.table.choices, train.values, train.aux)
         encoding = encoding.for_devices(loaded.inputs, devices)
+        encoding = replace(encoding, work_version=Work.version if loaded.inputs == "work" else None)
         if loaded.embedding:
             encoding = encoding.starting_with(loaded.embedding.vocabulary, closed=True)
         known = encoding, loaded.embedding, devices, all_train

@@ -83,6 +83,8 @@ class Encoding:
     """Where present, it chooses from the model's probabilities, in place of the model."""
     inputs: str = "aux"
     """One of `INPUTS`. With any but `aux`, the model needs a launch."""
+    work_version: int | None = None
+    """The version of the `work` counts, where the model is given them."""
     devices: tuple[Mapping[str, Any], ...] = ()
     """The profiles whose figures the model is given, as documents, system after system."""
     per_device: bool = False

@@ -13,6 +13,7 @@ from zoo.prediction.options import LaunchOptions
 from zoo.pretrained import Checkpoint
 from zoo.pretrained.checkpoint import compiler_version
 from zoo.representations.base import Features, Tokens, Value
+from zoo.representations.work import Work
 from zoo.system.sizes import format_size
 from zoo.system.words import abridged, listed
 
@@ -83,7 +84,12 @@ def about_launch(account: Account) -> Iterator[str]:
 
 def about_version(checkpoint: Checkpoint) -> Iterator[str]:
     """Warns where the representation has changed since the model was trained."""
-    representation = checkpoint.representation
+    representation, counts = checkpoint.representation, checkpoint.encoding.work_version
+    if counts not in (None, Work.version):
+        yield (
+            f"{checkpoint.name} was trained on version {counts} of the work counts, and this is "
+            f"version {Work.version}. Train it again."
+        )
     if representation and checkpoint.extractor_version != representation.version:
         yield (
             f"{checkpoint.name} was trained on version {checkpoint.extractor_version} of its "
