@@ -119,10 +119,11 @@ class LSTM(Network):
         max_length: int = 1024,
         pretrained: bool = False,
         aux_bins: int = 16,
+        batch_norm: bool = True,
     ) -> None:
         for key, size in {"embedding": embedding, "width": width, "layers": layers}.items():
             settings.count(f"model.{key}", size)
-        super().__init__(shape, width, head, aux_bins)
+        super().__init__(shape, width, head, aux_bins, batch_norm)
         self.max_length = settings.count("model.max_length", max_length)
         tokens = lookup(shape.vocabulary, embedding)
         if pretrained and shape.vectors is not None:

@@ -1,4 +1,4 @@
 # @package _global_
-# Each tree has a leaf for every measured time, so fewer of them cost as much.
+# Each tree has a leaf for every measured time, which makes it slow to grow.
 model:
   trees: 100
