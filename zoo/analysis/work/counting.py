@@ -7,7 +7,7 @@ condition are summed apart, by `sums`. Conditions on data contribute their chanc
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,8 @@ _SECOND_TRIES = 6
 """How many sums of one launch get `_MORE_POINTS`, which bounds the time."""
 _DEEPEST_RETRY = 4
 """More points would not help a sum that samples more variables than this."""
+
+_RELATIONS = {"negative": ("<", ">="), "zero": ("==", "!=")}
 
 Key = tuple[tuple[int, ...], tuple[Term, ...]]
 """The variables of a sum, outermost first, and its conditions."""
@@ -70,6 +72,26 @@ class _Path:
 
 def _uses(conditions: Sequence[Term]) -> int:
     return reduce(int.__or__, (condition.uses for condition in conditions), 0)
+
+
+@lru_cache(maxsize=4096)
+def _comparison(condition: Term) -> tuple[Term, str, float]:
+    """Returns a condition as `x + offset` in a relation to 0, or as itself with no relation."""
+    is_negated = condition.op == "not"
+    test = condition.operands[0] if is_negated else condition
+    if test.op not in _RELATIONS:
+        return condition, "", 0
+    difference = test.operands[0]
+    return difference - difference.offset, _RELATIONS[test.op][is_negated], difference.offset
+
+
+def _implies(a: Term, b: Term) -> bool:
+    """Whether `b` holds wherever `a` does, because they compare one value with two constants."""
+    (x, first, p), (y, second, q) = _comparison(a), _comparison(b)
+    if a is b or x is not y:
+        return a is b
+    implied = {("<", "<"): p >= q, (">=", ">="): p <= q, ("==", "!="): p != q}
+    return implied.get((first, second), False)
 
 
 class ExecutionCounter:
@@ -156,8 +178,10 @@ class ExecutionCounter:
                 if (low == high).all():
                     chance = chance * low
                     on_data += (part,) * (part.depends_on_data and known.constant is not None)
-                elif known not in conditions:
-                    conditions += (known,)
+                elif not any(_implies(old, known) for old in conditions):
+                    # An unrolled loop repeats its test hundreds of times, and the last says it all.
+                    weaker = {old for old in conditions if _implies(known, old)}
+                    conditions = (*(old for old in conditions if old not in weaker), known)
         return _Path(simplify, chance, conditions, on_data, shared, own)
 
     def _total(self, path: PathCondition) -> tuple[Sum, Key]:
