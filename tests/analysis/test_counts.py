@@ -15,6 +15,7 @@ from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.analysis.work.unknowns import GuessedLoop, Unknowns
 from zoo.errors import UserError
 from zoo.frontend.ir import load_ir, load_optimised
+from zoo.frontend.optimiser import Unrolling
 from zoo.frontend.source import read_source
 from zoo.kernel import Kernel, Launch, Source
 
@@ -39,7 +40,8 @@ def account(body, launch):
 
 def forms(body):
     kernel = Kernel(Source(f"{HEAD}{body}\n}}"))
-    programs = load_ir(kernel, promote=True, lines=True, inline=True), load_optimised(kernel)
+    written = load_ir(kernel, promote=True, lines=True, inline=True)
+    programs = written, load_optimised(kernel, Unrolling())
     return [SymbolicKernel(program) for program in programs]
 
 
@@ -291,6 +293,7 @@ def test_the_command_line_takes_a_member_of_a_struct(cli):
         ("int i = z[g]; if (i < 0 || i >= n) return; atomic_inc(count + i);", 1, "in bounds"),
         (f"if (z[g] < n) {COUNT}", 1 / 2, "half of the time"),
         (f"if (z[g] == 0) {COUNT}", 1 / 2, "half of the time"),
+        (f"if ((z[g] > 3) == (g & 1)) {COUNT}", 1 / 2, "half of the time"),
         (f"if (z[g] != n) {COUNT}", 15 / 16, "equal one time in 16"),
     ],
 )
@@ -305,3 +308,11 @@ def test_a_global_id_is_recognised_when_it_is_spelled_through_variables():
     body = "uint b = get_group_id(0), i = b * (uint)get_local_size(0) + l; if (i % 1000 == 0)"
     for symbolic in forms(f"{body} {COUNT}"):
         assert counted(symbolic, Launch((2**24,), (256,)))[0] == 2**24 // 1000 + 1
+
+
+def test_a_local_buffer_without_a_size_has_one_element_for_each_work_item():
+    text = "kernel void k(local float4 *t, global float4 *x) { x[0] = t[get_local_id(0)]; }"
+    given = [Launch((256,), (64,), args) for args in ({}, {"t": 4096})]
+    guessed, stated = accounts(Kernel(Source(text)), given)
+    assert (guessed.features["group_memory"], stated.features["group_memory"]) == (1024, 4096)
+    assert "one element for each work-item" in guessed.assumptions[0] and not stated.assumptions

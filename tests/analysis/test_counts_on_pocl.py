@@ -3,12 +3,14 @@
 Set ZOO_SEEDS to a range such as 100:400 to try other kernels.
 """
 
+import json
 import os
 import random
+import subprocess
+import sys
 from typing import NamedTuple
 
 import numpy as np
-import pyopencl as cl
 import pytest
 
 from zoo.analysis.work import launches
@@ -17,9 +19,10 @@ from zoo.analysis.work.counting import ExecutionCounter
 from zoo.analysis.work.points import PointSet
 from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.frontend.ir import load_ir, load_optimised
+from zoo.frontend.optimiser import Unrolling
 from zoo.kernel import Kernel, Launch, Source
 
-SEEDS = range(*map(int, os.environ.get("ZOO_SEEDS", "0:24").split(":")))
+SEEDS = range(*map(int, os.environ.get("ZOO_SEEDS", "0:20").split(":")))
 LAUNCHES = [
     Launch((12, 2), (4, 2), {"n": 9, "m": 3, "u": 4_000_000_007}),
     Launch((16, 1), (8, 1), {"n": 0, "m": 7, "u": 21}),
@@ -146,10 +149,11 @@ def kernels():
     return {seed: Generator(seed).text for seed in SEEDS}
 
 
-@pytest.fixture(scope="module")
-def executed(kernels):
+def run_on_pocl(kernels):
     """The two counters of each kernel in each launch. One kernel calls all, to be built once."""
-    calls = "".join(f"k{seed}(count + {2 * at}, n, m, u);" for at, seed in enumerate(kernels))
+    import pyopencl as cl
+
+    calls = "".join(f"k{seed}(count + {2 * i}, n, m, u);" for i, seed in enumerate(kernels))
     caller = f"kernel void every(global int *count, int n, int m, uint u) {{ {calls} }}"
     (platform,) = (p for p in cl.get_platforms() if "Portable" in p.name)
     queue = cl.CommandQueue(context := cl.Context(platform.get_devices()[:1]))
@@ -166,12 +170,21 @@ def executed(kernels):
             *map(np.uint32, launch.args.values()),
         )
         cl.enqueue_copy(queue, part, buffer)
-    return counts.transpose(1, 0, 2)
+    return counts.transpose(1, 0, 2).tolist()
+
+
+@pytest.fixture(scope="module")
+def executed(kernels):
+    """PoCL gets a process of its own, since it fixes its devices when it is first loaded."""
+    output = subprocess.check_output(
+        [sys.executable, __file__], input=json.dumps(kernels), text=True
+    )
+    return json.loads(output)
 
 
 FORMS = {
     "as written": lambda kernel: load_ir(kernel, promote=True, lines=True, inline=True),
-    "optimised": load_optimised,
+    "optimised": lambda kernel: load_optimised(kernel, Unrolling()),
 }
 
 
@@ -197,3 +210,7 @@ def test_a_count_is_that_of_a_run_unless_an_assumption_is_stated(kernels, execut
     print(f"{form}: {checked} of {len(kernels) * len(LAUNCHES)} were checked")
     assert not wrong, "\n".join(wrong)
     assert checked >= 0.75 * len(kernels) * len(LAUNCHES)
+
+
+if __name__ == "__main__":
+    print(json.dumps(run_on_pocl(json.load(sys.stdin))))

@@ -10,10 +10,10 @@ from zoo.frontend.program import Instruction, Operand, Type
 
 @dataclass(frozen=True, slots=True)
 class Access:
-    """`size` bytes, times `length` if there is one, at `pointer` plus `index` times `step`."""
+    """An access moves `size` bytes, times any `length`, at `pointer` plus `index` times `step`."""
 
     pointer: Operand
-    """Or the image. `Spaces` tells which memory it is in."""
+    """The pointer or the image. `Spaces` tells which memory it is in."""
     size: int
     reads: bool = False
     writes: bool = False
@@ -21,7 +21,7 @@ class Access:
     """The offset of `vloadn` and its like, or an image's coordinates, which may be a vector."""
     step: int = 0
     length: Operand | None = None
-    """Of `memcpy`, `memset` and asynchronous copies, unless it is constant and so in `size`."""
+    """The length of a `memcpy`, `memset` or asynchronous copy. A constant one is part of `size`."""
     atomic: bool = False
     image: bool = False
     collective: Literal["", "sub_group", "work_group"] = ""
@@ -36,15 +36,15 @@ _SECOND_RESULT = ("sincos", "fract", "modf", "frexp", "remquo", "lgamma_r")
 
 
 def _bytes(type_: Type) -> int:
-    """Without the padding of a vector of three."""
+    """Returns a type's size without the padding of a vector of three."""
     return type_.size * 3 // 4 if type_.lanes == 3 else type_.size
 
 
 def _pointee_size(symbol: str) -> int:
-    """Of the first pointer in a mangled name, since IR's pointers have no types."""
-    found = _POINTEE.search(symbol)
-    lanes = int(found[1] or 1) if found else 1
-    return (4 if lanes == 3 else lanes) * _MANGLED_SIZES.get(found[2] if found else "", 4)
+    """Returns the size of what a mangled name's first pointer points to, which IR does not say."""
+    match = _POINTEE.search(symbol)
+    lanes = int(match[1] or 1) if match else 1
+    return (4 if lanes == 3 else lanes) * _MANGLED_SIZES.get(match[2] if match else "", 4)
 
 
 def _block(
@@ -54,7 +54,7 @@ def _block(
     length: Operand,
     collective: Literal["", "work_group"] = "",
 ) -> list[Access]:
-    """A copy, or a fill if `origin` is no pointer."""
+    """Returns the accesses of a copy, or of a fill if `origin` is no pointer."""
     size, rest = (element * length.value, None) if length.kind == "integer" else (element, length)
     return [
         Access(pointer, size, reads, not reads, length=rest, collective=collective)
@@ -64,7 +64,7 @@ def _block(
 
 
 def _atomic(name: str, result: Type, operands: Sequence[Operand]) -> Access:
-    values = [each.type.size for each in operands[1:] if not each.type.pointer]
+    values = [value.type.size for value in operands[1:] if not value.type.pointer]
     stores = name.startswith(("atomic_store", "atomic_init", "atomic_flag_clear"))
     size = values[0] if values else result.size
     size = 4 if "flag" in name else size
@@ -74,11 +74,11 @@ def _atomic(name: str, result: Type, operands: Sequence[Operand]) -> Access:
 def _of_builtin(instruction: Instruction, name: str, symbol: str) -> list[Access]:
     operands, result = instruction.operands, instruction.type
     count = len(operands)  # A user can declare any of these names with other arguments.
-    if (found := _VECTOR_ACCESS.fullmatch(name)) and count == (2 if found[1] == "load" else 3):
-        reads = found[1] == "load"
+    if (match := _VECTOR_ACCESS.fullmatch(name)) and count == (2 if match[1] == "load" else 3):
+        reads = match[1] == "load"
         value = result if reads else operands[0].type
-        size = 2 * value.lanes if found[3] else _bytes(value)
-        step = 8 if found[2] and value.lanes == 3 else size
+        size = 2 * value.lanes if match[3] else _bytes(value)
+        step = 8 if match[2] and value.lanes == 3 else size
         return [Access(operands[-1], size, reads, not reads, operands[-2], step)]
     if name.startswith(("llvm.memcpy", "llvm.memmove", "llvm.memset")):
         return _block(operands[0], operands[1], 1, operands[2])
@@ -105,7 +105,7 @@ def _of_builtin(instruction: Instruction, name: str, symbol: str) -> list[Access
 
 
 def accesses(instruction: Instruction) -> list[Access]:
-    """Those of `instruction`, reads first. A helper's call has none: its body does."""
+    """Returns an instruction's accesses, reads first. A helper's call has none: its body does."""
     opcode, operands, callee = instruction.opcode, instruction.operands, instruction.callee
     if opcode == "load":
         return [Access(operands[0], instruction.type.size, reads=True)]

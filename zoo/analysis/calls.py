@@ -5,8 +5,8 @@ from zoo.frontend.program import Function, Program
 
 
 def callees_first(program: Program) -> list[Function]:
-    """Each function after those that it calls, except where a call closes a recursion."""
+    """Returns each function after those that it calls, except where a call closes a recursion."""
     functions = list(program.functions.values())
-    position = {name: at for at, name in enumerate(program.functions)}
+    position = {name: index for index, name in enumerate(program.functions)}
     calls = [[position[name] for name in function.helpers] for function in functions]
-    return [functions[at] for at in DepthFirst(calls).postorder]
+    return [functions[index] for index in DepthFirst(calls).postorder]

@@ -26,7 +26,7 @@ class _Locations:
     def __init__(self, function: Function) -> None:
         self._parent: dict[Hashable, Hashable] = {}
         self._content: dict[Hashable, Hashable] = {}
-        """For a location, the location that the pointers stored in it point to."""
+        """Maps a location to the location that the pointers stored in it point to."""
         for instruction in function.instructions:
             self._learn(instruction)
 
@@ -84,12 +84,12 @@ def _nearest_stores(version: _Version) -> list[int]:
     seen = set()
     pending = deque([[version]])
     while pending:
-        for each in pending.popleft():
-            if each not in seen:
-                seen.add(each)
-                pending.append(each.earlier)
-                if each.store is not None:
-                    stores.append(each.store)
+        for state in pending.popleft():
+            if state not in seen:
+                seen.add(state)
+                pending.append(state.earlier)
+                if state.store is not None:
+                    stores.append(state.store)
                     if len(stores) == MOST_STORES:
                         return sorted(stores)
     return sorted(stores)
@@ -112,7 +112,7 @@ def _joins(
     accesses: Mapping[Hashable, Sequence[Instruction]],
     hiding: Container[int],
 ) -> dict[int, dict[Hashable, _Version]]:
-    """For each block, a version of each location whose states may differ among its predecessors."""
+    """Returns, by block, a new version of each location that its predecessors may disagree on."""
     frontier: dict[int, set[int]] = defaultdict(set)
     for block, nearest in tree.immediate.items():
         for runner in search.predecessors[block]:
@@ -138,7 +138,7 @@ def _joins(
 
 
 def _versions_read(function: Function) -> dict[int, _Version]:
-    """The version that each load reads, where any store comes before it."""
+    """Returns the version that each load reads, where any store comes before it."""
     locations = _Locations(function)
     objects = _count_objects(function, locations)
     search = DepthFirst([block.successors for block in function.blocks])
@@ -190,7 +190,7 @@ def _versions_read(function: Function) -> dict[int, _Version]:
 
 
 def _count_objects(function: Function, locations: _Locations) -> Counter[Hashable]:
-    """How many variables, buffers and globals each location stands for."""
+    """Returns how many variables, buffers and globals each location stands for."""
     objects: set[Hashable] = {("argument", i) for i in range(len(function.arguments))}
     for instruction in function.instructions:
         if instruction.opcode == "alloca":
@@ -200,7 +200,7 @@ def _count_objects(function: Function, locations: _Locations) -> Counter[Hashabl
 
 
 def memory_edges(function: Function) -> Iterator[Edge]:
-    """Pairs of a store and a load that may read what it wrote."""
+    """Yields each store together with each load that may read what it wrote."""
     stores: dict[_Version, list[int]] = {}
     for load, version in sorted(_versions_read(function).items()):
         if version not in stores:

@@ -37,12 +37,12 @@ class DepthFirst:
                 self._end[node] = len(self.preorder)
 
     def is_ancestor(self, node: int, of: int) -> bool:
-        """In the search tree, where a node is its own ancestor."""
+        """Whether `node` is above `of` in the search tree. A node is its own ancestor."""
         return self.rank[node] <= self.rank[of] < self._end[node]
 
 
 class Dominators:
-    """By Lengauer and Tarjan's simple algorithm (TOPLAS 1979), in O(edges x log nodes)."""
+    """The dominator tree, by Lengauer and Tarjan (TOPLAS 1979), in O(edges x log nodes)."""
 
     def __init__(self, search: DepthFirst) -> None:
         self.immediate = _immediate_dominators(search)
@@ -52,14 +52,14 @@ class Dominators:
             children[dominator].append(node)
         self._tree = DepthFirst(children)
         self.preorder = self._tree.preorder
-        """Each node, followed by all that it dominates."""
+        """The nodes in an order in which each is followed by all that it dominates."""
 
     def dominates(self, node: int, other: int) -> bool:
         """Whether every path from the entry to `other` passes `node`."""
         return self._tree.is_ancestor(node, other)
 
     def extremes(self, nodes: Sequence[int]) -> tuple[int, int]:
-        """Two of `nodes`, such that whatever dominates both dominates all."""
+        """Returns two of `nodes`, such that whatever dominates both dominates all."""
         rank = self._tree.rank.__getitem__
         return min(nodes, key=rank), max(nodes, key=rank)
 
@@ -72,7 +72,7 @@ def _immediate_dominators(search: DepthFirst) -> dict[int, int]:
     immediate: dict[int, int] = {}
 
     def evaluate(node: int) -> int:
-        """The node of least semidominator between `node` and the root of its linked tree."""
+        """Returns the node of least semidominator from `node` to its linked tree's root."""
         path = [node]
         while linked.get(path[-1]) in linked:
             path.append(linked[path[-1]])

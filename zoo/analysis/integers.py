@@ -40,13 +40,13 @@ _OPERATIONS: dict[str, Callable[..., int]] = {
 
 
 def width(type_: Type) -> int:
-    """The bits of an integer type, or 0 for any other."""
+    """Returns the bits of an integer type, or 0 for any other."""
     match = _INTEGER.fullmatch(type_.text)
     return int(match[1]) if match else 0
 
 
 def wrap(value: int, bits: int, signed: bool) -> int:
-    """`value` as an integer of that many bits reads."""
+    """Returns the low `bits` bits of `value`, read as signed or unsigned."""
     half = 1 << (bits - 1) if signed else 0
     return (value + half) % (1 << bits) - half
 
@@ -57,7 +57,7 @@ def can_compute(instruction: Instruction) -> bool:
 
 
 def compute(instruction: Instruction, inputs: Sequence[int]) -> int | None:
-    """The exact result, signed, or None where LLVM leaves it undefined."""
+    """Returns an instruction's exact result as signed, or None where LLVM leaves it undefined."""
     opcode, bits = instruction.opcode, width(instruction.operands[0].type)
     values = [wrap(value, bits, opcode in _SIGNED) for value in inputs]
     if opcode.endswith(("div", "rem")) and values[1] == 0:
@@ -68,21 +68,21 @@ def compute(instruction: Instruction, inputs: Sequence[int]) -> int | None:
 
 
 def combine(*terms: tuple[int, Form]) -> Form:
-    """The sum of forms times factors."""
+    """Returns the sum of forms times factors."""
     total: dict[Symbol, int] = {}
     for factor, form in terms:
-        for symbol, own in form.items():
-            total[symbol] = total.get(symbol, 0) + factor * own
+        for symbol, coefficient in form.items():
+            total[symbol] = total.get(symbol, 0) + factor * coefficient
     return {symbol: factor for symbol, factor in total.items() if factor}
 
 
 def constant(form: Form | None) -> int | None:
-    """The value of a form that has no symbols."""
+    """Returns the value of a form that has no symbols, and None for any other."""
     return None if form is None or form.keys() - {ONE} else form.get(ONE, 0)
 
 
 class Forms:
-    """Each integer as a linear form. Constants are exact; all else is taken not to overflow."""
+    """The linear form of each integer. Constants are exact; all else is taken not to overflow."""
 
     def __init__(self, instructions: Iterable[Instruction]) -> None:
         """`instructions` come in an order in which only a phi uses a later one."""
@@ -99,7 +99,7 @@ class Forms:
             }
 
     def of(self, operand: Operand) -> Form | None:
-        """None for an operand that is no number, such as `undef`."""
+        """Returns an operand's form, or None if it is no number, such as `undef`."""
         if operand.kind == "integer":
             return combine((operand.value, {ONE: 1}))
         if operand.kind == "argument":

@@ -16,7 +16,7 @@ def _elements(text: str, lanes: int) -> list[int | None]:
 
 
 def constants(operand: Operand) -> list[int | None]:
-    """The integer in each lane, or None where there is no constant one."""
+    """Returns the integer in each of an operand's lanes, or None where there is no constant one."""
     if operand.kind == "integer":
         return [operand.value]
     is_vector = operand.kind == "constant" and operand.type.lanes > 1
@@ -34,9 +34,9 @@ def _is_cast(instruction: Instruction) -> bool:
 
 
 def copied_lanes(instruction: Instruction) -> list[tuple[int, int]] | None:
-    """For each lane of the result, the position of the operand and the lane that it is a copy of.
+    """Returns, for each lane of the result, the operand's position and the lane that it copies.
 
-    None if the instruction does more than to resize integers, cast pointers or move fixed lanes.
+    Returns None if the instruction does more than resize integers, cast pointers or move lanes.
     """
     opcode, operands, lanes = instruction.opcode, instruction.operands, instruction.type.lanes
     if _is_cast(instruction):

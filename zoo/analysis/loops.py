@@ -13,7 +13,7 @@ from zoo.analysis.dominators import DepthFirst, Successors
 
 @dataclass(eq=False)
 class Loop:
-    """All cycles through one header."""
+    """A natural loop, which is all cycles through one header."""
 
     header: int
     latches: list[int]
@@ -31,7 +31,7 @@ class LoopNest:
         self.successors = successors
         self.search = DepthFirst(successors)
         self.loops: dict[int, Loop] = {}
-        """By header, each loop before those inside it."""
+        """The loops by their headers, each before those inside it."""
         self.innermost: dict[int, Loop] = {}
         """The innermost loop of each node that is in one."""
         self._find_loops()
@@ -81,7 +81,7 @@ class LoopNest:
         self.loops = dict(reversed(self.loops.items()))
 
     def left(self, source: int, target: int) -> Iterator[Loop]:
-        """The loops that hold `source` but not `target`."""
+        """Yields the loops that hold `source` but not `target`."""
         here, there = self.innermost.get(source), self.innermost.get(target)
         while here is not None and here is not there:
             if there is not None and there.depth > here.depth:

@@ -16,9 +16,11 @@ _EFFECTS = frozenset(("barrier", "fence", "atomic", "collective", "image", "othe
 
 
 class Numbering:
+    """The value numbers of one function."""
+
     def __init__(self, function: Function, dominators: Dominators) -> None:
         self.free: set[int] = set()
-        """Their positions in the function."""
+        """The positions of the instructions that cost nothing."""
         self._dominators = dominators
         self._numbers: dict[Hashable, int] = {}
         self._lanes: dict[int, tuple[Hashable, ...]] = {}
@@ -35,7 +37,7 @@ class Numbering:
         return tuple((whole, lane) for lane in range(operand.type.lanes))
 
     def _retests(self, instruction: Instruction) -> bool:
-        """C compares with 0 what a comparison gave, if that has passed through an `int`."""
+        """Whether this compares with 0 what a comparison gave, as C does after an `int` held it."""
         if instruction.opcode != "icmp" or instruction.predicate != "ne":
             return False
         value, other = instruction.operands
@@ -45,7 +47,9 @@ class Numbering:
         operands, callee = instruction.operands, instruction.callee
         if copied := [(0, 0)] if self._retests(instruction) else copied_lanes(instruction):
             given = list(map(self._of, operands))
-            self._lanes[instruction.index] = tuple(given[at][lane] for at, lane in copied)
+            self._lanes[instruction.index] = tuple(
+                given[position][lane] for position, lane in copied
+            )
             self.free.add(instruction.index)
             return
         kinds = operations(instruction).counts.keys()

@@ -40,12 +40,12 @@ FLOPS: tuple[OperationClass, ...] = ("float_add", "float_mul", "float_div")
 
 @dataclass(frozen=True, slots=True)
 class Operations:
-    """Of one run of an instruction."""
+    """The operations of one run of an instruction."""
 
     counts: Mapping[OperationClass, int] = field(default_factory=dict)
-    """With each lane counted. A fused multiply-add is a `float_mul` and a `float_add`."""
+    """The operations of all lanes. A fused multiply-add is a `float_mul` and a `float_add`."""
     lanes: int = 1
-    """Of the widest vector that it takes or gives."""
+    """The lanes of the widest vector that the instruction takes or gives."""
     precision: int = 0
     """The bits of the widest floating-point element that it takes or gives: 0, 16, 32 or 64."""
     native: bool = False
@@ -55,13 +55,13 @@ class Operations:
 
     @property
     def flops(self) -> int:
-        """A root is no flop, and neither is a reciprocal one."""
+        """The additions, products and divisions of floats. A reciprocal root is none of them."""
         roots = self.fused if self.counts.keys() == {"sqrt", "float_div"} else 0
         return sum(self.counts.get(kind, 0) for kind in FLOPS) - roots
 
 
 def _table(rows: Mapping[str, str]) -> dict[str, list[tuple[str, int, int]]]:
-    """From names and formulas to each name's terms: a kind, a count for each lane, and a constant.
+    """Returns each name's terms: a class of operation, a count for each lane, and a constant.
 
     In a formula, `2*float_mul` is two for each lane, and `float_add-1` one fewer than the lanes.
     `sqrt=1` is one, whatever the lanes.
@@ -185,7 +185,7 @@ def _precision(type_: Type) -> int:
 
 
 def _builtin_terms(name: str, types: list[Type]) -> list[tuple[str, int, int]]:
-    """`types` are the result's and then the arguments'."""
+    """Returns a built-in's terms, given the type of its result and then those of its arguments."""
     if name.startswith("convert_") and len(types) > 1:
         result, given = types[:2]
         converts = (result.floating or given.floating) and result != given
@@ -199,7 +199,7 @@ def _builtin_terms(name: str, types: list[Type]) -> list[tuple[str, int, int]]:
 
 
 def operations(instruction: Instruction) -> Operations:
-    """What `instruction` computes."""
+    """Returns what `instruction` computes."""
     callee = instruction.callee
     types = [instruction.type, *(operand.type for operand in instruction.operands)]
     native = False
@@ -211,10 +211,10 @@ def operations(instruction: Instruction) -> Operations:
         terms = _builtin_terms(name.partition("_")[2] if native else name, types)
     else:
         terms = [("other_call", 0, int(callee.kind == "external"))]
-    lanes = max(each.lanes for each in types)
+    lanes = max(type_.lanes for type_ in types)
     counts: dict[Any, int] = {}
-    for kind, each, constant in terms:
-        if count := each * lanes + constant:
+    for kind, per_lane, constant in terms:
+        if count := per_lane * lanes + constant:
             counts[kind] = counts.get(kind, 0) + count
     fused = counts.pop("fused", 0)
     return Operations(counts, lanes, max(map(_precision, types)), native, fused)

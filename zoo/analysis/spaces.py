@@ -13,7 +13,7 @@ _SLOWEST_LAST: tuple[Space, ...] = ("private", "local", "constant", "global")
 
 
 def slowest(*spaces: Space) -> Space:
-    """The memory of a pointer that may be in any of these."""
+    """Returns the memory that stands for a pointer which may be in any of `spaces`."""
     return max(spaces, key=_SLOWEST_LAST.index)
 
 
@@ -22,7 +22,10 @@ def _named(space: Space) -> Space:
 
 
 class Spaces:
-    """For one call of a function. `arguments` are their spaces; a kernel's metadata has its own."""
+    """The memory of each pointer in one call of a function.
+
+    `arguments` are the memories of the call's arguments. A kernel's own come from its metadata.
+    """
 
     def __init__(
         self, program: Program, function: Function, arguments: Sequence[Space] | None = None
@@ -31,7 +34,7 @@ class Spaces:
         declared = [_named(parameter.space) for parameter in function.parameters]
         self._arguments = [*(arguments or ()), *declared[len(arguments or ()) :]]
         self._spaces: dict[int, Space] = {}
-        pending = [each for each in reversed(function.instructions) if each.type.pointer]
+        pending = [i for i in reversed(function.instructions) if i.type.pointer]
         users = users_among(pending)
         # A pointer only moves to a slower memory, so each is met a few times.
         for instruction in pending:
@@ -47,7 +50,7 @@ class Spaces:
                 )
 
     def of(self, operand: Operand) -> Space:
-        """Of a pointer or an image; never `generic`. One that cannot be followed is `global`."""
+        """Returns the memory of a pointer or an image, or `global` if it cannot be followed."""
         if operand.kind == "argument":
             return self._arguments[operand.value]
         if operand.kind == "instruction" and operand.value in self._spaces:
@@ -58,7 +61,7 @@ class Spaces:
 
     def _derive(self, instruction: Instruction) -> Space:
         if _inherits(instruction):
-            pointers = (each for each in instruction.operands if each.type.pointer)
+            pointers = (operand for operand in instruction.operands if operand.type.pointer)
             return slowest("private", *map(self.of, pointers))
         return "private" if instruction.opcode == "alloca" else _named(instruction.type.space)
 
@@ -66,6 +69,6 @@ class Spaces:
 def _inherits(instruction: Instruction) -> bool:
     """Whether the result points into the memory of an operand, as a helper's is taken to."""
     if instruction.opcode == "call":
-        takes_pointers = any(each.type.pointer for each in instruction.operands)
+        takes_pointers = any(operand.type.pointer for operand in instruction.operands)
         return takes_pointers and instruction.type.space in ("generic", "private")
     return instruction.opcode in ("getelementptr", "addrspacecast", "phi", "select", "freeze")

@@ -13,13 +13,15 @@ from zoo.frontend.program import Callee, Function, Instruction, Operand, users_a
 
 
 class Unknown(Enum):
+    """The strides that are no constant."""
+
     WIDE = 1
-    """By the same amount for all neighbours, which only the kernel's inputs tell."""
+    """All neighbours differ by the same amount, which only the kernel's inputs tell."""
     IRREGULAR = 2
 
 
 Stride = int | Unknown
-"""For a pointer, in bytes. 0 is a value that neighbours share."""
+"""How much a value differs between neighbours, in bytes for a pointer. 0 if they share it."""
 _Lanes = tuple[Stride, ...]
 
 _IDS = ("get_global_id", "get_local_id")
@@ -30,36 +32,36 @@ _LARGEST = 2**31
 
 
 def join(*strides: Stride) -> Stride:
-    """The stride of a value that may be any of these."""
+    """Returns the stride of a value that may have any of `strides`."""
     if Unknown.IRREGULAR in strides:
         return Unknown.IRREGULAR
     return strides[0] if len(set(strides)) == 1 else Unknown.WIDE
 
 
 def total(*strides: Stride) -> Stride:
-    """The stride of a sum."""
+    """Returns the stride of a sum."""
     known = [stride for stride in strides if isinstance(stride, int)]
     return sum(known) if len(known) == len(strides) else join(Unknown.WIDE, *strides)
 
 
 def times(stride: Stride, factor: int | None) -> Stride:
-    """`factor` is None if neighbours share it, but it is no constant."""
+    """Returns the stride of a product with a shared factor, which is None if it is no constant."""
     if stride == 0 or not isinstance(stride, int):
         return stride
     return Unknown.WIDE if factor is None or abs(stride * factor) > _LARGEST else stride * factor
 
 
 def _product(factors: Sequence[int | None], strides: Sequence[Stride]) -> Stride:
-    for own, other in ((0, 1), (1, 0)):
+    for varying, other in ((0, 1), (1, 0)):
         if strides[other] == 0:
-            return times(strides[own], factors[other])
+            return times(strides[varying], factors[other])
     return Unknown.IRREGULAR
 
 
 def _computed(
     instruction: Instruction, strides: Sequence[Stride], values: Sequence[int | None]
 ) -> Stride:
-    """Of one lane, from the operands' strides and constant values there."""
+    """Returns the stride of one lane, from the operands' strides and constant values there."""
     opcode, callee = instruction.opcode, instruction.callee
     if all(stride == 0 for stride in strides):
         return 0
@@ -89,12 +91,15 @@ def reads_id(instruction: Instruction) -> bool:
     callee, operands = instruction.callee, instruction.operands
     if callee is None or callee.kind != "builtin":
         return False
-    others = any(each.kind == "integer" and each.value for each in operands)
+    others = any(operand.kind == "integer" and operand.value for operand in operands)
     return callee.name in _LINEAR_IDS or (callee.name in _IDS and not others)
 
 
 class Strides:
-    """`arguments` are the strides of the function's own. `varying` names helpers that read ids."""
+    """The stride of each value in a function.
+
+    `arguments` are the strides of its arguments, and `varying` names the helpers that read ids.
+    """
 
     def __init__(
         self, function: Function, arguments: Sequence[Stride], varying: Collection[str] = ()
@@ -123,13 +128,13 @@ class Strides:
         return (stride,) * operand.type.lanes
 
     def of(self, operand: Operand) -> Stride:
-        """For a vector, the stride of a value that may be any of its lanes."""
+        """Returns an operand's stride. A vector's is one that covers all of its lanes."""
         return join(*self._known(operand) or [0])
 
     def _derive(self, instruction: Instruction) -> _Lanes | None:
-        """None while an operand has no stride yet."""
+        """Returns the stride of each lane of a result, or None while an operand has none yet."""
         opcode, operands, callee = instruction.opcode, instruction.operands, instruction.callee
-        given = [each for each in map(self._known, operands) if each is not None]
+        given = [known for known in map(self._known, operands) if known is not None]
         lanes = instruction.type.lanes
         if opcode == "phi":
             return tuple(map(join, *given)) if given else None
@@ -142,12 +147,12 @@ class Strides:
             callee and (callee.name in self._varying or _is_individual(callee))
         ):
             return (Unknown.IRREGULAR,) * lanes
-        if all(stride == 0 for each in given for stride in each):
+        if all(stride == 0 for known in given for stride in known):
             return (0,) * lanes
         if copied := copied_lanes(instruction):
-            return tuple(given[at][lane] for at, lane in copied)
+            return tuple(given[position][lane] for position, lane in copied)
         # Loads and most calls mix their operands' lanes.
-        if any(len(each) not in (1, lanes) for each in given) or (
+        if any(len(known) not in (1, lanes) for known in given) or (
             callee and callee.name not in _PRODUCTS
         ):
             return (Unknown.IRREGULAR,) * lanes
@@ -155,8 +160,8 @@ class Strides:
         return tuple(
             _computed(
                 instruction,
-                [each[lane % len(each)] for each in given],
-                [each[lane % len(each)] for each in values],
+                [known[lane % len(known)] for known in given],
+                [known[lane % len(known)] for known in values],
             )
             for lane in range(lanes)
         )

@@ -54,14 +54,14 @@ class _Test:
         return _RELATIONS[self.comparison.predicate[-2:]](difference, 0) == self.wanted
 
     def first_exit(self, difference: int, slope: int) -> int | None:
-        """The first iteration, from 0, that leaves if the sides differ by a straight line."""
+        """Returns the first iteration, from 0, that leaves if the sides differ by a line."""
         crossing = max(0, -difference // slope) if slope else 0
         candidates = sorted({0, 1, crossing, crossing + 1})
         return next((k for k in candidates if not self.stays(difference + k * slope)), None)
 
 
 class TripCounts:
-    """For the loops of one function."""
+    """The constant trip counts of one function's loops."""
 
     def __init__(self, function: Function, nest: LoopNest) -> None:
         self._function, self._nest = function, nest
@@ -72,7 +72,7 @@ class TripCounts:
         self._forms = Forms(ordered)
 
     def of(self, loop: Loop) -> int | None:
-        """How often the body runs, at least 1; None if that is unknown or for ever."""
+        """Returns how often a loop's body runs, at least 1, or None if it is unknown or endless."""
         ends = self.dominators.extremes(loop.latches)
         counters, latches = self._counters(loop), set(loop.latches)
         bounds = []
@@ -104,7 +104,7 @@ class TripCounts:
         return counters
 
     def _tests(self, source: int, target: int) -> Iterator[_Test]:
-        """The comparisons that must all hold for `source` not to branch to `target`."""
+        """Yields the comparisons that must all hold for `source` not to branch to `target`."""
         block = self._function.blocks[source]
         if block.instructions[-1].opcode != "br":
             return
@@ -129,7 +129,7 @@ class TripCounts:
                 pending += [(made.operands[0], first_arm), (made.operands[2 - first_arm], wanted)]
 
     def _first_exit(self, test: _Test, counters: dict[int, _Counter]) -> int | None:
-        """By formula for counters with a constant step, and else by running the test."""
+        """Returns the iteration that fails a test, by formula or else by running the test."""
         lines = [self._line(side, counters) for side in test.comparison.operands]
         program = self._slice(test, counters)
         if lines[0] is not None and lines[1] is not None:
@@ -147,7 +147,7 @@ class TripCounts:
         return None if program is None else program.simulate()
 
     def _line(self, operand: Operand, counters: dict[int, _Counter]) -> tuple[Form, int] | None:
-        """The value in the first iteration, and what each further one adds."""
+        """Returns an operand's value in the first iteration, and what each further one adds."""
         form = self._forms.of(operand)
         if form is None:
             return None
@@ -162,7 +162,7 @@ class TripCounts:
         return combine(*terms), slope
 
     def _slice(self, test: _Test, counters: dict[int, _Counter]) -> "_Slice | None":
-        """All that the test depends on, unless some of it is unknown."""
+        """Returns all that the test depends on, unless some of it is unknown."""
         known: dict[int, int] = {}
         used: dict[int, _Counter] = {}
         steps: dict[int, Instruction] = {}
@@ -204,12 +204,12 @@ class _Slice:
     steps: list[Instruction]
 
     def difference_at(self, iteration: int) -> int | None:
-        """Between the test's sides, for counters with a constant step."""
+        """Returns the difference of the test's sides, if its counters have constant steps."""
         moved = {i: self.known[i] + iteration * (c.step or 0) for i, c in self.counters.items()}
         return self._run(self.known | moved)
 
     def simulate(self) -> int | None:
-        """The first iteration, from 0, that leaves, if one does so soon."""
+        """Returns the first iteration, from 0, that leaves, if one does so soon."""
         values = dict(self.known)
         for iteration in range(_MOST_SIMULATED):
             if (difference := self._run(values)) is None:

@@ -47,7 +47,7 @@ def _members(debug: DebugInformation, type_: str, path: str, offset: int) -> Ite
         counts = [debug.fields(side).get("count", "") for side in debug.listed(type_, "elements")]
         sides = [int(count) if count.isdecimal() else 0 for count in counts]
         if 0 < (elements := math.prod(sides)) <= _MOST_ELEMENTS:
-            names = ["".join(f"[{i}]" for i in at) for at in product(*map(range, sides))]
+            names = ["".join(f"[{i}]" for i in index) for index in product(*map(range, sides))]
             if "Vector" in fields.get("flags", ""):
                 names, elements = lane_names(elements), elements + (elements == 3)
             for position, name in enumerate(names):

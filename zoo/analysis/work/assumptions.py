@@ -181,11 +181,12 @@ class Assumptions:
         for name in (*unknowns.loop_arguments, *unknowns.branch_arguments):
             yield f"The argument {name} was left out, and it matters. Add --arg {name}=VALUE."
         for name in unknowns.guard_arguments:
-            yield f"The argument {name} was left out, so {self._stand_in(name)}. Add --arg {name}=VALUE."
+            stand_in = self._stand_in(name)
+            yield f"The argument {name} was left out, so {stand_in}. Add --arg {name}=VALUE."
         for name in unknowns.local_buffers:
             yield (
-                f"The size of the __local buffer {name} was left out. A large one slows a GPU: "
-                f"add --arg {name}=BYTES."
+                f"The size of the __local buffer {name} was left out, so it is taken as one "
+                f"element for each work-item. Add --arg {name}=BYTES."
             )
         for loop in unknowns.loops:
             remedy = f" Correct it with --trips {loop.trips_line}=N." if loop.trips_line else ""
@@ -256,4 +257,7 @@ class Assumptions:
             size = f"about {doubt:.0%}" if doubt < 0.5 else "a large factor"
             instructions = [i for block in blocks for i in block.instructions]
             for where in self._places([i for i in instructions if i.line] or instructions):
-                yield f"The work on {where} is counted from samples, so the total may be off by {size}."
+                yield (
+                    f"The work on {where} is counted from samples, so the total may be off by "
+                    f"{size}."
+                )

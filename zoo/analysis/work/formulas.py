@@ -67,7 +67,7 @@ class _Integer:
         return call("popcount", self.unsigned(call("bit_and", x - 1, x * -1 - 1)))
 
     def swapped(self, x: Term) -> Term:
-        parts = (wrap(_shifted(x, at), 8, False) for at in range(0, self.bits, 8))
+        parts = (wrap(_shifted(x, place), 8, False) for place in range(0, self.bits, 8))
         return sum((part * (1 << (self.bits - 8 - 8 * i)) for i, part in enumerate(parts)), ZERO)
 
 

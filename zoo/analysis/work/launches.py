@@ -67,7 +67,7 @@ def _demangled(symbol: str) -> str:
 
 
 def _check_calls(symbolic: SymbolicKernel) -> None:
-    """Refuses a call whose work is unknown, unless it ends the kernel as a failed assertion does."""
+    """Refuses a call whose work is unknown, unless it ends the kernel, as an assertion may."""
     for block in (symbolic.function.blocks[index] for index in symbolic.paths):
         for call in block.instructions if block.instructions[-1].opcode != "unreachable" else ():
             if call.callee and call.callee.kind == "external":

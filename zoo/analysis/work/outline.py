@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from zoo.analysis.work import pipeline, terms
+from zoo.analysis.work import pipeline, signature, terms
 from zoo.analysis.work.points import PointSet
 from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.analysis.work.terms import Term
@@ -18,6 +18,7 @@ def of_launches(
     parameters, variables = program.entry.parameters, program.variables.values()
     declared = sum(variable.size for variable in variables if variable.space == "local")
     passed = [parameter.name for parameter in parameters if parameter.space == "local"]
+    uses = signature.buffers(symbolic) if passed else {}
     buffers = {p.name for p in parameters if p.space in ("global", "constant")}
 
     def used(addresses: Iterable[Term]) -> int:
@@ -30,8 +31,10 @@ def of_launches(
         "groups": sizes[terms.ITEMS] / sizes[terms.GROUP_SIZE],
         "driver_groups": [launch.local_size is None for launch in launches],
         "group_memory": [
-            declared + launch.shared + sum(launch.args.get(name, 0) for name in passed)
-            for launch in launches
+            declared
+            + launch.shared
+            + sum(launch.args.get(name, uses[name].element_bytes * items) for name in passed)
+            for launch, items in zip(launches, sizes[terms.GROUP_SIZE], strict=True)
         ],
         "buffers": len(buffers),
         "read_buffers": used(r.address for r in symbolic.references if r.access.reads),

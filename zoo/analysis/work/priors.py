@@ -40,8 +40,11 @@ def prior(comparison: Term) -> float:
     if comparison.op == "not":
         return 1 - prior(comparison.operands[0])
     if comparison.op == "zero" and comparison.depends_on_data:
-        values = [monomial for monomial, _ in comparison.operands[0].summands if monomial]
-        return RARE if len(values) > 1 else 0.5
+        # Flags and remainders take few values, so that two of them are often equal.
+        difference = Indices()(comparison.operands[0])
+        values = difference.operands if difference.op == "sum" else ()
+        are_wide = all(value.op in ("data", "given", "variable", "buffer") for value in values)
+        return RARE if len(values) > 1 and are_wide else 0.5
     holds = checks_bounds(
         comparison, lambda a: bool(a.uses & terms.IDS) and (a.op == "variable" or None)
     )

@@ -111,7 +111,7 @@ def _split(stretches: _Stretches) -> _Stretches:
     counts = np.minimum(stretches.length, _SPLIT).astype(np.intp)
     owner, place = _places(counts)
     parts = stretches.chosen(owner)
-    start, end = (np.floor(parts.length * (at / counts[owner])) for at in (place, place + 1))
+    start, end = (np.floor(parts.length * (edge / counts[owner])) for edge in (place, place + 1))
     return parts._replace(low=parts.low + start, length=end - start)
 
 

@@ -27,8 +27,6 @@ GROUP, LOCAL, GLOBAL = ([1 << bit for bit in range(first, first + 3)] for first 
 IDS = (1 << 9) - 1
 ITEM_IDS = sum(LOCAL) | sum(GLOBAL)
 """The ids that differ between the work-items of one work-group."""
-NEIGHBOURS = LOCAL[0] | GLOBAL[0]
-"""The ids that differ between a work-item and the next."""
 DATA = 1 << 9
 CARRIED = sum(1 << bit for bit in range(11, 1024, 2))
 """The bits of values from a loop's previous iteration, until the loop is solved."""

@@ -112,7 +112,7 @@ class Values:
         lanes = []
         for start in range(offset, offset + size * type_.lanes, max(size, 1)):
             # A copy of the struct may load several small members as one integer.
-            parts = [known[at] for at in range(start, start + size) if at in known]
+            parts = [known[byte] for byte in range(start, start + size) if byte in known]
             are_integers = [part.type not in ("half", "float", "double") for part in parts]
             if not parts or set(are_integers) != {bool(bits)} or parts[0].offset != start:
                 return None
