@@ -19,10 +19,8 @@ from zoo.datamodules.starter.datamodule import Starter, StarterCalibrated
 from zoo.devices.profile import Profile
 from zoo.kernel import Kernel
 from zoo.representations.base import Features, Representation, Value
-from zoo.table import SYSTEM, Row, Table
+from zoo.table import POOL, SYSTEM, Row, Table
 
-POOL = "pool"
-"""The platform that has every data set, and a choice for every device."""
 
 
 class _TwoGpus(FpgaEnergy):

@@ -9,6 +9,8 @@ from zoo.kernel import Launch
 
 SYSTEM = "system"
 """The auxiliary input that numbers a row's set of devices, where a data set has several."""
+POOL = "pool"
+"""The platform that has every data set with launches, and a choice for every device."""
 SECONDS = {"ms": 1e-3, "s": 1.0, "us": 1e-6, "ns": 1e-9}
 JOULES = {"MJ": 1e6, "kJ": 1e3, "J": 1.0, "mJ": 1e-3, "uJ": 1e-6, "µJ": 1e-6, "nJ": 1e-9}
 JOULES |= {"kWh": 3.6e6, "Wh": 3.6e3, "mWh": 3.6}

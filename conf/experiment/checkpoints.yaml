@@ -3,6 +3,7 @@
 save: true
 
 sweeps:
+  - task=runtime datamodule=launches split=application split.folds=3 model=roofline
   - task=devmap datamodule=launches split=application split.folds=3 model=roofline
   - task=fpga_energy split=application model=roofline
   - task=coarsening datamodule=starter_coarsening split=application model=roofline

@@ -45,7 +45,7 @@ class Cost(NamedTuple):
 def interpolated(
     work: Counts, prefix: str, capacities: Mapping[str, int], capacity: Numbers | float
 ) -> Numbers:
-    """Return the traffic at a cache of `capacity` bytes, between the sizes that `work` gives."""
+    """Returns the traffic at a cache of `capacity` bytes, between the sizes that `work` gives."""
     place = np.interp(np.log(capacity), np.log(list(capacities.values())), range(len(capacities)))
     # Traffic falls by factors, so a plain mean would keep too much of the smaller cache's.
     logs = (

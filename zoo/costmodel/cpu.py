@@ -31,12 +31,12 @@ def _busiest(whole: Counts, units: float) -> Numbers:
 
 
 def touched(work: Counts) -> Numbers:
-    """Return the bytes of the cache lines that are read, and of those that are written."""
+    """Returns the bytes of the cache lines that are read, and of those that are written."""
     return work[f"touched_read_{_LINE}"] + work[f"touched_written_{_LINE}"]
 
 
 def costs(work: Counts, whole: Counts, device: Profile) -> dict[str, Cost]:
-    """Return the terms of one launch. `work` is all of `whole`, or one line's part."""
+    """Returns the terms of one launch. `work` is all of `whole`, or one line's part."""
     units, measured = device.units, device.measured
     lanes = np.minimum(_lanes(device), whole["group_size"])
     share = _busiest(whole, units)

@@ -20,12 +20,12 @@ _LEAST_STRANGE_WIDTH = 0.4
 
 
 def counts_of(features: Sequence[Mapping[str, float]]) -> Counts:
-    """Return the features of some launches, or of some lines, as columns."""
+    """Returns the features of some launches, or of some lines, as columns."""
     return {name: np.array([each.get(name, 0.0) for each in features]) for name in FEATURES}
 
 
 def kind_of(device: Profile) -> str:
-    """Return the kind of `device`. Those of one kind are known equally well, and so err alike."""
+    """Returns the kind of `device`. Those of one kind are known equally well, and so err alike."""
     if device.device_class == "cpu":
         return "calibrated" if "loop_gops" in device.measured else "peaks"
     return device.device_class
@@ -97,16 +97,19 @@ class Fitted:
     """The spread of the ratio between the times of two configurations of one kernel."""
 
     def backed_by(self, other: "Fitted") -> Self:
-        """Return this model with what `other` knows of the devices and classes that it lacks."""
+        """Returns this model with what `other` knows of the devices and classes that it lacks."""
         return replace(
             self,
             devices=(*self.devices, *other.devices),
             classes={**(self.classes or {}), **(other.classes or {})},
             spreads={**(self.spreads or {}), **(other.spreads or {})},
+            ratio_spread=other.ratio_spread
+            if self.ratio_spread == USUAL_RATIO
+            else self.ratio_spread,
         )
 
     def with_rows(self, profile: Profile) -> TimedDevice | None:
-        """Return what was learned of this very device, if anything."""
+        """Returns what was learned of this very device, if anything."""
         same = [each for each in self.devices if each.profile.is_same_device(profile)]
         # Only their names tell apart devices of which nothing was measured.
         return min(same, key=lambda each: each.profile.name != profile.name, default=None)

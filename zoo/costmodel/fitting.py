@@ -94,12 +94,12 @@ class Solution:
 
 
 def unknown(device: Profile) -> list[str]:
-    """Return the names of the figures that are fitted."""
+    """Returns the names of the figures that are fitted."""
     return [name for name in _FIGURES if name in device.defaults]
 
 
 def shifted(device: Profile, shifts: Numbers) -> Profile:
-    """Return the device with its unknown figures moved. Whole numbers stay fractional."""
+    """Returns the device with its unknown figures moved. Whole numbers stay fractional."""
     factors = zip(unknown(device), np.exp(shifts).tolist(), strict=True)
     figures: dict[str, Any] = {name: getattr(device, name) * factor for name, factor in factors}
     figures["units"] = max(figures.get("units", device.units), 1)
@@ -153,7 +153,7 @@ class _Device:
 
 
 def _step(devices: Sequence[_Device], usual: Numbers, own: Sequence[Numbers]) -> list[Numbers]:
-    """Return a Gauss-Newton step for the class's efficiencies, and then for each device's values.
+    """Returns a Gauss-Newton step for the class's efficiencies, and then for each device's values.
 
     Devices are tied only through the class, so each one's values are eliminated in turn.
     """
@@ -170,7 +170,7 @@ def _step(devices: Sequence[_Device], usual: Numbers, own: Sequence[Numbers]) ->
 
 
 def _fit_class(devices: Sequence[_Device], start: list[Numbers] | None) -> list[Numbers]:
-    """Return the class's efficiencies, and then each device's own efficiencies and shifts."""
+    """Returns the class's efficiencies, and then each device's own efficiencies and shifts."""
     precisions = [devices[0].of_class ** -2.0, *(device.precision for device in devices)]
     terms = len(precisions[0])
 
@@ -198,7 +198,7 @@ def _fit_class(devices: Sequence[_Device], start: list[Numbers] | None) -> list[
 
 
 def fit(timings: Sequence[Timings], start: Solution | None = None) -> Solution:
-    """Return the most probable efficiencies. A device may have no rows."""
+    """Returns the most probable efficiencies. A device may have no rows."""
     classes: dict[str, Numbers] = {}
     own: dict[int, Numbers] = {}
     shifts: dict[int, Numbers] = {}

@@ -10,7 +10,7 @@ _BURST = 64
 
 
 def costs(work: Counts, whole: Counts, device: Profile) -> dict[str, Cost]:
-    """Return the terms of one launch. `work` is all of `whole`, or one line's part."""
+    """Returns the terms of one launch. `work` is all of `whole`, or one line's part."""
     cycle, byte = 1e-6 / device.clock_mhz, 1e-9 / device.memory_gbps
     slot = cycle / np.minimum(whole["pipelines"], whole["items"])
     distinct = work["distinct_read"] + work["distinct_written"]

@@ -70,11 +70,11 @@ class _Gpu:
         self.first_cache = np.maximum(self.chip.first_cache_bytes - local, 2**14)
 
     def lanes(self, gigaops: float) -> float:
-        """Return one multiprocessor's multiply-adds a cycle, at a rate that counts each as two."""
+        """Returns one multiprocessor's multiply-adds a cycle, at a rate that counts each as two."""
         return gigaops * 1e9 / 2 * self.cycle / self.count
 
     def spills(self, work: Counts) -> Numbers:
-        """Return the requests that store and reload spilled registers."""
+        """Returns the requests that store and reload spilled registers."""
         prefix = "sunk_spills" if compiles_with_llvm(self.device) else "spills"
         wanted, allowed = self.resident.wanted, self.resident.allowed
         # Spills grow in step with the excess, so the next lower limit in the table gives the slope.
@@ -112,7 +112,7 @@ class _Gpu:
         return Traffic(loads, stores, read + written + third, touched, again)
 
     def arithmetic(self, work: Counts) -> Numbers:
-        """Return the cycles of the busiest among the schedulers, float lanes and integer lanes."""
+        """Returns the cycles of the busiest among the schedulers, float lanes and integer lanes."""
         chip, device = self.chip, self.device
         float_lanes = self.lanes(device.scalar_gflops)
         scale = float_lanes / chip.float_lanes
@@ -153,7 +153,7 @@ class _Gpu:
         }
 
     def first_level(self, work: Counts) -> dict[str, Cost]:
-        """Return the terms of the path from the lanes to local memory and to the first cache."""
+        """Returns the terms of the path from the lanes to local memory and to the first cache."""
         chip = self.chip
         bank_cycles = LINE / chip.local_bytes_per_cycle
         cache_cycles = LINE / chip.first_cache_bytes_per_cycle
@@ -184,19 +184,22 @@ class _Gpu:
         }
 
     def second_byte(self) -> Numbers:
-        """Return the seconds that one byte to or from the second cache adds."""
+        """Returns the seconds that one byte to or from the second cache adds."""
         rate = self.count * self.chip.second_cache_bytes_per_cycle / self.cycle
         rate = max(
             self.device.measured.get("cache_gbps", 0) * 1e9 or rate, self.device.memory_gbps * 1e9
         )
         return np.maximum(1 / rate, self.busiest / _PORT_BYTES)
 
+    def third_byte(self) -> float:
+        """Returns the same for a third cache, or 0 where the GPU has none."""
+        has_third = self.device.second_cache_bytes < self.device.cache_bytes
+        return has_third * self.cycle / (self.count * self.chip.third_cache_bytes_per_cycle)
+
     def deeper_levels(self, work: Counts) -> dict[str, Cost]:
-        """Return the terms of the shared caches and of memory."""
+        """Returns the terms of the shared caches and of memory."""
         device, traffic = self.device, self.traffic(work)
         near, far = self.second_byte(), 1e-9 / device.memory_gbps
-        has_third = device.second_cache_bytes < device.cache_bytes
-        third = has_third * self.cycle / (self.count * self.chip.third_cache_bytes_per_cycle)
         atomics = work["atomic_sectors"] * SECTOR * 2 * near
         combined = work["contended_sectors"] * 3 * self.cycle
         if "atomic_gops" in device.measured:
@@ -206,25 +209,31 @@ class _Gpu:
             "stores": Cost(traffic.second_stores * near, "memory", "cache", _KNOWN),
             "atomics": Cost(atomics, "memory", "cache", _ROUGH, is_erratic=True),
             "contention": Cost(combined, "latency", "contention", _ROUGH, is_erratic=True),
-            "third_cache": Cost(traffic.third * third, "memory", "third", _ROUGH),
+            "third_cache": Cost(traffic.third * self.third_byte(), "memory", "third", _ROUGH),
             "distinct": Cost(traffic.touched * far * 1.03, "memory", "memory", PEAK),
             "refetches": Cost(traffic.refetched * far, "memory", "memory", _ROUGH),
         }
 
     def private_memory(self, work: Counts) -> dict[str, Cost]:
-        """Return the terms of spilled registers and of private arrays, which lie in memory."""
+        """Returns the terms of spilled registers and of private arrays, which lie in memory."""
         spills, resident = self.spills(work), self.resident
         excess = np.maximum(resident.wanted - resident.allowed, 0) * WORD
         held = (self.whole["private_bytes"] + excess) * resident.warps * self.chip.warp
         # Lanes that index an array differently each touch a line of their own.
         moved = spills * LINE + work["private_lines"] * LINE / 2
         beyond_first = moved * missed(held, self.first_cache)
-        beyond_last = beyond_first * missed(held * self.count, self.device.cache_bytes)
+        beyond_second, beyond_last = (
+            beyond_first * missed(held * self.count, capacity)
+            for capacity in (self.device.second_cache_bytes, self.device.cache_bytes)
+        )
+        far = np.maximum(
+            beyond_second * self.third_byte(), beyond_last * 1e-9 / self.device.memory_gbps
+        )
         passes = (spills + work["private_lines"]) * LINE / self.chip.first_cache_bytes_per_cycle
         seconds = {
             "private": (passes * self.busiest, "ports"),
             "private_misses": (beyond_first * self.second_byte(), "cache"),
-            "private_traffic": (beyond_last * 1e-9 / self.device.memory_gbps, "memory"),
+            "private_traffic": (far, "memory"),
         }
         return {
             name: Cost(amount, "memory", pipe, _ROUGH, is_erratic=True)
@@ -232,7 +241,7 @@ class _Gpu:
         }
 
     def load_cycles(self) -> Numbers:
-        """Return how long a warp waits for the slowest of the loads that it has under way."""
+        """Returns how long a warp waits for the slowest of the loads that it has under way."""
         whole, chip, traffic = self.whole, self.chip, self.traffic(self.whole)
         # One miss among a request's sectors is enough.
         least = (
@@ -246,14 +255,14 @@ class _Gpu:
         return np.asarray(cycles + chip.memory_cycles * beyond_last + replays)
 
     def waiting(self, work: Counts) -> dict[str, Cost]:
-        """Return the terms of latency. By Little's law, resident warps share out their waits."""
+        """Returns the terms of latency. By Little's law, resident warps share out their waits."""
         whole, chip, resident = self.whole, self.chip, self.resident
         load = self.load_cycles()
         waves = np.ceil(self.share * whole["groups"] / resident.groups - 1e-9)
         warps = whole["groups"] * np.ceil(whole["group_size"] / WARP)
 
         def chains(counts: Counts) -> list[Mapping[str, Numbers]]:
-            """Return the cycles of average warps one after another, and of the busiest one."""
+            """Returns the cycles of average warps one after another, and of the busiest one."""
             average = (
                 counts["lane_depth"] / WARP,
                 counts["warp_waits"],
@@ -287,7 +296,7 @@ class _Gpu:
         return {name: cost for part in (*parts, self.waiting) for name, cost in part(work).items()}
 
     def unhidden(self, terms: Mapping[str, Cost]) -> Numbers:
-        """Return the share of the waiting in `terms` during which the busiest unit idles too.
+        """Returns the share of the waiting in `terms` during which the busiest unit idles too.
 
         With one warp, waiting and working add up. With n, about 1 / n of the shorter one is left.
         At a barrier, a work-group's warps all wait together and count as one.
@@ -302,12 +311,12 @@ class _Gpu:
 
 
 def traffic(whole: Counts, device: Profile) -> Traffic:
-    """Return the bytes of one launch that reach each level of the GPU's memory."""
+    """Returns the bytes of one launch that reach each level of the GPU's memory."""
     return _Gpu(whole, device).traffic(whole)
 
 
 def costs(work: Counts, whole: Counts, device: Profile) -> dict[str, Cost]:
-    """Return the terms of one launch. `work` is all of `whole`, or one line's part."""
+    """Returns the terms of one launch. `work` is all of `whole`, or one line's part."""
     gpu = _Gpu(whole, device)
     terms = gpu.terms(work)
     waiting = sum(cost.seconds for cost in terms.values() if cost.pipe == "chain")

@@ -15,14 +15,17 @@ _EVENT_SECONDS, _PROFILER_CYCLES = 8e-6, 2500
 
 
 def costs(whole: Counts, device: Profile) -> dict[str, Cost]:
-    """Return the terms of the copy and of all its launches."""
-    transfer, launch = whole["transfer"], device.launch_us * 1e-6
+    """Returns the terms of the copy and of all its launches."""
+    transfer, launch = whole["transfer"], np.full_like(whole["items"], device.launch_us * 1e-6)
     # A card is told of each copy over a bus, and the host waits for it before the next.
     usual = device.launch_us / (12 if device.shared_memory else 2)
     each = np.where(transfer > 0, device.measured.get("copy_us", usual) * 1e-6, 0.0)
     further = np.maximum(whole["read_buffers"] - 1, 0)
     if device.device_class == "cpu" and "launch_us" in device.defaults:
         launch /= 2  # The other half of a typical launch wakes threads, which `cpu` counts.
+    if device.architecture.native_api and not device.measured:
+        native = np.minimum(device.architecture.native_launch_us * 1e-6, launch)
+        launch = np.where(whole["native_api"], native, launch)
     on_device, profiled = whole["kernel_only"] * whole["launches"], whole["cold"]
     found = {
         "launch": Cost(

@@ -35,7 +35,7 @@ def _errors(timings: Timings, efficiencies: Numbers, device: Profile) -> Errors:
 
 
 def _held_out(timings: Sequence[Timings], whole: Solution, folds: int) -> list[Errors]:
-    """Return each device's errors where whole applications are held out in turn."""
+    """Returns each device's errors where whole applications are held out in turn."""
     errors = [NO_ERRORS] * len(timings)
     places: list[list[NDArray[np.intp]]] = [[] for _ in timings]
     for fold in range(folds):
@@ -77,14 +77,14 @@ def _stranger_spreads(
 
 
 def _ratios(errors: Errors, partners: NDArray[np.intp]) -> Errors:
-    """Return the errors of the ratio between each launch and its partner, where that is another."""
+    """Returns the errors of the ratio between each launch and its partner, if that is another."""
     shares = (errors.shares + errors.shares[:, partners]) / 2
     ratios = Errors(errors.errors - errors.errors[partners], shares, errors.weights)
     return ratios.take(np.flatnonzero(partners != np.arange(len(partners))))
 
 
 def _space_partners(spaces: NDArray[np.int64]) -> NDArray[np.intp]:
-    """Return for each launch another of its tuning space at random, or itself if it has none."""
+    """Returns for each launch another of its tuning space at random, or itself if it has none."""
     partners, generator = np.arange(len(spaces)), np.random.default_rng(0)
     for space in np.unique(spaces[spaces >= 0]):
         members = np.flatnonzero(spaces == space)
@@ -93,7 +93,7 @@ def _space_partners(spaces: NDArray[np.int64]) -> NDArray[np.intp]:
 
 
 def learn(timings: Sequence[Timings], folds: int) -> Learned:
-    """Return the fit to `timings`. Its intervals come from holding out `folds` parts in turn."""
+    """Returns the fit to `timings`. Its intervals come from holding out `folds` parts in turn."""
     whole = fitting.fit(timings)
     held_out = _held_out(timings, whole, folds)
     pooled: dict[str, Errors] = {}

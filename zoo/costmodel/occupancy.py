@@ -32,14 +32,14 @@ class Occupancy(NamedTuple):
 
 
 def multiprocessors(device: Profile) -> float:
-    """Return how many the GPU has. Where its rate is being fitted, so is this."""
+    """Returns how many the GPU has. Where its rate is being fitted, so is this."""
     if "gflops" not in device.defaults and "units" not in device.defaults:
         return device.multiprocessors
     return max(device.gflops * 500 / device.clock_mhz / device.architecture.paired_float_lanes, 1)
 
 
 def compiles_with_llvm(device: Profile) -> bool:
-    """Return whether the GPU's compiler is LLVM to the end, as AMD's is.
+    """Returns whether the GPU's compiler is LLVM to the end, as AMD's is.
 
     That sinks operations to their users, and makes room for the largest work-group that it allows.
     """
@@ -47,14 +47,13 @@ def compiles_with_llvm(device: Profile) -> bool:
 
 
 def occupancy(whole: Counts, device: Profile) -> Occupancy:
-    """Return the occupancy of some launches on a GPU."""
+    """Returns the occupancy of some launches on a GPU."""
     chip, is_llvm = device.architecture, compiles_with_llvm(device)
     wanted = whole["sunk_registers" if is_llvm else "registers"]
     group_warps = np.ceil(whole["group_size"] / chip.warp)
     lanes = group_warps * chip.warp
-    bound = np.where(
-        whole["bounded_items"], whole["bounded_items"], whole["largest_group"] * is_llvm
-    )
+    largest = np.where(whole["native_api"], chip.declared_max_group, chip.max_group)
+    bound = np.where(whole["bounded_items"], whole["bounded_items"], largest * is_llvm)
     allowed = chip.registers * chip.group_span / np.maximum(bound, lanes)
     allowed = np.minimum(
         allowed, np.where(whole["register_limit"], whole["register_limit"], np.inf)
@@ -75,7 +74,7 @@ def occupancy(whole: Counts, device: Profile) -> Occupancy:
 
 
 def lacks_registers(whole: Counts, device: Profile) -> Numbers:
-    """Return for each launch the registers that its work-group needs beyond doubt, or 0 if it fits.
+    """Returns for each launch the registers that its work-group needs beyond doubt, or else 0.
 
     A compiler that is not told the work-group's size may take more registers than the launch can
     have, which then fails. One that is told, or that assumes the largest, spills instead.

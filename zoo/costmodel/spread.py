@@ -25,7 +25,7 @@ class Spread(NamedTuple):
     """What assumed trip counts add to the others."""
 
     def widths(self, shares: Numbers) -> Numbers:
-        """Return the half widths. `shares` is [fields, launches]: each part's share of a time."""
+        """Returns the half widths. `shares` is [fields, launches]: each part's share of a time."""
         return np.asarray(np.array(self) @ shares)
 
 
@@ -57,8 +57,11 @@ class Errors:
         return replace(self, weights=self.weights * most / max(self.weights.sum(), most))
 
     def spread(self, usual: Spread = USUAL) -> Spread:
-        """Return the spread by quantile regression of the errors' sizes, drawn towards `usual`."""
+        """Returns the spread by quantile regression of the errors' sizes, drawn towards `usual`."""
         from scipy.optimize import minimize
+
+        if not len(self.errors):
+            return usual
 
         def loss(logs: Numbers) -> tuple[float, Numbers]:
             beyond, away = np.abs(self.errors) - np.exp(logs) @ self.shares, logs - np.log(usual)
@@ -76,7 +79,7 @@ NO_ERRORS = Errors(np.empty(0), np.empty((len(USUAL), 0)), np.empty(0))
 
 
 def logits(log_costs: Numbers, widths: Numbers, sharpness: float) -> Numbers:
-    """Return [rows, choices], where a lead counts by its size against the row's intervals."""
+    """Returns [rows, choices], where a lead counts by its size against the row's intervals."""
     width = np.sqrt(np.square(widths).mean(axis=1, keepdims=True))
     leads = (log_costs.min(axis=1, keepdims=True) - log_costs) / width
     return np.asarray(np.maximum(leads, -_SURE) * sharpness)
@@ -85,7 +88,7 @@ def logits(log_costs: Numbers, widths: Numbers, sharpness: float) -> Numbers:
 def sharpness(
     log_costs: Numbers, widths: Numbers, labels: NDArray[np.intp], weights: Numbers
 ) -> float:
-    """Return the sharpness with which `logits` best foretells the cheapest choices."""
+    """Returns the sharpness with which `logits` best foretells the cheapest choices."""
     from scipy.optimize import minimize_scalar
 
     leads = logits(log_costs, widths, 1)

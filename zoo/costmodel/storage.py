@@ -25,7 +25,7 @@ def to_bytes(fitted: Fitted) -> bytes:
 
 
 def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
-    """Return a document of version 1 as one of version 2, whose spreads have more parts."""
+    """Returns a document of version 1 as one of version 2, whose spreads have more parts."""
 
     def widened(spread: Sequence[float]) -> list[float]:
         host, kernel, assumed = spread
@@ -50,7 +50,7 @@ def _spread(stored: Sequence[Any]) -> Spread:
 
 
 def from_weights(weights: Mapping[str, NDArray[Any]]) -> Fitted:
-    """Return a checkpoint's model. Any exception but a `UserError` means that it is damaged."""
+    """Returns a checkpoint's model. Any exception but a `UserError` means that it is damaged."""
     stored = json.loads(weights[STATE].tobytes())
     check_version("This roofline model", stored["format_version"], FORMAT_VERSION)
     if stored["format_version"] == 1:

@@ -20,13 +20,13 @@ _INSTANT = 1e-30
 
 
 def kernel_costs(work: Counts, whole: Counts, device: Profile) -> dict[str, Cost]:
-    """Return the kernel's terms over all launches of `whole`, for its part `work`."""
+    """Returns the kernel's terms over all launches of `whole`, for its part `work`."""
     terms = _KERNELS[device.device_class](work, whole, device)
     return {name: c._replace(seconds=c.seconds * whole["launches"]) for name, c in terms.items()}
 
 
 def _bus_bytes(work: Counts, device: Profile) -> Numbers:
-    """Return the bytes of one launch that cannot but cross the memory bus."""
+    """Returns the bytes of one launch that cannot but cross the memory bus."""
     if device.device_class == "gpu":
         traffic = gpu.traffic(work, device)
         # Reuse between regular accesses may be better than estimated, but not between random ones.
@@ -37,7 +37,7 @@ def _bus_bytes(work: Counts, device: Profile) -> Numbers:
 
 
 def _peak_seconds(work: Counts, device: Profile) -> tuple[Numbers, Numbers]:
-    """Return what the copy and the launches take at the device's peak rates."""
+    """Returns what the copy and the launches take at the device's peak rates."""
 
     def at_peak(amount: Numbers, figure: str) -> Numbers:
         return np.asarray(amount / getattr(device, figure) * (figure not in device.defaults))
@@ -75,7 +75,7 @@ class Terms:
         self._work = work
 
     def _pipes(self, efficiencies: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-        """Return [pipes, launches]: seconds, the factor that they count by, and a peak's on it."""
+        """Returns [pipes, launches]: seconds, the factor that they count by, and a peak's on it."""
         pipes = (self._members * np.exp(efficiencies)) @ self._seconds + _INSTANT
         factors, raised = np.ones((2, *pipes.shape))
         relative = pipes[_OVERLAPPING] / pipes[_OVERLAPPING].max(axis=0)
@@ -90,19 +90,19 @@ class Terms:
         return np.asarray((pipes * factors * raised).sum(axis=0))
 
     def parts(self, efficiencies: Numbers) -> Numbers:
-        """Return [terms, launches]: what each term adds to `seconds`."""
+        """Returns [terms, launches]: what each term adds to `seconds`."""
         _, factors, raised = self._pipes(efficiencies)
         alone = self._seconds * np.exp(efficiencies)[:, None]
         return np.asarray(alone * (factors * raised)[self._pipe])
 
     def slopes(self, efficiencies: Numbers) -> Numbers:
-        """Return [terms, launches]: the slope of the logarithm of `seconds` by each efficiency."""
+        """Returns [terms, launches]: the slope of the logarithm of `seconds` by each efficiency."""
         pipes, factors, raised = self._pipes(efficiencies)
         factors = factors * (raised == 1) / (pipes * factors * raised).sum(axis=0)
         return np.asarray(self._seconds * np.exp(efficiencies)[:, None] * factors[self._pipe])
 
     def shares(self, parts: Numbers) -> Numbers:
-        """Return [fields of `Spread`, launches]: each kind of doubt's share of the time."""
+        """Returns [fields of `Spread`, launches]: each kind of doubt's share of the time."""
         work, parts = self._work, parts / parts.sum(axis=0)
         kernel = parts[self._pipe >= _KERNEL.start].sum(axis=0)
         erratic = parts[[cost.is_erratic for cost in self.costs.values()]].sum(axis=0)

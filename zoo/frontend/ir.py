@@ -146,7 +146,7 @@ class _Module:
         return Variable(space, self.described(variable.global_value_type).size)
 
     def origin(self, metadata: str) -> dict[str, Any]:
-        """Return the fields of an instruction that come from the `metadata` at its text's end."""
+        """Returns the fields of an instruction that come from the `metadata` at its text's end."""
         fields: dict[str, Any] = {}
         for kind, reference in _ATTACHMENT.findall(metadata) if self._with_lines else ():
             if kind == "dbg":
@@ -258,7 +258,7 @@ class _Body:
         return tuple(instructions)
 
     def _read(self, line: _Line) -> tuple[str, tuple[Operand, ...], dict[str, Any]]:
-        """Return an instruction's opcode, its operands, and its fields that few opcodes have."""
+        """Returns an instruction's opcode, its operands, and its fields that few opcodes have."""
         match, module, text = _OPCODE.match(line.text), self._module, line.text
         assert match
         opcode, operands = match[1], tuple(map(self._resolve, line.value.operands))
@@ -326,7 +326,7 @@ def load_ir(
 
 
 def load_optimised(kernel: Kernel, unrolling: optimiser.Unrolling) -> Program:
-    """Return the kernel as an optimising compiler leaves it, with each instruction's line.
+    """Returns the kernel as an optimising compiler leaves it, with each instruction's line.
 
     `load_ir` with all three options must have been able to inline its helpers.
     """

@@ -18,8 +18,6 @@ class Language:
     """What its usual compiler defines, as `NAME=VALUE`."""
     headers: tuple[str, ...] = ()
     """Those that it reads before a source."""
-    largest_group: int = 256
-    """The work-items that AMD's compiler makes room for where a kernel states no bound."""
     item: str = "work-item"
     group: str = "work-group"
     group_memory: str = "local memory"
@@ -35,7 +33,6 @@ CUDA = Language(
         *("__CUDACC__=1", "__NVCC__=1", "__CUDA_ARCH__=860", "CUDA_VERSION=12040"),
         *("CUDART_VERSION=12040", "__CUDACC_VER_MAJOR__=12", "__CUDACC_VER_MINOR__=4"),
     ),
-    largest_group=1024,
     item="thread",
     group="block",
     group_memory="shared memory",

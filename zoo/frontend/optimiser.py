@@ -62,7 +62,7 @@ class Unrolling(NamedTuple):
 
 
 def _as_pure(declaration: re.Match[str]) -> str:
-    """Mark a built-in that only computes, so that LLVM may share, hoist and drop its calls."""
+    """Marks a built-in that only computes, so that LLVM may share, hoist and drop its calls."""
     name = builtin_name(unquote(declaration[2]))
     if name is None or "ptr" in declaration[3] or _HAS_EFFECTS.search(name):
         return declaration[0]
@@ -73,7 +73,7 @@ def _as_pure(declaration: re.Match[str]) -> str:
 
 
 def with_pure_builtins(text: str) -> str:
-    """Return the IR with each built-in that only computes a value marked as such."""
+    """Returns the IR with each built-in that only computes a value marked as such."""
     return _CONVERGENT.sub(r"\1", _DECLARATION.sub(_as_pure, text))
 
 
@@ -93,7 +93,7 @@ def _with_hints(text: str, unrolling: Unrolling) -> str:
 
 @functools.cache
 def _target() -> Any:
-    """Return SPIR-V's target, whose costs are the same on every host."""
+    """Returns SPIR-V's target, whose costs are the same on every host."""
     for name, value in _OPTIONS.items():
         llvm.set_option("zoo", f"-{name}={value}")
     llvm.initialize_all_targets()
@@ -101,7 +101,7 @@ def _target() -> Any:
 
 
 def optimised(text: str, kernel: str, unrolling: Unrolling) -> Any:
-    """Return a module with the function `kernel` of an inlined module's `text`, optimised."""
+    """Returns a module with the function `kernel` of an inlined module's `text`, optimised."""
     module = llvm.parse_assembly(_with_hints(text, unrolling), llvm.create_context())
     for function in module.functions:
         if not function.is_declaration:

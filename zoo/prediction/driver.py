@@ -36,6 +36,7 @@ from zoo.prediction.selection import (
     code_reader,
     cost_model_of,
     general_cost_model,
+    is_listed,
     select,
 )
 from zoo.prediction.timed import read_timed
@@ -135,7 +136,7 @@ class Driver:
         question, fitted = self.question, cost_model_of(self.checkpoint)
         self.unit = ENERGY if self.checkpoint.card.unit in JOULES else TIME
         self.devices = offered = self._offered_devices(fitted)
-        if self.coarsens or self.unit == ENERGY:
+        if self.coarsens or self.unit == ENERGY or is_listed(self.checkpoint):
             fitted = fitted.backed_by(general_cost_model())
         if not self.coarsens:
             timings = read_timed(question.timed)

@@ -12,7 +12,7 @@ from zoo.pretrained.card import Card
 from zoo.pretrained.container import refusing
 from zoo.pretrained.index import Index
 from zoo.pretrained.references import refuse_other
-from zoo.table import are_factors
+from zoo.table import POOL, are_factors
 
 Reference = str | os.PathLike[str]
 
@@ -59,10 +59,20 @@ def cost_model_of(checkpoint: Checkpoint) -> Fitted:
         return fitted
 
 
+def is_listed(checkpoint: Checkpoint) -> bool:
+    """Tells whether the index has a checkpoint of this name, as it has of the shipped ones."""
+    return any(entry.name == checkpoint.name for entry in Index.read().entries)
+
+
 def general_cost_model() -> Fitted:
-    """Returns the default model of times, which knows devices that smaller data sets lack."""
+    """Returns the cost model that has learned from the most devices, to back the others.
+
+    That is one of times where the index has one, and else the default.
+    """
     index = Index.read()
-    if not any(entry.needs_launch for entry in index.entries):
+    entries = [entry for entry in index.entries if entry.needs_launch]
+    if not entries:
         return Fitted()
-    default = pretrained.read(index.choose(launch=True).name)
-    return cost_model_of(default) if default.is_cost_model else Fitted()
+    pooled = (entry for entry in entries if entry.platform == POOL)
+    general = pretrained.read(next(pooled, index.choose(launch=True)).name)
+    return cost_model_of(general) if general.is_cost_model else Fitted()

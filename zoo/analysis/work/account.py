@@ -11,6 +11,7 @@ import numpy as np
 
 from zoo.analysis.work import asked, chains, outline, pipeline, registers, terms, unrolling
 from zoo.analysis.work import launches as fitting
+from zoo.analysis.work.arguments import scalars
 from zoo.analysis.work.arithmetic import Arithmetic
 from zoo.analysis.work.assumptions import Assumptions
 from zoo.analysis.work.counting import ExecutionCounter
@@ -20,7 +21,7 @@ from zoo.analysis.work.lowering import LoweredKernel
 from zoo.analysis.work.memory import Memory, families
 from zoo.analysis.work.points import PointSet
 from zoo.analysis.work.symbolic import SymbolicKernel
-from zoo.analysis.work.terms import Numbers
+from zoo.analysis.work.terms import Numbers, Term
 from zoo.analysis.work.unknowns import Unknowns
 from zoo.errors import UserError
 from zoo.frontend.ir import load_ir, load_optimised
@@ -76,6 +77,20 @@ def _named(names: Sequence[str], numbers: Numbers) -> dict[str, float]:
     return dict(zip(names, np.nan_to_num(numbers).clip(0, _MOST).tolist(), strict=True))
 
 
+def _with_guesses(inputs: Mapping[Term, Numbers], program: Program) -> dict[Term, Numbers]:
+    """Returns `inputs` with a value for each missing argument, so that addresses can be looked at.
+
+    An integer in an address is most often the length of a row, and a float a scale near 1.
+    """
+    parameters = scalars(program).values()
+    scales = {terms.given(p.name) for p in parameters if p.type in ("float", "double")}
+    width = inputs[terms.GLOBAL_SIZE[0]]
+    return {
+        term: np.where(np.isnan(value), 1 if term in scales else width, value)
+        for term, value in inputs.items()
+    }
+
+
 def _count(
     written: SymbolicKernel,
     executed: _Executed,
@@ -87,16 +102,13 @@ def _count(
     trips = [launch.trips for launch in launches]
     sizes, ledger = PointSet.of_launches(inputs, trips), Ledger(len(launches), lines)
     counter = ExecutionCounter(sizes, WARP)
-    # In an address, an argument that was left out is most often the length of a row.
-    width = inputs[terms.GLOBAL_SIZE[0]]
-    filled = {term: np.where(np.isnan(value), width, value) for term, value in inputs.items()}
-    guessed = PointSet.of_launches(filled, trips)
+    guessed = PointSet.of_launches(_with_guesses(inputs, written.program), trips)
     asked.count(written, counter, guessed, ledger)
     pipeline.count(written, chains.recurrences(written), counter, sizes, ledger)
     executed.count(counter, guessed, ledger)
     assumed = Assumptions(written, counter, sizes, source.path)
     whole = outline.of_launches(written, launches, sizes) | executed.outline
-    whole |= {"assumed": assumed.share(), "largest_group": language_of(source).largest_group}
+    whole |= {"assumed": assumed.share(), "native_api": language_of(source).is_cpp}
     columns = [np.broadcast_to(np.asarray(whole[name], float), len(launches)) for name in SHAPE]
     table = np.concatenate([columns, ledger.totals])
     return [
@@ -115,7 +127,7 @@ def _count(
 def accounts(
     kernel: Kernel, launches: Sequence[Launch], lines: bool = False
 ) -> list[Account | UserError]:
-    """Return each launch's account, or the reason why the kernel cannot be launched so."""
+    """Returns each launch's account, or the reason why the kernel cannot be launched so."""
     title = f"{kernel.source.path}: {kernel.name}" if kernel.name else kernel.source.path
     program = load_ir(kernel, promote=True, lines=True, inline=True)
     if len(program.functions) > 1:

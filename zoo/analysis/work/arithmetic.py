@@ -78,7 +78,7 @@ class Arithmetic:
             amounts["chain_depth"] += depth
 
     def _add_cpu(self, instruction: Instruction, amounts: Amounts) -> tuple[float, float]:
-        """Add a CPU's features, and return its instructions that compute and that index."""
+        """Adds a CPU's features, and return its instructions that compute and that index."""
         lowered, cost = self._lowered, self._lowered.costs[instruction.index]
         for name, amount in cost.functions.items():
             amounts[name] += amount
@@ -122,7 +122,7 @@ class Arithmetic:
         amounts["chain_operations"] += slots * share
 
     def _vectorises(self, loop: CountedLoop | None) -> bool:
-        """Return whether any CPU's compiler can vectorise this loop, or the code outside loops."""
+        """Returns whether any CPU's compiler can vectorise this loop, or the code outside loops."""
         lowered = self._lowered
         for instruction in lowered.bodies[loop]:
             functions = lowered.costs[instruction.index].functions
@@ -138,7 +138,7 @@ class Arithmetic:
         )
 
     def _overlap(self, loop: CountedLoop | None) -> int:
-        """Return how many iterations of `loop` have their loads under way together on a GPU."""
+        """Returns how many iterations of `loop` have their loads under way together on a GPU."""
         if loop is None or self.recurrences[loop].chases:
             return 1
         lowered = self._lowered
@@ -156,7 +156,7 @@ class Arithmetic:
         return lowered.unrolling[loop] if is_straight else min(lowered.unrolling[loop], 2)
 
     def count(self, counters: Mapping[int, ExecutionCounter], ledger: Ledger) -> None:
-        """Add the counts of some launches to `ledger`. `counters` has one for each warp's width."""
+        """Adds the counts of some launches to `ledger`. `counters` has one for each width."""
         counter, paths = counters[WARP], self._symbolic.paths
         instructions: dict[CountedLoop | None, Numbers | float] = defaultdict(float)
         for (block, *_), (place, amounts) in self._lines.items():

@@ -14,7 +14,7 @@ _ASSUMED_BYTES = 64
 
 
 def bytes_of(reference: MemoryReference, sizes: PointSet) -> Numbers:
-    """Return the bytes that one work-item moves in one run of `reference`, in each launch."""
+    """Returns the bytes that one work-item moves in one run of `reference`, in each launch."""
     if reference.size.uses:
         return np.full(len(sizes), float(_ASSUMED_BYTES))
     return np.maximum(sizes[reference.size], 0)
@@ -23,7 +23,7 @@ def bytes_of(reference: MemoryReference, sizes: PointSet) -> Numbers:
 def count(
     symbolic: SymbolicKernel, counter: ExecutionCounter, sizes: PointSet, ledger: Ledger
 ) -> None:
-    """Add the flops and the bytes of an unoptimised kernel to `ledger`."""
+    """Adds the flops and the bytes of an unoptimised kernel to `ledger`."""
     for block, path in symbolic.paths.items():
         for instruction in symbolic.function.blocks[block].instructions:
             if instruction.type.floating and (done := operations(instruction)).flops:

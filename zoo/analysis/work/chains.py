@@ -42,7 +42,7 @@ class CriticalPath(NamedTuple):
 
 
 def cpu_cycles(instruction: Instruction) -> float:
-    """Return the cycles until a CPU has the result of `instruction`."""
+    """Returns the cycles until a CPU has the result of `instruction`."""
     return _LOAD_CYCLES if instruction.opcode == "load" else cost_of(instruction).cpu_cycles
 
 
@@ -52,7 +52,7 @@ def _depth(instruction: Instruction, cost: InstructionCost) -> float:
 
 
 def _arrival(user: Instruction, ready: Mapping[int, float]) -> float:
-    """Return when the last operand of `user` is ready."""
+    """Returns when the last operand of `user` is ready."""
     times = [ready.get(o.value, 0) for o in user.operands if o.kind == "instruction"]
     return max(times, default=0)
 
@@ -60,7 +60,7 @@ def _arrival(user: Instruction, ready: Mapping[int, float]) -> float:
 def _recurrence(
     loop: CountedLoop, body: Sequence[Instruction], references: Sequence[MemoryReference]
 ) -> Recurrence:
-    """Return the recurrence of `loop`, through a register or through memory."""
+    """Returns the recurrence of `loop`, through a register or through memory."""
     users = users_among(body)
     rank = {instruction.index: position for position, instruction in enumerate(body)}
     ends = {i.index: i for i in body if i.opcode == "phi" and i.block == loop.natural.header}
@@ -93,7 +93,7 @@ def _recurrence(
 
 
 def recurrences(symbolic: SymbolicKernel) -> dict[CountedLoop, Recurrence]:
-    """Return the recurrence of each loop of a kernel, without its inner loops."""
+    """Returns the recurrence of each loop of a kernel, without its inner loops."""
     bodies: dict[CountedLoop, list[Instruction]] = {loop: [] for loop in symbolic.loops.values()}
     references: dict[CountedLoop, list[MemoryReference]] = {loop: [] for loop in bodies}
     for block in symbolic.paths:
@@ -106,7 +106,7 @@ def recurrences(symbolic: SymbolicKernel) -> dict[CountedLoop, Recurrence]:
 
 
 def critical_path(lowered: LoweredKernel, block: int) -> CriticalPath:
-    """Return the longest paths through `block`, where each load starts as early as it may.
+    """Returns the longest paths through `block`, where each load starts as early as it may.
 
     No load passes a barrier, nor a store to global memory that may alias it.
     """

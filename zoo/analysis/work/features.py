@@ -48,7 +48,7 @@ SHAPE = (
     "registers",  # Of one work-item, if there were no limit.
     "sunk_registers",  # The same, where the compiler moves operations down to their users.
     "bounded_items",  # The work-items that the source tells a multiprocessor to hold, or 0.
-    "largest_group",  # The work-items that the language lets a work-group have if nothing is said.
+    "native_api",  # 1 where the kernel is launched through its GPU maker's own API, not OpenCL.
     "register_limit",  # As a flag sets it, or 0.
     "private_bytes",  # Of one work-item's arrays that do not fit in registers.
     "bypasses_cache",  # 1 where a flag keeps global loads out of the first cache.
@@ -147,7 +147,7 @@ _REQUESTS = (
     "atomics",
     "atomic_sectors",  # Once for each update of one word that a warp does not combine.
     "contended_atomics",  # `atomics` for each cache line that they touch.
-    "contended_sectors",  # `atomic_sectors` for each sector that they touch.
+    "contended_sectors",  # `atomic_sectors` for each 128-byte line that they touch.
     "local_atomics",
     "local_atomic_passes",
 )
@@ -175,5 +175,5 @@ FEATURES = (*SHAPE, *BY_LINE)
 
 
 def of_choice(features: Mapping[str, float], choice: object) -> dict[str, float]:
-    """Name the features for the one choice under which other code runs, such as `flops@4`."""
+    """Names the features for the one choice under which other code runs, such as `flops@4`."""
     return {f"{name}@{choice}": count for name, count in features.items()}

@@ -24,7 +24,7 @@ class Lattice(NamedTuple):
 
 
 def lattice(addresses: Numbers) -> Lattice:
-    """Return a lattice with as many points as each launch's row has distinct values besides NaN."""
+    """Returns a lattice with as many points as each launch's row has distinct numbers."""
     strides = np.zeros((LATTICE_DIMENSIONS, len(addresses)))
     counts, points = np.ones_like(strides), addresses
     for dimension in range(LATTICE_DIMENSIONS):
@@ -44,7 +44,7 @@ def lattice(addresses: Numbers) -> Lattice:
 def footprints(
     size: Numbers, strides: Numbers, counts: Numbers, reach: Numbers, granules: Numbers
 ) -> Numbers:
-    """Return [granules, cuts, launches]: the bytes touched by accesses of `size` bytes.
+    """Returns [granules, cuts, launches]: the bytes touched by accesses of `size` bytes.
 
     `strides` is [dimensions, launches]. `counts` is [dimensions, cuts, launches], with 1 for each
     dimension that a cut leaves out. No footprint exceeds its `reach`, which is [cuts, launches].

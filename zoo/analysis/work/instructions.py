@@ -62,12 +62,12 @@ class InstructionCost(NamedTuple):
 
 
 def name_of(instruction: Instruction) -> str:
-    """Return the opcode, or the name of the built-in without a prefix such as `native_`."""
+    """Returns the opcode, or the name of the built-in without a prefix such as `native_`."""
     return _PREFIX.sub("", instruction.callee.name) if instruction.callee else instruction.opcode
 
 
 def _executed(instruction: Instruction, done: Operations) -> dict[str, float]:
-    """Return the operations that hardware does, with each lane counted."""
+    """Returns the operations that hardware does, with each lane counted."""
     counts: dict[str, float] = {kind: n for kind, n in done.counts.items() if kind not in _FREE}
     if done.fused:
         is_root = "sqrt" in counts and "float_add" not in counts
@@ -90,7 +90,7 @@ def _executed(instruction: Instruction, done: Operations) -> dict[str, float]:
 def _functions(
     name: str, counts: Mapping[str, float], bits: int, fast: bool, is_long: bool
 ) -> Counter[str]:
-    """Return the amounts of the features that count costly functions."""
+    """Returns the amounts of the features that count costly functions."""
     amounts: Counter[str] = Counter()
     for kind in counts.keys() & _COSTLY.keys():
         feature, weight = _COSTLY[kind], 2.0 if bits == 64 else 1.0
@@ -116,7 +116,7 @@ def _expansion(kind: str, name: str, bits: int, fast: bool, is_long: bool) -> li
 def _units(
     name: str, counts: Mapping[str, float], done: Operations, fast: bool, is_long: bool
 ) -> tuple[float, dict[str, float]]:
-    """Return the slots that a GPU issues, and the work of each of its units."""
+    """Returns the slots that a GPU issues, and the work of each of its units."""
     slots, bits = 0.0, done.precision
     units = dict.fromkeys(("floats", "doubles", "halves", "integers", "multiplies"), 0.0)
     units |= dict.fromkeys(("special", "conversions", "exchanges"), 0.0)
@@ -170,7 +170,7 @@ class _Alike:
 
 
 def _exponent(instruction: Instruction) -> float:
-    """Return the constant exponent of a power, or NaN."""
+    """Returns the constant exponent of a power, or NaN."""
     try:
         return float(instruction.operands[-1].text)
     except ValueError:
@@ -205,5 +205,5 @@ def _cost(alike: _Alike) -> InstructionCost:
 
 
 def cost_of(instruction: Instruction) -> InstructionCost:
-    """Return what one run of `instruction` costs, apart from its accesses to memory."""
+    """Returns what one run of `instruction` costs, apart from its accesses to memory."""
     return _cost(_Alike(instruction))

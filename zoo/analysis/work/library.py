@@ -57,7 +57,7 @@ LONG_DIVISION = Expansion(32, 3)
 
 
 def expansion(name: str, bits: int, fast: bool) -> Expansion:
-    """Return what the function `name`, or a division for `div`, issues at a precision of `bits`."""
+    """Returns what the function `name`, or a division for `div`, issues with `bits` bits."""
     matches = (function for names, function in _FUNCTIONS.items() if names.fullmatch(name))
     function = next(matches, _OTHER)
     return function.double if bits == 64 else function.fast if fast else function.single

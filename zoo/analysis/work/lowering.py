@@ -39,19 +39,19 @@ _FUSED_INTO = {
 
 @functools.lru_cache(maxsize=2**14)
 def split_constant(address: Term) -> tuple[Term, float]:
-    """Return `address` without its constant summand, and that summand."""
+    """Returns `address` without its constant summand, and that summand."""
     return address - address.offset, address.offset
 
 
 def _alignment(base: Term) -> int:
-    """Return a number of bytes that divides every value of `base`."""
+    """Returns a number of bytes that divides every value of `base`."""
     parts = base.polynomial.items()
     steps = [step for monomial, step in parts if all(atom.op != "buffer" for atom in monomial)]
     return math.gcd(WIDEST_ACCESS, *map(int, steps))
 
 
 def _merged(neighbours: Sequence[MemoryReference], base: Term) -> list[MemoryReference]:
-    """Return accesses at constant offsets from `base`, with each aligned run as one access."""
+    """Returns accesses at constant offsets from `base`, with each aligned run as one access."""
     size, alignment, merged = neighbours[0].access.size, _alignment(base), []
     by_offset: dict[float, MemoryReference] = {}
     for neighbour in neighbours:
@@ -108,12 +108,12 @@ class LoweredKernel:
         """How many iterations of each loop a compiler puts side by side."""
 
     def loop_of(self, block: int) -> CountedLoop | None:
-        """Return the innermost loop around `block`."""
+        """Returns the innermost loop around `block`."""
         natural = self.symbolic.nest.innermost.get(block)
         return self.symbolic.loops.get(natural) if natural else None
 
     def alias_class(self, reference: MemoryReference) -> Hashable:
-        """Return what `reference` shares with all others that may alias it."""
+        """Returns what `reference` shares with all others that may alias it."""
         if reference.space != "global" or not self.symbolic.function.restricted:
             return reference.space
         address = reference.address
@@ -138,13 +138,13 @@ class LoweredKernel:
         return indexing
 
     def _is_masking(self, instruction: Instruction) -> bool:
-        """Return whether `instruction` shifts or masks ids, and no data."""
+        """Returns whether `instruction` shifts or masks ids, and no data."""
         value = self.symbolic.computed.get(instruction.index)
         is_bitwise = instruction.opcode in (*_LOGIC, "lshr", "ashr")
         return is_bitwise and value is not None and not any(t.depends_on_data for t in value)
 
     def _fold(self) -> None:
-        """Fill `held_by`, `free` and `uniform`."""
+        """Fills `held_by`, `free` and `uniform`."""
         dominators = Dominators(self.symbolic.nest.search)
         bases: dict[object, Instruction] = {}
         for block in self.symbolic.paths:
@@ -183,7 +183,7 @@ class LoweredKernel:
         return not any(term.uses & (terms.ITEM_IDS | terms.DATA | terms.CARRIED) for term in value)
 
     def _fuse(self, instruction: Instruction, sources: Sequence[int]) -> None:
-        """Take one operand's operation into `instruction`, where one instruction does both."""
+        """Takes one operand's operation into `instruction`, where one instruction does both."""
         if instruction.index in self.free:
             return
         for source in sources:
@@ -201,7 +201,7 @@ class LoweredKernel:
                 return
 
     def _issued_references(self) -> Iterator[MemoryReference]:
-        """Yield the accesses that are left once repeated loads are shared and neighbours merged."""
+        """Yields the accesses left once repeated loads are shared and neighbours merged."""
         by_instruction = {reference.instruction.index: reference for reference in self._plain()}
         yield from (
             r for r in self.symbolic.references if r.instruction.index not in by_instruction

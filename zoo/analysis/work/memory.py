@@ -69,7 +69,7 @@ class _Family:
 
 
 def _serial_updates(atomic: MemoryReference, warps: Warps) -> Numbers:
-    """Return how many of a warp's updates of one word follow each other.
+    """Returns how many of a warp's updates of one word follow each other.
 
     A compiler combines them into one where they are of integers, and all at one address.
     """
@@ -80,7 +80,7 @@ def _serial_updates(atomic: MemoryReference, warps: Warps) -> Numbers:
 
 
 def families(lowered: LoweredKernel) -> list[_Family]:
-    """Return a kernel's references, gathered so that each pattern is looked at only once."""
+    """Returns a kernel's references, gathered so that each pattern is looked at only once."""
     gathered: dict[Hashable, _Family] = {}
     for references in lowered.references.values():
         for reference in references:
@@ -125,7 +125,7 @@ class Memory:
         return Probes(self._sizes, extents)
 
     def count(self, gathered: Sequence[_Family], concurrent_groups: Numbers) -> None:
-        """Count the references in `gathered`. A GPU runs `concurrent_groups` at once."""
+        """Counts the references in `gathered`. A GPU runs `concurrent_groups` at once."""
         for family in gathered:
             first = family.references[0]
             if first.instruction.index in self._lowered.uniform:
@@ -144,7 +144,7 @@ class Memory:
             self._ledger.add(name, family.references[0].instruction, amount)
 
     def _count_on_chip(self, family: _Family, warps: Warps) -> None:
-        """Count requests to local, constant and private memory."""
+        """Counts requests to local, constant and private memory."""
         first = family.references[0]
         runs = self._counter.of(self._paths[first.instruction.block])
         size, width = bytes_of(first, self._sizes), min(max(first.access.size, 1), WIDEST_ACCESS)
@@ -216,7 +216,7 @@ class Memory:
         offsets: Numbers,
         sectors: Numbers,
     ) -> None:
-        """Add `family` to a stream that it moves with, in the launches in which there is one."""
+        """Adds `family` to a stream that it moves with, in the launches in which there is one."""
         first, address = family.references[0], family.address
         key = address.buffer, first.loops, first.access.writes, first.access.atomic
         alike = self._streams.setdefault(key, {})

@@ -13,7 +13,7 @@ from zoo.kernel import Launch
 def of_launches(
     symbolic: SymbolicKernel, launches: Sequence[Launch], sizes: PointSet
 ) -> dict[str, object]:
-    """Return the features that follow from the launches and from the kernel's signature."""
+    """Returns the features that follow from the launches and from the kernel's signature."""
     program = symbolic.program
     parameters, variables = program.entry.parameters, program.variables.values()
     declared = sum(variable.size for variable in variables if variable.space == "local")
@@ -48,7 +48,7 @@ def of_launches(
 
 
 def of_optimised(program: Program) -> dict[str, object]:
-    """Return the features that say what an optimised kernel asks of its compiler."""
+    """Returns the features that say what an optimised kernel asks of its compiler."""
     threads, groups, *_ = (*program.attributes.get("launch_bounds", (program.group_size,)), 1)
     arrays = (i for i in program.entry.instructions if i.opcode == "alloca")
     return {

@@ -82,7 +82,7 @@ class Probes:
         return np.where(np.isfinite(values), values, 0)
 
     def pattern(self, address: Term) -> AddressPattern:
-        """Return how `address` varies."""
+        """Returns how `address` varies."""
         values = self._values(address)
         samples = values[..., : -self._lanes]
         moved = samples.reshape(*self._shape[:2], len(self.extents), -1)
@@ -94,7 +94,7 @@ class Probes:
         )
 
     def active(self, guards: tuple[Term, ...]) -> Mask:
-        """Return [launches, bases, work-items]: who passes `guards`, or all if nobody does."""
+        """Returns [launches, bases, work-items]: who passes `guards`, or all if nobody does."""
         active = self._exists
         for guard in guards:
             active = active & (self._values(guard)[..., -self._lanes :] > 0)
@@ -102,6 +102,6 @@ class Probes:
 
 
 def lane_guards(path: PathCondition) -> tuple[Term, ...]:
-    """Return the conditions on the way to `path` that set a work-group's work-items apart."""
+    """Returns the conditions on the way to `path` that set a work-group's work-items apart."""
     parts = (part for step in path.ancestors() for part in terms.conjuncts(step.condition))
     return tuple(part for part in parts if part.uses & terms.ITEM_IDS and not part.depends_on_data)

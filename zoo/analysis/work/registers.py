@@ -55,7 +55,7 @@ class _Liveness:
         return [holder for source in sources if self._words[holder := held_by.get(source, source)]]
 
     def _solve(self) -> dict[int, int]:
-        """Return the values that are live after each block, as a set of bits."""
+        """Returns the values that are live after each block, as a set of bits."""
         blocks, held_by = self._lowered.symbolic.function.blocks, self._lowered.held_by
         used, defined = dict.fromkeys(self._code, 0), dict.fromkeys(self._code, 0)
         live_out = dict.fromkeys(self._code, 0)
@@ -85,7 +85,7 @@ class _Liveness:
         return live_out
 
     def _peak(self, block: int, order: Sequence[Instruction]) -> int:
-        """Return the most words that are live at once while `block` runs in this order."""
+        """Returns the most words that are live at once while `block` runs in this order."""
         live = {bit.bit_length() - 1 for bit in bits(self._live_out[block])}
         peak = words = sum(self._words[index] for index in live)
         for instruction in reversed(order):
@@ -102,7 +102,7 @@ class _Liveness:
         return peak
 
     def _by_address(self, instructions: Sequence[Instruction]) -> list[Instruction]:
-        """Return another order: loads by their addresses, each with all the work that it allows.
+        """Returns another order: loads by their addresses, each with all the work that it allows.
 
         A stencil that loads each value once then holds a window of them, and not all.
         """
@@ -143,7 +143,7 @@ class _Liveness:
 
 
 def _placed(lowered: LoweredKernel, sunk: Mapping[int, int]) -> dict[int, list[Instruction]]:
-    """Return each block's instructions, with those of `sunk` moved to the blocks that it names."""
+    """Returns each block's instructions, with those of `sunk` moved to the blocks that it names."""
     code: dict[int, list[Instruction]] = {block: [] for block in lowered.symbolic.paths}
     for block in code:
         for instruction in lowered.symbolic.function.blocks[block].instructions:
@@ -152,12 +152,12 @@ def _placed(lowered: LoweredKernel, sunk: Mapping[int, int]) -> dict[int, list[I
 
 
 def most(pressures: Iterable[BlockPressure]) -> float:
-    """Return the registers of a kernel whose blocks have these pressures."""
+    """Returns the registers of a kernel whose blocks have these pressures."""
     return max(pressure.registers for pressure in pressures)
 
 
 def pressures(lowered: LoweredKernel) -> tuple[dict[int, BlockPressure], dict[int, BlockPressure]]:
-    """Return each block's pressure under two compilers.
+    """Returns each block's pressure under two compilers.
 
     The first orders the code to save registers, as NVIDIA's does. The second keeps the order but
     moves each operation down to the block that uses it, as LLVM does for AMD's GPUs, which can keep
@@ -171,6 +171,6 @@ def pressures(lowered: LoweredKernel) -> tuple[dict[int, BlockPressure], dict[in
 
 
 def spilled_words(pressure: BlockPressure, limit: int) -> float:
-    """Return the words that one run of a block stores and loads again with `limit` registers."""
+    """Returns the words that one run of a block stores and loads again with `limit` registers."""
     excess = max(pressure.registers - limit, 0)
     return 2 * pressure.started * excess / pressure.registers

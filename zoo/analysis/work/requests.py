@@ -30,12 +30,12 @@ class Warps:
         return np.asarray(by_warp.sum(axis=-1) / self._requests)
 
     def distinct(self, unit: float) -> Numbers:
-        """Return how many pieces of `unit` bytes a request starts its accesses in, on average."""
+        """Returns how many pieces of `unit` bytes a request starts its accesses in, on average."""
         pieces = np.sort(self._addresses // unit)
         return self._mean((pieces[..., 1:] > pieces[..., :-1]).sum(axis=-1)) + 1
 
     def _passes(self, size: int, lanes: int) -> Numbers:
-        """Return [launches, warps]: the passes where `lanes` neighbours are served together."""
+        """Returns [launches, warps]: the passes where `lanes` neighbours are served together."""
         slots = LINE // size
         pieces = np.sort((self._addresses // size).reshape(-1, lanes))
         counted = ~np.isnan(pieces)
@@ -46,7 +46,7 @@ class Warps:
         return np.asarray(busiest.reshape(*self._active.shape[:2], -1).sum(axis=-1))
 
     def passes(self, size: int) -> "Passes":
-        """Return the passes through the banks of a request for `size` bytes in each lane.
+        """Returns the passes through the banks of a request for `size` bytes in each lane.
 
         Wide accesses are served by halves or quarters of a warp. Two such parts go together where
         neighbouring lanes ask for the same address.

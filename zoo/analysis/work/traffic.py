@@ -36,7 +36,7 @@ _LANES = range(LATTICE_DIMENSIONS, 2 * LATTICE_DIMENSIONS)
 
 
 def missed(touched: Numbers, capacity: Numbers | float) -> Numbers:
-    """Return the share of reuse that a cache loses when this many bytes are touched in between."""
+    """Returns the share of reuse that a cache loses when this many bytes are touched in between."""
     excess = np.square(touched / capacity)
     return np.asarray(excess / (1 + excess))
 
@@ -144,7 +144,7 @@ class _Nests:
             )
 
     def crowded(self) -> tuple[Numbers, Mask]:
-        """Return the room that each cut takes in a CPU's cache, and whether its steps are wide.
+        """Returns the room that each cut takes in a CPU's cache, and whether its steps are wide.
 
         Lines that lie far apart share few sets of a cache, and few entries of its page table.
         """
@@ -162,7 +162,7 @@ class _Nests:
 
 
 def _distances(nests: Sequence[Nest], rooms: Sequence[Numbers]) -> list[Numbers]:
-    """Return for each nest [cuts - 1, launches]: what all streams touch in one step of each cut."""
+    """Returns for each nest [cuts - 1, launches]: what all streams touch in a step of each cut."""
     between: dict[Hashable, Numbers] = {}
     for nest, room in zip(nests, rooms, strict=True):
         for name, touched in zip(nest.steps[1:], room, strict=False):
@@ -174,7 +174,7 @@ def _distances(nests: Sequence[Nest], rooms: Sequence[Numbers]) -> list[Numbers]
 
 
 def _refetched(fetched: Numbers, distances: Numbers, capacities: Mapping[str, int]) -> Numbers:
-    """Return [capacities, launches]: the bytes that are fetched again because reuse is lost."""
+    """Returns [capacities, launches]: the bytes that are fetched again because reuse is lost."""
     sizes = np.array(list(capacities.values()))[:, None, None]
     return np.asarray(((fetched[:-1] - fetched[1:]) * missed(distances, sizes)).sum(axis=1))
 
@@ -212,7 +212,7 @@ class Traffic:
             self._add("lockstep", CAPACITIES, nests, again)
 
     def _count_first_cache(self) -> None:
-        """Count what loads miss. Work-groups share a first cache only for a small table."""
+        """Counts what loads miss. Work-groups share a first cache only for a small table."""
         loads = [nests for nests in self._all if not nests.stream.first.access.writes]
         rooms = [nests.group.held[_GPU_LINE] for nests in loads]
         distances = _distances([nests.group for nests in loads], rooms)
@@ -242,7 +242,7 @@ class Traffic:
                 self._add(f"refetched_{sector}", DEVICE_CAPACITIES, nests, again)
 
     def _count_distinct(self) -> None:
-        """Count the bytes that are touched at all. Streams of one buffer are taken to overlap."""
+        """Counts the bytes that are touched at all. Streams of one buffer are taken to overlap."""
         counted: dict[object, Numbers] = {}
 
         def add(name: str, stream: Stream, touched: Numbers) -> None:
@@ -264,13 +264,13 @@ class Traffic:
                     add(f"touched_read_{sector}", stream, whole if access.reads else unwritten)
             if access.atomic:
                 lines = np.maximum(touched[_CPU_LINE] / _GRANULES[_CPU_LINE], 1)
-                sectors = np.maximum(touched[_GRANULES.index(SECTORS[0])] / SECTORS[0], 1)
+                busy = np.maximum(touched[_GPU_LINE] / _GRANULES[_GPU_LINE], 1)
                 if (
                     nests.group.is_random
                 ):  # Updates at addresses from data crowd, as in a histogram.
-                    sectors = np.sqrt(sectors)
+                    busy = np.sqrt(busy)
                 updates = stream.runs * len(stream.offsets)
                 self._ledger.add("contended_atomics", stream.first.instruction, updates / lines)
                 self._ledger.add(
-                    "contended_sectors", stream.first.instruction, stream.sectors / sectors
+                    "contended_sectors", stream.first.instruction, stream.sectors / busy
                 )

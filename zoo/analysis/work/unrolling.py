@@ -19,7 +19,7 @@ _BRANCH_SIZE = 60
 
 
 def _indexing_arrays(symbolic: SymbolicKernel) -> set[int]:
-    """Return the lines of the loops whose counters index a small private array."""
+    """Returns the lines of the loops whose counters index a small private array."""
     lines = set()
     for reference in symbolic.references:
         buffers = (buffer.value for buffer in terms.atoms([reference.address], "buffer"))
@@ -30,7 +30,7 @@ def _indexing_arrays(symbolic: SymbolicKernel) -> set[int]:
 
 
 def _constant_trips(loop: CountedLoop) -> float:
-    """Return about how often `loop` runs once the loops around it are unrolled, or 0 if unknown."""
+    """Returns about how often `loop` runs once the loops around it are unrolled, or else 0."""
     if loop.is_fixed:
         return float(PointSet.of_launches({}, [{}])[loop.trips][0]) + loop.tested_last
     unknowns = (terms.atoms([loop.trips], op) for op in ("given", "undecided"))
@@ -40,7 +40,7 @@ def _constant_trips(loop: CountedLoop) -> float:
 
 
 def plan(symbolic: SymbolicKernel, stated: Collection[int]) -> Unrolling:
-    """Return how a kernel's loops are to be unrolled, where the lines `stated` have given trips.
+    """Returns how a kernel's loops are to be unrolled, where the lines `stated` have given trips.
 
     Such a loop stays, and so does one whose trips depend on data, since unrolling would put other
     assumptions in their place. So does a loop that would make the kernel too large to optimise.
