@@ -318,7 +318,7 @@ def test_a_printed_time_is_near_its_value_and_has_at_most_two_digits(value, erro
         ("--global 64 --checkpoint forest", "cannot use a launch"),
         ("--global 64 --checkpoint trees --explain", "cannot use --explain"),
         ("--global 64 --checkpoint trees --devices tesla_t4", "cannot use --devices"),
-        ("--global 64 --plot a.svg", "needs a manifest"),
+        ("--global 64 --measured a.csv", "needs a manifest"),
         ("--transfer 1M --arg n=1 --checkpoint forest", "cannot use --arg"),
         ("--transfer 1M --checkpoint forest --explain", "cannot use --explain"),
         ("--global 64 --dimension 1", "--task coarsening"),

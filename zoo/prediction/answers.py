@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
 
+from zoo.costmodel.utilisation import Utilisation
 from zoo.kernel import Launch
 from zoo.pretrained.card import Score
 
 TIME, ENERGY = "ms", "J"
 """The units in which the cost model answers."""
-ONLY_IF_ASKED = ("lines", "measured")
+ONLY_IF_ASKED = ("lines", "findings", "utilisation", "measured")
 """The keys that the JSON leaves out where they have no value."""
 
 
@@ -93,6 +94,22 @@ class ExplainedPrediction(Prediction):
 
 
 @dataclass(frozen=True)
+class Finding:
+    """Something in a kernel or its launch that is worth changing."""
+
+    kind: str
+    """`uncoalesced`, `bank_conflict`, `divergence`, `spill`, `occupancy`, `double_precision` or
+    `contention`."""
+    file: str
+    line: int
+    """The line's number, or 0 where the IR does not say."""
+    message: str
+    remedy: str
+    saving: Mapping[str, float]
+    """For each choice that is a GPU, the cost in `Prediction.unit` that the change would save."""
+
+
+@dataclass(frozen=True)
 class Gain:
     """What coarsening along one dimension is expected to gain."""
 
@@ -156,6 +173,10 @@ class LaunchPrediction(Prediction, LaunchAnswer):
     """What the estimates rest on."""
     lines: tuple[SourceLine, ...] | None = None
     """The lines that take any time, if an explanation was asked for."""
+    findings: tuple[Finding, ...] | None = None
+    """What to change, the largest saving first, if an explanation was asked for."""
+    utilisation: Mapping[str, Utilisation] | None = None
+    """Each choice's rates and occupancy, if an explanation was asked for."""
 
 
 @dataclass(frozen=True)

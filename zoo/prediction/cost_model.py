@@ -120,4 +120,4 @@ class CostModelPredictor:
         yield from hardware.notes(self.fitted, outcomes)
 
     def explain(self, outcomes: Outcomes) -> Mapping[str, Any]:
-        return explanation.explain(self.fitted, outcomes) if self.explains else {}
+        return explanation.explain(self.fitted, outcomes, self.unit) if self.explains else {}

@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from zoo.analysis.work.account import Account
+from zoo.costmodel.findings import Diagnosis, diagnose
 from zoo.costmodel.fitted import Fitted
+from zoo.costmodel.utilisation import kernel_share, utilisation
 from zoo.devices.profile import Profile
 from zoo.frontend.includes import find_headers, home
+from zoo.frontend.languages import language_of
 from zoo.kernel import Source
-from zoo.prediction.answers import SourceLine
+from zoo.prediction.answers import ENERGY, Finding, SourceLine
 from zoo.prediction.candidates import Outcomes
+from zoo.system.words import abridged
 
 
 def _lines(
@@ -41,9 +45,44 @@ def _lines(
             yield SourceLine(file or source.path, line, shares, code)
 
 
-def explain(fitted: Fitted, outcomes: Outcomes) -> dict[str, Any]:
+def _finding(diagnosis: Diagnosis, source: Source, costs: Mapping[str, float]) -> Finding:
+    """Words a diagnosis in the source's language. `costs` are those of the kernel's own code."""
+    cause, words = diagnosis.cause, vars(language_of(source))
+    message = cause.message.format_map(words)
+    if diagnosis.choice:
+        message = f"On {diagnosis.choice}, {message[0].lower()}{message[1:]}"
+    others = [
+        f"{Path(file).name}:{line}" if file != cause.place.file else str(line)
+        for file, line in diagnosis.others
+        if line
+    ]
+    if others:
+        lines = "lines" if len(others) > 1 else "line"
+        message += f" The saving includes the same on {lines} {abridged(others, 6)}."
+    return Finding(
+        cause.fault.kind,
+        cause.place.file or source.path,
+        cause.place.line,
+        message,
+        cause.fault.remedy.format_map(words),
+        {choice: share * costs[choice] for choice, share in diagnosis.shares.items()},
+    )
+
+
+def explain(fitted: Fitted, outcomes: Outcomes, unit: str) -> dict[str, Any]:
     """Returns the fields of a `LaunchPrediction` that explain one launch on some devices."""
     first = next(iter(outcomes.values()))
+    account, source = first.account, first.candidate.kernel.source
+    assert account
     devices = {name: o.candidate.device for name, o in outcomes.items() if o.candidate.device}
-    assert first.account
-    return {"lines": tuple(_lines(fitted, first.candidate.kernel.source, first.account, devices))}
+    costs = {name: o.cost * kernel_share(o.breakdown) for name, o in outcomes.items()}
+    per_second = {name: (d.watts or 1) if unit == ENERGY else 1e3 for name, d in devices.items()}
+    diagnoses = diagnose(fitted, account, devices)
+    return {
+        "lines": tuple(_lines(fitted, source, account, devices)),
+        "findings": tuple(_finding(diagnosis, source, costs) for diagnosis in diagnoses),
+        "utilisation": {
+            name: utilisation(account.features, device, costs[name] / per_second[name])
+            for name, device in devices.items()
+        },
+    }

@@ -86,14 +86,18 @@ def _parser() -> argparse.ArgumentParser:
     option = add_model_arguments(parser).add_argument
     option("--task", help="devmap (default), coarsening or fpga_energy")
     option("--dimension", type=int, choices=range(3), help="along which to coarsen; default: 0")
-    option("--explain", action="store_true", help="show each source line's share of the time")
+    option("--explain", action="store_true", help="show where the time goes, and what to change")
     option(
         "--timed",
         action="append",
         metavar="DEVICE=TIME",
         help="this launch's measured time, such as rtx3080=1.9ms, which corrects the estimates",
     )
-    option("--plot", metavar="FILE", help="draw a manifest's times against size: .svg, .png, .pdf")
+    option(
+        "--plot",
+        metavar="FILE",
+        help="draw a launch on each device's roofline, or a manifest's times: .svg, .png, .pdf",
+    )
     option("--measured", metavar="CSV", help="set a manifest's measured times beside the estimates")
     add_force(parser)
     inputs.add_arguments(parser)
@@ -104,9 +108,9 @@ def _refuse_idle(options: argparse.Namespace, driver: "Driver", has_manifest: bo
     from zoo.prediction.answers import TIME
 
     for name in (name for name in ("plot", "measured") if getattr(options, name) is not None):
-        if not has_manifest:
+        if name == "measured" and not has_manifest:
             raise UserError(
-                f"--{name} needs a manifest of launches in place of the kernel's file. "
+                "--measured needs a manifest of launches in place of the kernel's file. "
                 "`zoo measure --scaffold FILE` drafts one."
             )
         if not driver.checkpoint.is_cost_model:
@@ -169,9 +173,14 @@ def main(arguments: list[str]) -> int:
     driver = Driver(question(options, launches.read(options), **more), has_manifest)
     _refuse_idle(options, driver, has_manifest)
     given = inputs.Inputs((), (), 1) if has_manifest else inputs.gather(options)
-    results = (
-        _of_manifest(options, driver) if has_manifest else driver.answer_kernels(given.kernels)
-    )
+    if has_manifest:
+        results = _of_manifest(options, driver)
+    elif options.plot is not None:
+        from zoo.cli.predict.roofline import answer_and_draw
+
+        results = answer_and_draw(options, driver, given.kernels)
+    else:
+        results = driver.answer_kernels(given.kernels)
     predictions = successes(results)
     if options.json and (predictions or given.files > 1):
         print_json(predictions, predictions)

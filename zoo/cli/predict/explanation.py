@@ -1,16 +1,27 @@
 """The text of `zoo predict --explain`."""
 
+import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
 from zoo.cli import figures
-from zoo.cli.columns import print_columns
-from zoo.prediction.answers import LaunchPrediction
+from zoo.cli.columns import print_columns, print_lines
+from zoo.costmodel.utilisation import kernel_share
+from zoo.frontend.languages import LANGUAGES
+from zoo.prediction.answers import Finding, LaunchPrediction
+from zoo.system.words import abridged
 
 _MOST_LINES = 12
-_SOURCE_WIDTH = 72
+_MOST_SAVINGS = 4
+_SOURCE_WIDTH, _TEXT_WIDTH = 72, 100
 
 
-def print_explanation(prediction: LaunchPrediction) -> None:
+def _place(prediction: LaunchPrediction, file: str, line: int) -> str:
+    header = "" if file == prediction.file else f"{Path(file).name}:"
+    return f"line {header}{line or 'unknown'}"
+
+
+def _print_shares(prediction: LaunchPrediction) -> None:
     """Prints what the time consists of, and the lines that take most of it."""
     assert prediction.breakdown and prediction.lines is not None
     parts = [
@@ -19,7 +30,7 @@ def print_explanation(prediction: LaunchPrediction) -> None:
             "copying": figures.share(shares["transfer"]),
             "launching": figures.share(shares["launch"]),
         }
-        | {"kernel": figures.share(shares["memory"] + shares["compute"] + shares["latency"])}
+        | {"kernel": figures.share(kernel_share(shares))}
         for choice, shares in prediction.breakdown.items()
     ]
     print()
@@ -28,10 +39,9 @@ def print_explanation(prediction: LaunchPrediction) -> None:
     kept = {id(line) for line in ranked[:_MOST_LINES] if max(line.shares.values()) >= 0.005}
     rows = []
     for line in (line for line in prediction.lines if id(line) in kept):
-        file = "" if line.file == prediction.file else f"{Path(line.file).name}:"
         cut = "..." * (len(line.source) > _SOURCE_WIDTH)
         rows.append(
-            {"share of the kernel": f"line {file}{line.line or 'unknown'}"}
+            {"share of the kernel": _place(prediction, line.file, line.line)}
             | {choice: figures.share(share) for choice, share in line.shares.items()}
             | {"source text": line.source[: _SOURCE_WIDTH - len(cut)] + cut}
         )
@@ -46,3 +56,62 @@ def print_explanation(prediction: LaunchPrediction) -> None:
     if rows:
         print()
         print_columns(rows)
+
+
+def _rate(rate: float, peak: float, unit: str) -> str:
+    return f"{figures.rounded(rate)} {unit} ({figures.share(rate / peak)})" if rate else "none"
+
+
+def _rates(prediction: LaunchPrediction) -> Iterator[dict[str, str]]:
+    language = LANGUAGES[prediction.language]
+    limits = {
+        "warps": f"{language.group} size",
+        "groups": f"resident {language.group}s",
+        "local memory": language.group_memory,
+    }
+    for choice, used in (prediction.utilisation or {}).items():
+        row = {
+            "reached (share of the peak)": choice,
+            "arithmetic": _rate(used.gops, used.peak_gops, used.unit),
+            "memory": _rate(used.gbps, used.peak_gbps, "GB/s"),
+        }
+        if used.occupancy is not None and (limit := used.occupancy_limit):
+            row["registers"] = f"about {used.registers}"
+            reason = "" if used.occupancy == 1 else f", limited by {limits.get(limit, limit)}"
+            row["occupancy"] = figures.share(used.occupancy) + reason
+        yield row
+
+
+def _finding(prediction: LaunchPrediction, finding: Finding) -> Iterator[str]:
+    assert prediction.estimates and prediction.breakdown
+    shares = {
+        choice: saving / prediction.estimates[choice] / kernel_share(prediction.breakdown[choice])
+        for choice, saving in finding.saving.items()
+    }
+    where = "under factor" if prediction.coarsening else "on"
+    savings = [
+        f"{figures.amount(finding.saving[choice], prediction.unit)} "
+        f"({figures.share(shares[choice])} of the kernel) {where} {choice}"
+        for choice in sorted(shares, key=lambda choice: -shares[choice])
+        if shares[choice] >= 0.005
+    ]
+    yield f"{_place(prediction, finding.file, finding.line)}, {finding.kind.replace('_', ' ')}"
+    saves = f"That would save about {abridged(savings, _MOST_SAVINGS)}."
+    for sentence in (finding.message, finding.remedy, saves):
+        yield textwrap.indent(textwrap.fill(sentence, _TEXT_WIDTH - 2), "  ")
+
+
+def print_explanation(prediction: LaunchPrediction) -> None:
+    """Prints where the time goes, how much of each device is used, and what to change."""
+    _print_shares(prediction)
+    print()
+    print_columns(list(_rates(prediction)))
+    for number, finding in enumerate(prediction.findings or (), 1):
+        text = "\n".join(_finding(prediction, finding))
+        print_lines(["", *f"Finding {number}: {text}".split("\n")])
+    if not prediction.findings:
+        has_gpu = any(
+            used.registers is not None for used in (prediction.utilisation or {}).values()
+        )
+        verdict = "No findings." if has_gpu else "Findings are made for GPUs. Add one to --devices."
+        print_lines(["", verdict])

@@ -1,0 +1,45 @@
+"""`zoo predict --plot` for one launch: each kernel on each device's roofline."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from zoo.cli.predict import plots
+from zoo.cli.predict.crossover import MOST_PANELS
+from zoo.errors import UserError
+from zoo.kernel import Kernel
+from zoo.prediction.answers import LaunchPrediction, Prediction
+from zoo.prediction.driver import Driver
+from zoo.results.roofline import Roofline, draw
+
+
+def _rooflines(prediction: LaunchPrediction) -> Iterator[Roofline]:
+    for choice, used in (prediction.utilisation or {}).items():
+        device = prediction.devices[choice] if prediction.coarsening else choice
+        rates = used.gops, used.peak_gops, used.gbps, used.peak_gbps
+        yield Roofline(f"{prediction.kernel} on {device}", used.operations, used.unit, *rates)
+
+
+def answer_and_draw(
+    options: argparse.Namespace, driver: Driver, kernels: Sequence[Kernel]
+) -> list[Prediction | UserError]:
+    """Returns each kernel's answer, having drawn them. A plot that cannot be is refused first."""
+    sources = [kernel.source.path for kernel in kernels]
+    path = plots.output(options.plot, [*options.files, *sources], options.force)
+    if (panels := len(kernels) * (1 if driver.coarsens else len(driver.devices))) > MOST_PANELS:
+        raise UserError(
+            f"--plot would draw {panels} panels, and the limit is {MOST_PANELS}. Choose a kernel "
+            "with --kernel, or fewer --devices."
+        )
+    # The rates are a part of the explanation, whose rest is kept only if it was asked for.
+    results = Driver(replace(driver.question, explain=True)).answer_kernels(kernels)
+    rooflines: list[Roofline] = []
+    for position, result in enumerate(results):
+        if isinstance(result, LaunchPrediction):
+            rooflines += _rooflines(result)
+            if not options.explain:
+                results[position] = replace(result, lines=None, findings=None, utilisation=None)
+    if rooflines:
+        plots.write(path, "Estimated rates on the roofline", partial(draw, rooflines))
+    return results
