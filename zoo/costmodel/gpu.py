@@ -35,7 +35,7 @@ _CODE_SLOTS = 4096
 _TINY = 1e-30
 
 
-class Traffic(NamedTuple):
+class LevelBytes(NamedTuple):
     """The bytes of some launches that reach each level of a GPU's memory."""
 
     second_loads: Numbers
@@ -84,7 +84,7 @@ class _Gpu:
         excess = np.maximum(wanted - allowed, 0) / np.maximum(wanted - limits[below], 1)
         return np.asarray(tabled * excess)
 
-    def traffic(self, work: Counts) -> Traffic:
+    def traffic(self, work: Counts) -> LevelBytes:
         whole, device, sector = self.whole, self.device, self.sector
         capacity = self.first_cache / np.maximum(self.resident.groups, 1)
         misses = interpolated(work, f"missed_{sector}", GROUP_CAPACITIES, capacity)
@@ -109,7 +109,7 @@ class _Gpu:
             for size in (device.second_cache_bytes, device.cache_bytes)
         )
         touched = (read + written * (1 - kept)) * crossing
-        return Traffic(loads, stores, read + written + third, touched, again)
+        return LevelBytes(loads, stores, read + written + third, touched, again)
 
     def arithmetic(self, work: Counts) -> Numbers:
         """Returns the cycles of the busiest among the schedulers, float lanes and integer lanes."""
@@ -310,7 +310,7 @@ class _Gpu:
         return np.asarray(np.minimum(np.max(list(pipes.values()), axis=0) / waiting, 1) / turns)
 
 
-def traffic(whole: Counts, device: Profile) -> Traffic:
+def traffic(whole: Counts, device: Profile) -> LevelBytes:
     """Returns the bytes of one launch that reach each level of the GPU's memory."""
     return _Gpu(whole, device).traffic(whole)
 

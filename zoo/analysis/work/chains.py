@@ -20,7 +20,7 @@ _WORDS_IN_FLIGHT = 48
 """How many loaded words one work-item of a GPU can wait for together."""
 
 
-class Recurrence(NamedTuple):
+class CarriedChain(NamedTuple):
     """The longest path from a value of a loop to that value in the next iteration."""
 
     cpu_cycles: float
@@ -59,7 +59,7 @@ def _arrival(user: Instruction, ready: Mapping[int, float]) -> float:
 
 def _recurrence(
     loop: CountedLoop, body: Sequence[Instruction], references: Sequence[MemoryReference]
-) -> Recurrence:
+) -> CarriedChain:
     """Returns the recurrence of `loop`, through a register or through memory."""
     users = users_among(body)
     rank = {instruction.index: position for position, instruction in enumerate(body)}
@@ -70,7 +70,7 @@ def _recurrence(
         if not load.access.writes and load.address in stores:
             ends[load.instruction.index] = stores[load.address]
     far = {r.instruction.index for r in references if r.space == "global" and r.access.reads}
-    longest = Recurrence(0, 0, False)
+    longest = CarriedChain(0, 0, False)
     for start, end in ends.items():
         reached, pending = {start: end}, [start]
         while pending:
@@ -84,7 +84,7 @@ def _recurrence(
             cycles[index] = _arrival(step, cycles) + cpu_cycles(step)
             depths[index] = _arrival(step, depths) + _depth(step, cost_of(step))
             loads[index] = _arrival(step, loads) + (index in far)
-        longest = Recurrence(
+        longest = CarriedChain(
             max(longest.cpu_cycles, _arrival(end, cycles)),
             max(longest.depth, _arrival(end, depths)),
             longest.chases or _arrival(end, loads) > 0,
@@ -92,7 +92,7 @@ def _recurrence(
     return longest
 
 
-def recurrences(symbolic: SymbolicKernel) -> dict[CountedLoop, Recurrence]:
+def recurrences(symbolic: SymbolicKernel) -> dict[CountedLoop, CarriedChain]:
     """Returns the recurrence of each loop of a kernel, without its inner loops."""
     bodies: dict[CountedLoop, list[Instruction]] = {loop: [] for loop in symbolic.loops.values()}
     references: dict[CountedLoop, list[MemoryReference]] = {loop: [] for loop in bodies}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from zoo.analysis.work import terms
-from zoo.analysis.work.chains import Recurrence
+from zoo.analysis.work.chains import CarriedChain
 from zoo.analysis.work.counting import ExecutionCounter
 from zoo.analysis.work.ledger import Ledger
 from zoo.analysis.work.points import PointSet
@@ -26,7 +26,7 @@ def pipelines(program: Program) -> int:
 
 def count(
     symbolic: SymbolicKernel,
-    recurrences: Mapping[CountedLoop, Recurrence],
+    recurrences: Mapping[CountedLoop, CarriedChain],
     counter: ExecutionCounter,
     sizes: PointSet,
     ledger: Ledger,

@@ -45,7 +45,7 @@ class Warps:
         busiest = np.bincount(banks, minlength=len(pieces) * slots).reshape(-1, slots).max(axis=-1)
         return np.asarray(busiest.reshape(*self._active.shape[:2], -1).sum(axis=-1))
 
-    def passes(self, size: int) -> "Passes":
+    def passes(self, size: int) -> "BankPasses":
         """Returns the passes through the banks of a request for `size` bytes in each lane.
 
         Wide accesses are served by halves or quarters of a warp. Two such parts go together where
@@ -60,10 +60,10 @@ class Warps:
                 is_paired |= ~(np.abs(self._addresses - self._addresses[..., partner]) > 0).any(-1)
             passes = np.where(is_paired, self._passes(size, 2 * WARP // parts), passes)
             least = np.where(is_paired, parts // 2, parts)  # type: ignore[assignment]
-        return Passes(self._mean(passes), self._mean(np.maximum(passes - least, 0)))
+        return BankPasses(self._mean(passes), self._mean(np.maximum(passes - least, 0)))
 
 
-class Passes(NamedTuple):
+class BankPasses(NamedTuple):
     """The passes through the banks of local memory that a request takes, on average."""
 
     total: Numbers
