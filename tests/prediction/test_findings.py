@@ -147,3 +147,11 @@ def test_a_kernel_that_does_nothing_is_explained_and_drawn(predict, tmp_path):
     plot = tmp_path / "k.svg"
     (answer,) = predict(path, "--global", "1M", "--devices", GPU, "--explain", "--plot", plot)
     assert answer["findings"] == [] and answer["utilisation"][GPU]["gbps"] == 0 and plot.exists()
+
+
+def test_bytes_that_are_only_misaligned_count_as_coalesced(tmp_path):
+    (path := tmp_path / "k.cl").write_text(
+        "kernel void k(global char* a) { a[get_global_id(0) + 1] = 1; }"
+    )
+    (prediction,) = zoo.predict(path, global_size=64 * M, wgsize=256, devices=GPU, explain=True)
+    assert prediction.findings == ()

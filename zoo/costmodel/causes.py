@@ -93,7 +93,7 @@ SMALL_GROUPS = Fault("occupancy", "Launch {group}s of 128 or 256 {item}s.")
 FEW_GROUPS = Fault("occupancy", "Spread the work over more {group}s, each of which does less.")
 
 _WASTEFUL = 1.6
-"""A request that is only misaligned touches less than this multiple of the sectors it needs."""
+"""Accesses count as coalesced up to this multiple of the sectors that they need."""
 _SLOW_DOUBLES = 4
 """Doubles as such are a fault only where floats are more than this many times as fast."""
 _USUAL_GROUP = 256
@@ -133,8 +133,11 @@ def _uncoalesced(place: Place, line: Features) -> Iterator[Cause]:
     needed_stores = stores - line["excess_written_sectors"]
     needed_loads = loads - line["excess_sectors"] + line["excess_written_sectors"]
     ways = {"loads": (loads, needed_loads), "stores": (stores, needed_stores)}
+    # Misalignment alone adds at most one sector to a request.
     waste = {
-        way: asked / need for way, (asked, need) in ways.items() if 0 < need * _WASTEFUL < asked
+        way: asked / need
+        for way, (asked, need) in ways.items()
+        if 0 < need * _WASTEFUL < asked and asked - need > min(line["warp_requests"], need)
     }
     if not waste:
         return
