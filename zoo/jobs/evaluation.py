@@ -127,7 +127,8 @@ class Evaluation:
             )
             if self.checkpoint.is_cost_model:
                 # It reads no auxiliary input but the system, and a data set's own features.
-                encoding, model = partition.encoding, copy.copy(model)
+                encoding = replace(partition.encoding, caution=encoding.caution)
+                model = copy.copy(model)
                 model.shape = encoding.shape(None, devices, table.unit)  # type: ignore[assignment]
         task = targets.build("task", self.job.config["task"], Task, model=model, seed=0)
         task.encoding, task.model, task.own_steps = encoding, model, 1

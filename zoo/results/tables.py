@@ -12,7 +12,7 @@ from zoo.results.comparison import Report, Section, grouped
 from zoo.results.entries import FEW, SIGNS, Entry, described
 from zoo.results.published import unmet
 from zoo.results.text_table import (
-    Column,
+    ScoreColumn,
     TextTable,
     cells_of,
     duration,
@@ -38,28 +38,28 @@ def labels(texts: Iterable[str]) -> Iterator[str]:
         yield name if uses[name] == 1 else f"{name}-{uses[name]}"
 
 
-def _columns(section: Section, details: bool) -> Iterator[Column]:
+def _columns(section: Section, details: bool) -> Iterator[ScoreColumn]:
     joules = section.joules
-    yield Column("accuracy %", "accuracy", percent, sign=1)
+    yield ScoreColumn("accuracy %", "accuracy", percent, sign=1)
     if section.holds_out_suites:
-        yield Column("pooled %", "pooled_accuracy", percent, spread=False, sign=1)
+        yield ScoreColumn("pooled %", "pooled_accuracy", percent, spread=False, sign=1)
     if joules or details:
-        yield Column("balanced %", "balanced_accuracy", percent, spread=False, sign=1)
+        yield ScoreColumn("balanced %", "balanced_accuracy", percent, spread=False, sign=1)
     if joules:
-        yield Column("saved %", "saved", percent, sign=1)
+        yield ScoreColumn("saved %", "saved", percent, sign=1)
     else:
-        yield Column("speedup", "speedup", "{:.2f}".format, sign=1)
+        yield ScoreColumn("speedup", "speedup", "{:.2f}".format, sign=1)
     # On a linear scale the longest time decides the RMSE, whatever the errors of the others.
     if not section.has_draws and section.unit not in SECONDS:
-        yield Column("RMSE", "rmse", "{:.3f}".format, spread=False, sign=-1)
+        yield ScoreColumn("RMSE", "rmse", "{:.3f}".format, spread=False, sign=-1)
     if joules:
-        yield Column("error J", "error", lambda error: f"{error * joules:.3g}", False, -1)
+        yield ScoreColumn("error J", "error", lambda error: f"{error * joules:.3g}", False, -1)
     if details:
-        yield Column("unknown %", "unknown_share", percent, spread=False)
-    yield Column("params", "parameters", "{:,.0f}".format, spread=False)
-    yield Column("time", "train_seconds", duration, spread=False)
+        yield ScoreColumn("unknown %", "unknown_share", percent, spread=False)
+    yield ScoreColumn("params", "parameters", "{:,.0f}".format, spread=False)
+    yield ScoreColumn("time", "train_seconds", duration, spread=False)
     if details:
-        yield Column("inference", "inference_seconds", duration, spread=False)
+        yield ScoreColumn("inference", "inference_seconds", duration, spread=False)
 
 
 def _scores(title: str, section: Section, entries: Sequence[Entry], details: bool) -> TextTable:
@@ -85,10 +85,13 @@ def _scores(title: str, section: Section, entries: Sequence[Entry], details: boo
 def _estimates(section: Section) -> TextTable:
     factor = "{:.2f}".format
     columns = [
-        Column("error", "error_factor", factor, sign=-1),
-        *(Column(name, f"error_factor_{name}", factor, False, -1) for name in section.rows.choices),
-        Column("within 2x %", "within_2x", percent, spread=False, sign=1),
-        Column("in 80% interval %", "within_interval", percent, spread=False),
+        ScoreColumn("error", "error_factor", factor, sign=-1),
+        *(
+            ScoreColumn(name, f"error_factor_{name}", factor, False, -1)
+            for name in section.rows.choices
+        ),
+        ScoreColumn("within 2x %", "within_2x", percent, spread=False, sign=1),
+        ScoreColumn("in 80% interval %", "within_interval", percent, spread=False),
     ]
     lines = [(e.kind, [e.label, *cells_of(columns, e.scores, e)]) for e in section.listed]
     title = "Estimated against measured cost: the median factor, overall and for each choice"
@@ -98,7 +101,7 @@ def _estimates(section: Section) -> TextTable:
 
 def _draws(section: Section) -> TextTable:
     columns = [
-        Column(f"{title} {which}", f"{score}_{which}", "{:.3f}".format, sign=SIGNS[score])
+        ScoreColumn(f"{title} {which}", f"{score}_{which}", "{:.3f}".format, sign=SIGNS[score])
         for title, score in (("hit", "accuracy"), ("RMSE", "rmse"))
         if score != "rmse" or section.unit not in SECONDS
         for which in ("worst", "best", "mean")

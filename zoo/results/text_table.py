@@ -49,7 +49,7 @@ class TextTable:
 
 
 @dataclass(frozen=True)
-class Column:
+class ScoreColumn:
     title: str
     score: str
     show: Callable[[float], str]
@@ -91,7 +91,7 @@ def table_of(
 
 
 def cells_of(
-    columns: Sequence[Column], scores: Mapping[str, float], entry: Entry | None = None
+    columns: Sequence[ScoreColumn], scores: Mapping[str, float], entry: Entry | None = None
 ) -> Iterator[str]:
     for column in columns:
         spread = entry.spread(column.score) if entry and column.spread else None

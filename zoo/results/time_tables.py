@@ -9,7 +9,7 @@ from zoo.results.breakdown import furthest_off
 from zoo.results.comparison import Section
 from zoo.results.entries import Entry
 from zoo.results.text_table import (
-    Column,
+    ScoreColumn,
     TextTable,
     cells_of,
     duration,
@@ -24,26 +24,28 @@ from zoo.table import SECONDS
 _FURTHEST = 5
 _factor = "{:z.2f}".format
 _ERRORS = (
-    Column("error", ERROR, _factor, sign=-1),
-    Column("90th percentile", "error_p90", _factor, False, -1),
-    Column("within 2x %", "within_2x", percent, False, 1),
-    Column("in 80% interval %", "within_interval", percent, False),
+    ScoreColumn("error", ERROR, _factor, sign=-1),
+    ScoreColumn("90th percentile", "error_p90", _factor, False, -1),
+    ScoreColumn("within 2x %", "within_2x", percent, False, 1),
+    ScoreColumn("in 80% interval %", "within_interval", percent, False),
 )
-_SLOW_ERRORS = tuple(Column(c.title, SLOW + c.score, c.show, c.spread, c.sign) for c in _ERRORS)
+_SLOW_ERRORS = tuple(
+    ScoreColumn(c.title, SLOW + c.score, c.show, c.spread, c.sign) for c in _ERRORS
+)
 _RANKINGS = (
-    Column("Spearman", "spearman", _factor, sign=1),
-    Column("first pick %", "first_pick", percent, sign=1),
-    Column("best of ten %", "best_of_ten", percent, False, 1),
+    ScoreColumn("Spearman", "spearman", _factor, sign=1),
+    ScoreColumn("first pick %", "first_pick", percent, sign=1),
+    ScoreColumn("best of ten %", "best_of_ten", percent, False, 1),
 )
 _EFFORT = (
-    Column("params", "parameters", "{:,.0f}".format, spread=False),
-    Column("time", "train_seconds", duration, spread=False),
+    ScoreColumn("params", "parameters", "{:,.0f}".format, spread=False),
+    ScoreColumn("time", "train_seconds", duration, spread=False),
 )
 _ABOVE = f"above {1000 * SLOW_SECONDS:g} ms"
 
 
 def _scores(
-    title: str, entries: Sequence[Entry], columns: Sequence[Column], seeds: bool = False
+    title: str, entries: Sequence[Entry], columns: Sequence[ScoreColumn], seeds: bool = False
 ) -> TextTable:
     lines = [
         (
@@ -56,14 +58,18 @@ def _scores(
     return table_of(title, header, lines, signs=[column.sign for column in columns])
 
 
-def _by_device(what: str, column: Column, section: Section, entries: Sequence[Entry]) -> TextTable:
+def _by_device(
+    what: str, column: ScoreColumn, section: Section, entries: Sequence[Entry]
+) -> TextTable:
     scores = {name: f"{column.score}_{name}" for name in section.rows.choices}
     scores = {"mean": f"mean_{column.score}", **scores}
-    columns = [Column(name, key, column.show, False, column.sign) for name, key in scores.items()]
+    columns = [
+        ScoreColumn(name, key, column.show, False, column.sign) for name, key in scores.items()
+    ]
     return _scores(f"{what} on each device", entries, columns)
 
 
-def _by_suite(what: str, column: Column, entries: Sequence[Entry]) -> TextTable:
+def _by_suite(what: str, column: ScoreColumn, entries: Sequence[Entry]) -> TextTable:
     def line(entry: Entry) -> list[str]:
         return [text for own in entry.suites.values() for text in cells_of([column], own)]
 
@@ -74,7 +80,9 @@ def _by_suite(what: str, column: Column, entries: Sequence[Entry]) -> TextTable:
     )
 
 
-def _intervals(what: str, columns: Sequence[Column], section: Section, control: Entry) -> TextTable:
+def _intervals(
+    what: str, columns: Sequence[ScoreColumn], section: Section, control: Entry
+) -> TextTable:
     """Returns each score with its interval, and the paired gain in those that lead the table."""
     forms: Mapping[bool, tuple[str, float]] = {True: ("z.1f", 100), False: ("z.2f", 1)}
     paired = [column for column in columns if column.spread]
