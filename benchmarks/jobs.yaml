@@ -80,3 +80,14 @@ leak:
 # The ten seeds of CC 2020.
 ten_seeds:
   - task=devmap model=ggnn_ast,ggnn_cdfg split=random seed=0-9
+
+# The cost model on current GPUs.
+gpus:
+  - task=runtime datamodule=hecbench,polybench split=application model=roofline
+  - task=runtime datamodule=hecbench split=device split.folds=5 model=roofline
+  - task=runtime datamodule=launches split=suite fold=[gemm,convolution] model=roofline
+
+# Models of times are paired with the `roofline` of their own sweep.
+contest:
+  - task=runtime datamodule=starter model=roofline,ggnn_cdfg,ggnn_ast,deeptune,inst2vec,mlp,forest
+  - task=runtime datamodule=hecbench split.folds=4 model=roofline,ggnn_cdfg,ggnn_ast,deeptune,inst2vec,mlp,forest

@@ -142,6 +142,18 @@ def lacking(recorded: Recorded, sweep: str) -> int:
 
     def lacks(request: JobRequest) -> bool:
         names, config = request.names, request.config
+        if names["task"] == "runtime":
+            changed = {
+                word
+                for word in request.typed.values()
+                if word.partition("=")[0] in request.changed and "." in word
+            }
+            return not any(
+                (line["datamodule"], line["split"]) == (names["datamodule"], names["split"])
+                and line["model"].partition("/")[0] == names["model"]
+                and changed == set(line["variant"].split())
+                for line in recorded.times
+            )
         job = _job(
             {**names, "seed": str(config["seed"]), "settings": " ".join(settings(names, config))}
         )

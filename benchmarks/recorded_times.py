@@ -5,6 +5,7 @@ they were when it was recorded. It is paired with the `roofline` that was record
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from recorded import Cells, Recorded, printed
@@ -14,9 +15,9 @@ from zoo.results.comparison import Section, compare
 from zoo.results.entries import Entry
 from zoo.results.times import ERROR, RANKING_SCORES, SLOW
 
-KEY = ("datamodule", "split", "variant", "platform", "trained_on", "model")
+KEY = ("datamodule", "split", "variant", "platform", "suite", "trained_on", "model")
 ERRORS = (ERROR, "error_p90", "within_2x", "within_interval")
-SCORES = (*ERRORS, *(SLOW + score for score in ERRORS), *RANKING_SCORES)
+SCORES = (*ERRORS, *(SLOW + score for score in ERRORS), *RANKING_SCORES, f"mean_{ERROR}")
 TITLES = {
     ERROR: "Error",
     "over_roofline": "Over `roofline`'s",
@@ -27,6 +28,17 @@ TITLES = {
     "spearman": "Spearman",
     "first_pick": "First pick, %",
 }
+GPUS = {
+    "`hecbench`, settled by grid and block": ("hecbench", "application", "settled"),
+    "`hecbench`, with model-labelled arguments": ("hecbench", "application", "model_labelled"),
+    "`hecbench`, all": ("hecbench", "application", ""),
+    "`hecbench`, with the GPU held out too": ("hecbench", "device", ""),
+    "`polybench`": ("polybench", "application", ""),
+    "`gemm`": ("launches", "suite", "gemm"),
+    "`convolution`": ("launches", "suite", "convolution"),
+}
+"""The datamodule, the split and the suite behind each row of the cost model's tables."""
+_BY_SUITE = {datamodule for datamodule, _, suite in GPUS.values() if suite}
 Rows = Iterator[Sequence[str] | str]
 
 
@@ -36,38 +48,63 @@ def _numbers(interval: Interval | None, value: float | None = None) -> str:
     return " ".join(f"{number:.4f}" for number in numbers)
 
 
-def _line(section: Section, entry: Entry) -> Cells:
-    intervals = entry.time_tally.intervals()
-    trained_on = str(entry.settings.get("checkpoint", "")).partition("@")[0].rpartition("-")[2]
-    fitted_alike = (e for e in section.models if e.model == "roofline" and e is not entry)
-    rivals = {"over_roofline": next(fitted_alike, None), "over_trees": section.static}
-    ratios = {
-        name: entry.time_tally.against(rival.time_tally).get(f"{ERROR}_ratio")
-        for name, rival in rivals.items()
-        if rival and rival is not entry and entry.fitted
-    }
-    run = next(iter(entry.runs.values()))
-    return {
-        "datamodule": section.datamodule,
-        "split": section.split,
-        "variant": f"{section.variant} {'' if trained_on else section.shared}".strip()
-        * (section.split != "evaluation"),
-        "platform": section.platform,
-        "trained_on": trained_on,
-        "model": entry.name if trained_on else entry.spelled_out,
-        "seeds": str(len(entry.runs)) * entry.fitted,
-        "rows": str(len(run.rows)),
-        **{score: _numbers(intervals.get(score), entry.scores.get(score)) for score in SCORES},
-        **{name: _numbers(ratios.get(name)) for name in rivals},
-        "trained_kernels": f"{entry.scores['trained_kernels']:.0f}" if trained_on else "",
-    }
+def _within(entry: Entry, suite: str) -> Entry:
+    """Returns the answers of `entry` on the rows of one suite, or for no name on all rows."""
+    if not suite:
+        return entry
+    runs = {}
+    for seed, run in entry.runs.items():
+        rows = run.rows.where(run.rows.suite == suite)
+        runs[seed] = replace(
+            run, rows=rows, folds=(*(f for f in run.folds if f.fold in rows.fold),)
+        )
+    return replace(entry, runs=runs)
+
+
+def _lines(section: Section, suite: str) -> Iterator[Cells]:
+    entries, trees = [_within(e, suite) for e in section.entries], _within(section.static, suite)
+    roofline = next((entry for entry in entries if entry.model == "roofline"), None)
+    for entry in entries:
+        intervals = entry.time_tally.intervals()
+        trained_on = str(entry.settings.get("checkpoint", "")).partition("@")[0].rpartition("-")[2]
+        ratios = {
+            name: entry.time_tally.against(rival.time_tally).get(f"{ERROR}_ratio")
+            for name, rival in {"over_roofline": roofline, "over_trees": trees}.items()
+            if rival and rival is not entry and entry.fitted
+        }
+        variant = f"{section.variant} {section.shared}".split()
+        yield {
+            "datamodule": section.datamodule,
+            "split": section.split,
+            "variant": " ".join(word for word in variant if not word.startswith("checkpoint=")),
+            "platform": section.platform,
+            "suite": suite,
+            "trained_on": trained_on,
+            "model": entry.name if trained_on else entry.spelled_out,
+            "seeds": str(len(entry.runs)) * entry.fitted,
+            "rows": str(len(set(entry.rows.row))),
+            **{score: _numbers(intervals.get(score), entry.scores.get(score)) for score in SCORES},
+            **{name: _numbers(ratios.get(name)) for name in ("over_roofline", "over_trees")},
+            "trained_kernels": f"{entry.scores['trained_kernels']:.0f}" if trained_on else "",
+        }
 
 
 def with_times(lines: Sequence[Cells], folders: Sequence[Path]) -> list[Cells]:
     """Returns `lines`, with those of the jobs under `folders` in place of their earlier ones."""
-    sections = [section for section in compare(folders).sections if section.of_times]
-    new = [_line(section, entry) for section in sections for entry in section.entries]
+    new: list[Cells] = []
+    for section in (section for section in compare(folders).sections if section.of_times):
+        suites = sorted(set(section.rows.suite)) if section.datamodule in _BY_SUITE else []
+        new += [
+            line
+            for suite in ("", *suites)
+            for line in _lines(section, suite)
+            if line[ERROR] or line["spearman"]
+        ]
     return list({tuple(line[key] for key in KEY): line for line in (*lines, *new)}.values())
+
+
+def _where(recorded: Recorded, **wanted: str) -> list[Cells]:
+    return [line for line in recorded.times if wanted.items() <= line.items()]
 
 
 def cell(line: Cells, score: str, interval: bool = False) -> str:
@@ -90,8 +127,9 @@ def _by_error(lines: Sequence[Cells]) -> list[Cells]:
 
 def contest(recorded: Recorded, datamodule: str, split: str, *settings: str) -> Rows:
     """Every model of times on one data set, the best first."""
-    place = {"datamodule": datamodule, "split": split, "variant": " ".join(settings)}
-    lines = [line for line in recorded.times if place.items() <= line.items()]
+    lines = _where(
+        recorded, datamodule=datamodule, split=split, suite="", variant=" ".join(settings)
+    )
     paired = (ERROR, "over_roofline", "over_trees")
     yield "Model", *TITLES.values()
     for line in _by_error(lines):
@@ -102,7 +140,7 @@ def contest(recorded: Recorded, datamodule: str, split: str, *settings: str) -> 
 
 def transfer(recorded: Recorded) -> Rows:
     """Checkpoints on data sets that they were not trained on."""
-    lines = [line for line in recorded.times if line["split"] == "evaluation"]
+    lines = _where(recorded, split="evaluation", suite="")
     shown = (ERROR, "over_roofline", "error_p90", "spearman", "first_pick")
     yield "Tested on", "Trained on", "Model", "Kernels seen", *(TITLES[score] for score in shown)
     for line in sorted(_by_error(lines), key=lambda line: (line["datamodule"], not line["seeds"])):
@@ -112,4 +150,55 @@ def transfer(recorded: Recorded) -> Rows:
     yield (
         "`zoo evaluate` of each checkpoint on all rows. The trees on sizes are cross-validated on "
         "the tested data, so they alone have seen its devices."
+    )
+
+
+def _on_gpus(recorded: Recorded) -> Iterator[tuple[str, dict[str, Cells]]]:
+    """Yields each of `GPUS` that is recorded, with its plainest job's lines by their models."""
+    for name, (datamodule, split, suite) in GPUS.items():
+        lines = _where(recorded, datamodule=datamodule, split=split, suite=suite)
+        if variants := [line["variant"] for line in lines if line["model"] == "roofline/work"]:
+            plainest = min(variants, key=len)
+            yield name, {line["model"]: line for line in lines if line["variant"] == plainest}
+
+
+def _commands(shown: Sequence[dict[str, Cells]]) -> str:
+    lines = (models["roofline/work"] for models in shown)
+    jobs = ("datamodule={datamodule} split={split} {variant}".format(**line) for line in lines)
+    return ", ".join(f"`{job.strip()}`" for job in dict.fromkeys(jobs))
+
+
+def gpus(recorded: Recorded) -> Rows:
+    """The errors of `roofline` on the timings of current GPUs."""
+    shown, rest = dict(_on_gpus(recorded)), (SLOW + ERROR, "error_p90", "within_interval")
+    yield "Launches", "Rows", "Error", *(TITLES[score] for score in rest), "Trees on sizes"
+    for name, models in shown.items():
+        ours, trees = models["roofline/work"], models["trees on sizes"]
+        error = f"mean_{ERROR}" if ours["datamodule"] == "launches" else ERROR
+        scores = cell(ours, error, True), *(cell(ours, score) for score in rest)
+        yield name, f"{int(ours['rows']):,}", *scores, cell(trees, error, True)
+    yield (
+        "The median factor between estimated and measured time, which for `gemm` and `convolution` "
+        "is a mean over their GPUs. "
+        f"The jobs are `task=runtime` with {_commands([*shown.values()])}."
+    )
+
+
+def picks(recorded: Recorded) -> Rows:
+    """How well `roofline` ranks tuning spaces, beside the picks that need no model."""
+    shown = {name: own for name, own in _on_gpus(recorded) if "random pick" in own}
+    marks = ("random pick", "best fixed work-group", "trees on sizes")
+    yield (
+        "Spaces",
+        "Spearman",
+        "First pick, %",
+        "Best of ten, %",
+        *(f"{m.capitalize()}, %" for m in marks),
+    )
+    for name, models in shown.items():
+        ours = (cell(models["roofline/work"], score, True) for score in RANKING_SCORES)
+        yield name, *ours, *(cell(models[mark], "first_pick") for mark in marks)
+    yield (
+        "Each is a mean over every space on every GPU, and a pick's score is its share of the best "
+        f"speed. The jobs are `task=runtime` with {_commands([*shown.values()])}."
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from papers import CLAIMS, COUNTERPARTS, GRAPHS, SETUPS, Claim
 from recorded import PUBLISHED, Recorded, ends, printed
-from recorded_times import contest, transfer
+from recorded_times import contest, gpus, picks, transfer
 
 from zoo.results.bootstrap import Interval, wins
 from zoo.results.published import experiments
@@ -368,7 +368,7 @@ TABLES: dict[str, Callable[..., Rows]] = {
     table.__name__: table
     for table in (
         *(scores, estimates, timings, launches, splits, leak, beside, costs, full_length, ablation),
-        *(energy, setups, claims, headline, sweep, hardware, speed, contest, transfer),
+        *(energy, setups, claims, headline, sweep, hardware, speed, contest, gpus, picks, transfer),
     )
 }
 

@@ -1,4 +1,5 @@
 import shlex
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -144,3 +145,31 @@ def test_a_recorded_command_gives_its_recorded_line(script, cli, tmp_path):
     (again,) = script("record").with_jobs(type(recorded)([]), [tmp_path], line["hardware"]).lines
     kept = [key for key in line if line[key] and not key.endswith("seconds")]
     assert {key: again[key] for key in kept} == {key: line[key] for key in kept}
+
+
+def test_scores_of_times_are_recorded_by_suite_and_beside_their_controls(script, tmp_path):
+    def fold(index, suite, ratios):
+        """Two configurations of a space, with times of 1 and 2, and estimates off by `ratios`."""
+        (made,) = folds_of("CC", [(suite, [0, 1])], [(f"k{n}", suite, suite, n, n) for n in (1, 2)])
+        rows = tuple(
+            replace(
+                row,
+                fold=index,
+                row=2 * index + row.row,
+                space=suite,
+                estimates={choice: ratio * cost for choice, cost in row.costs.items()},
+                controls=dict.fromkeys(row.costs, 8.0),
+            )
+            for row, ratio in zip(made.predictions, ratios, strict=True)
+        )
+        return replace(made, fold=index, predictions=rows, main_score="error_factor", unit="ms")
+
+    names = {"task": "runtime", "datamodule": "launches", "split": "suite", "model": "roofline"}
+    folds = [fold(0, "gemm", (1.5, 1.5)), fold(1, "convolution", (3, 1))]
+    write_job(tmp_path / "job", folds, representation="work", **names)
+    recorded = script("record").with_jobs(script("recorded").Recorded([]), [tmp_path], "a machine")
+    page = script("result_tables").filled("<!-- table gpus -->\n<!-- table picks -->\n", recorded)
+    assert "| `gemm` | 2 | 1.50 | 1.50 | 1.50 | 6.00 |" in page
+    assert "| `convolution` | -1.00 | 50.0 | 100.0 | 75.0 | 75.0 | 75.0 |" in page
+    sweep = "task=runtime datamodule=launches split=suite model=roofline,forest"
+    assert script("record").lacking(recorded, sweep) == 1
