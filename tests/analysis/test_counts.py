@@ -254,6 +254,8 @@ def test_a_member_that_the_kernel_changes_is_not_taken_as_given():
     [
         ("if (g - get_global_offset(0) < n)", "global offset, on line 2, is taken as 0"),
         ("if (z)", "tested on line 2 are taken as aligned, apart and not null"),
+        ("for (float t = 0; t <= 1; t += 0.2f)", "line 2 counts in floating point"),
+        ("int i = 0; if (g & 1) goto in; for (; i < n; i++) in:", "line 2 enters a loop's middle"),
         ("if (l < n)", "size matters on line 1, and is taken as 256"),
         ("for (int s = g; s < n; s *= 2)", "line 2 has no known end"),
     ],
@@ -316,3 +318,18 @@ def test_a_local_buffer_without_a_size_has_one_element_for_each_work_item():
     guessed, stated = accounts(Kernel(Source(text)), given)
     assert (guessed.features["group_memory"], stated.features["group_memory"]) == (1024, 4096)
     assert "one element for each work-item" in guessed.assumptions[0] and not stated.assumptions
+
+
+@pytest.mark.parametrize(
+    ("loop", "trips"),
+    [
+        ("local int t[4][9]; for (local int *p = t[1] + 2; p < t[3] + 5; p++)", 21),
+        ("for (float t = 0; t < 1; t += 0.3f)", 4),
+        ("for (float t = 0; t <= 1; t += 0.25f)", 5),
+        ("for (int i = 0, sum = 0; sum < n; sum += ++i)", 14),
+    ],
+)
+def test_pointers_floats_and_sums_can_count_a_loop(loop, trips):
+    launch = Launch((1,), (1,), {"n": 100})
+    assert [counted(symbolic, launch)[0] for symbolic in forms(f"{loop} {COUNT}")] == [trips] * 2
+    assert not account(f"{loop} {COUNT}", launch).assumptions

@@ -42,7 +42,6 @@ _OPCODE = re.compile(rf"(?:%{NAME} = )?(?:(?:must|no)?tail )?(\w+)")
 _PREDICATE = re.compile(r"cmp .*?\b(eq|ne|[sou](?:eq|ne|[gl][te])|ord|uno|true|false) ")
 _FLOATING = re.compile(r"(<\d+ x )?(half|bfloat|float|double|fp128|x86_fp80)>?")
 _INTEGER = re.compile(r"-?\d+|true|false")
-_BYTE_OFFSET = re.compile(r"getelementptr [a-z ]*\(i8, .*?, i\d+ (-?\d+)\)")
 _NUMBERED = re.compile(r"%\d+\b(?![-.$])")
 _HAS_FORM = re.compile(r"(%\S+ = )?(?!%|phi|br|switch)(?!.*(@llvm\.mem|%\d+\())")
 """Instructions whose text lists their operands in order, and says everything else about them."""
@@ -99,8 +98,8 @@ class _Module:
             if not name and type_.pointer and (inside := GLOBAL_NAME.search(text)):
                 name = unquote(inside[1])
             if name:
-                offset = self._with_lines and _BYTE_OFFSET.search(text)
-                operand = Operand("global", type_, int(offset[1]) if offset else 0, name)
+                offset = self.layout.offset(text) if self._with_lines else 0
+                operand = Operand("global", type_, offset, name)
             elif _INTEGER.fullmatch(text):
                 operand = Operand("integer", type_, int(_TRUTH.get(text, text)), text)
             else:

@@ -4,15 +4,19 @@ llvmlite does not give the type that these instructions name, so it is read from
 """
 
 import functools
+import operator
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import llvmlite.binding as llvm
 
-from zoo.frontend.program import STRUCT_NAME, Operand
+from zoo.frontend.program import STRUCT_NAME, Operand, Type
 
 _ELEMENT = re.compile(r"= (?:alloca|getelementptr)(?: (?:inbounds|nuw|nusw|inalloca))* (.*)")
+_CONSTANT_STEP = re.compile(r"getelementptr(?: \w+)* \(")
+_INDICES = re.compile(r"((?:, i\d+ -?\d+)+)\)")
+_INDEX = Type("i64", 8, floating=False)
 _MOST_MEMBERS = 256
 
 
@@ -74,6 +78,18 @@ class Layout:
                 type_ = self._member(type_, 0)
                 steps.append(self.size(type_))
         return tuple(steps[: len(indices)]), offset
+
+    def offset(self, constant: str) -> int:
+        """Returns the bytes that the `getelementptr`s of a constant address add to its global."""
+        total = 0
+        # An outer `getelementptr` is named before an inner one, and has its indices after it.
+        starts = reversed([*_CONSTANT_STEP.finditer(constant)])
+        for start, listed in zip(starts, _INDICES.findall(constant), strict=False):
+            numbers = [int(word) for word in listed.replace(",", "").split()[1::2]]
+            indices = [Operand("integer", _INDEX, number) for number in numbers]
+            steps, offset = self.steps(f"= getelementptr {constant[start.end() :]}", indices)
+            total += offset + sum(map(operator.mul, steps, numbers))
+        return total
 
     @functools.cached_property
     def _by_size(self) -> dict[int, list[str]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zoo.analysis.operations import operations
 from zoo.analysis.work import launches, signature, terms
@@ -12,6 +13,7 @@ from zoo.analysis.work.arguments import scalars
 from zoo.analysis.work.conditions import PathCondition
 from zoo.analysis.work.counting import ExecutionCounter
 from zoo.analysis.work.functions import Numbers
+from zoo.analysis.work.linear import linear_test
 from zoo.analysis.work.points import PointSet
 from zoo.analysis.work.priors import RARE, prior, without_data
 from zoo.analysis.work.symbolic import CountedLoop, SymbolicKernel
@@ -61,6 +63,19 @@ def _outcome(condition: Term) -> str:
     )
 
 
+def _ends_within_rounding(loop: CountedLoop, sizes: PointSet) -> NDArray[np.bool_]:
+    """Returns where a counter such as `t += 0.1f` comes within its rounding error of its bound."""
+    is_close = np.zeros(len(sizes), bool)
+    for bound in (bound for bound in loop.trips.operands if bound.op == "first"):
+        if test := linear_test(bound.operands[0], bound.value):
+            first = sizes.fix({bit: np.zeros(len(sizes)) for bit in terms.bits(bound.uses)})
+            start, step = first[test.start], first[test.slope]
+            trips = -start / step
+            is_rounded = step * 2**10 % 1 > 0
+            is_close |= is_rounded & (np.abs(trips - np.round(trips)) < trips**2 * 2.0**-24)
+    return np.asarray(is_close & np.isnan(sizes.stated(loop.handle)))
+
+
 class Assumptions:
     """The assumptions behind the counts of some launches of a kernel, whose file is `main`."""
 
@@ -69,11 +84,12 @@ class Assumptions:
     ) -> None:
         self._symbolic, self._counter, self._sizes, self._main = symbolic, counter, sizes, main
         self._scalars = scalars(symbolic.program)
-        self.open: dict[CountedLoop, Numbers] = {}
+        self.open: dict[CountedLoop, NDArray[np.bool_]] = {}
         """Whether each loop's trip count is guessed for some work-item, in each launch."""
         for loop in symbolic.loops.values():
             guessed = terms.make("guessed", *loop.trips.operands, value=loop.handle)
             self.open[loop] = counter.total(PathCondition(loop.entry, guessed)) > 0
+        self._close = {loop: _ends_within_rounding(loop, sizes) for loop in symbolic.loops.values()}
         self._branches = [
             (branch, way.condition)
             for branch, way in symbolic.branches
@@ -206,6 +222,14 @@ class Assumptions:
             (
                 self._on_pointers,
                 "The buffers tested on {} are taken as aligned, apart and not null.",
+            ),
+            (
+                self._symbolic.side_entries,
+                "The jump on {} enters a loop's middle, and is left out.",
+            ),
+            (
+                [loop.place for loop, is_close in self._close.items() if is_close[position]],
+                "The loop on {} counts in floating point, so rounding may add or drop a trip.",
             ),
             (self._copies, "The length of the copy on {} varies, so its bytes are a guess."),
             (self._asking("get_global_offset"), "The global offset, on {}, is taken as 0."),

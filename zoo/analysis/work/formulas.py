@@ -319,7 +319,7 @@ def lane(instruction: Instruction, name: str, operands: Sequence[Term]) -> Term 
     if name in ("ceil", "floor", "trunc", "rint", "round"):
         return _rounded(name, source, operands[0])
     if name in _RELATIONS and len(operands) == 2:
-        holds = _compared(_RELATIONS[name], *operands, whole=False)  # type: ignore[misc]
+        holds = _compared(_RELATIONS[name], operands[0], operands[1], whole=False)
         return _flag(holds, -1 if result.lanes > 1 else 1)
     formula = _FLOATING.get((name.removeprefix("native_").removeprefix("half_"), len(operands)))
     return formula(*operands) if formula and source.floating else None

@@ -58,7 +58,7 @@ def check_sizes(launch: Launch) -> None:
 
 def _demangled(symbol: str) -> str:
     """Returns a function's name with its namespaces, as far as they come before any template."""
-    names, rest = [], re.sub("^_ZN?K?L?", "", symbol)
+    names, rest = list[str](), re.sub("^_ZN?K?L?", "", symbol)
     while (length := re.match(r"\d+", rest)) and (not names or symbol.startswith("_ZN")):
         end = length.end() + int(length[0])
         names.append(rest[length.end() : end])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import reduce
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,9 @@ def _times(a: Bounds, b: Bounds) -> Bounds:
     return _hull(x * y for x in a for y in b)
 
 
-def _where(is_true: NDArray[np.bool_], chosen: Bounds, otherwise: tuple[object, object]) -> Bounds:
+def _where(
+    is_true: NDArray[np.bool_], chosen: tuple[Any, Any], otherwise: tuple[Any, Any]
+) -> Bounds:
     low, high = (
         np.where(is_true, a, np.asarray(b)) for a, b in zip(chosen, otherwise, strict=True)
     )
@@ -191,7 +193,7 @@ class Ranges:
                 return _where(may_not_end, (zero, zero + HUGE), (low, high))
             case "guessed":
                 is_known = np.isfinite(sum(highs))
-                return zero, 1.0 - (is_known | ~np.isnan(self.points.stated(term.value)))
+                return zero, zero + (~is_known & np.isnan(self.points.stated(term.value)))
             case _ if op in RISING:
                 low, high = (np.clip(RISING[op](*ends), -HUGE, HUGE) for ends in (lows, highs))
                 # A range that begins outside the function's domain is not unknown as a whole.

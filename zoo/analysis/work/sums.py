@@ -91,6 +91,11 @@ def as_cut(condition: Term, bit: int) -> LinearTest | None:
     return None if test is None or test.has_hole else test
 
 
+def _totals(values: Numbers, origin: Positions, size: int = 0) -> Numbers:
+    """Returns the sum of the values that belong to each of `size` points."""
+    return np.bincount(origin, values, size).astype(np.float64)
+
+
 def _places(counts: Positions) -> tuple[Positions, Positions]:
     """Returns, for `counts[i]` copies of each i, that i and the number of the copy."""
     owner = np.repeat(np.arange(len(counts)), counts)
@@ -123,9 +128,7 @@ def _merged(pieces: Sequence[_Stretches]) -> _Stretches:
     starts = np.ones(len(origin), bool)
     starts[1:] = (np.diff(origin) != 0) | (np.diff(copies) != 0) | (np.diff(low) != length[:-1])
     starts[1:] |= is_steady[1:] | is_steady[:-1]
-    return stretches.chosen(starts)._replace(
-        length=np.bincount(np.cumsum(starts) - 1, length) + 0.0
-    )
+    return stretches.chosen(starts)._replace(length=_totals(length, np.cumsum(starts) - 1))
 
 
 def _sampled(stretches: _Stretches, most: Numbers, launch: Positions, seed: int) -> Samples:
@@ -314,11 +317,11 @@ class Summation:
         else:
             origin, weight = samples.origin, samples.weight
             rows = [row * level.chance for row in inner[:3]]
-            total, group, item = (np.bincount(origin, row * weight, size) for row in rows)
+            total, group, item = (_totals(row * weight, origin, size) for row in rows)
             noise = inner.variance * (weight * level.chance) ** 2
             if samples.spread.any():
                 noise = noise + _noise(rows[0], samples, bool(self.tests[bit]))
-            variance = np.bincount(origin, noise, size)
+            variance = _totals(noise, origin, size)
             passed = np.bincount(origin, weight * (rows[0] > 0), size) / np.maximum(extent, 1)
             largest = [_largest(row, origin, size) for row in rows[1:]]
         if bit & terms.IDS:

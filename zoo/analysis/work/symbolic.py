@@ -106,6 +106,8 @@ class SymbolicKernel:
         """
         self.branches: list[tuple[Instruction, PathCondition]] = []
         """Each conditional branch, with the first of its ways."""
+        self.side_entries: list[Instruction] = []
+        """The branches into the middle of a loop. The work that they lead to is not counted."""
         self._spaces, self._values = Spaces(program, self.function), Values(self.function)
         self._indices = Indices()
         self._all, self._finished = PathConditions(), list[CountedLoop]()
@@ -189,8 +191,9 @@ class SymbolicKernel:
             block = self.function.blocks[index]
             sources = dict.fromkeys(self.nest.search.predecessors[index])
             ways = {s: self._edges[s, index] for s in sources if (s, index) in self._edges}
-            if region is not None:  # A jump into the middle of a loop is left out.
-                ways = {s: way for s, way in ways.items() if region not in self.nest.left(index, s)}
+            for source in (s for s in sources if region in self.nest.left(index, s)):
+                self.side_entries.append(self.function.blocks[source].instructions[-1])
+                ways.pop(source, None)
             path = self._all.join(list(ways.values()) or [self._unreached(around)])
             for phi in self._phis(block):
                 self._values.results[phi.index] = self._merged(phi, ways)

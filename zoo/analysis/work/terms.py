@@ -88,7 +88,7 @@ class Term:
     @property
     def summands(self) -> tuple[Summand, ...]:
         """The term as a sum, with its constant first."""
-        return self.value if self.op == "sum" else (((self,), 1),)  # type: ignore[no-any-return]
+        return self.value if self.op == "sum" else (((self,), 1),)
 
     @property
     def polynomial(self) -> Mapping[Monomial, float]:
