@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from zoo.analysis.operations import operations
 from zoo.analysis.work import terms
 from zoo.analysis.work.chains import CarriedChain
 from zoo.analysis.work.counting import ExecutionCounter
@@ -13,13 +14,14 @@ from zoo.analysis.work.points import PointSet
 from zoo.analysis.work.symbolic import CountedLoop, SymbolicKernel
 from zoo.frontend.program import Program
 
-_LOAD_DEPTH = 100
-"""Cycles that an iteration takes to pass a pipeline that reads global memory."""
-_DEPTH = 10
+_LOAD_DEPTH, _DEPTH = 100, 10
+"""The cycles that an iteration takes to pass a pipeline that reads global memory, or any other."""
+_GROUPS_IN_FLIGHT = 2
+"""How many work-groups a pipeline with barriers holds at once."""
 
 
 def pipelines(program: Program) -> int:
-    """The work-items that enter together, by the kernel's attributes."""
+    """Returns how many work-items enter together, by the kernel's attributes."""
     names = ("num_simd_work_items", "num_compute_units")
     return max(math.prod(size for name in names for size in program.attributes.get(name, ())), 1)
 
@@ -31,25 +33,32 @@ def count(
     sizes: PointSet,
     ledger: Ledger,
 ) -> None:
-    """An unrolled loop is laid out in space, and takes no cycles of its own."""
-    first = symbolic.function.blocks[0].instructions[-1]
-    ledger.add("pipeline_slots", first, sizes[terms.ITEMS])
-    # Only a single work-item's iterations overlap. Otherwise each waits for the one before.
-    alone = (sizes[terms.ITEMS] == 1) | symbolic.program.single_task
-    loading = {
-        each.loops[-1]
-        for each in symbolic.references
-        if each.loops and each.space == "global" and each.access.reads
-    }
+    """Adds the pipeline's slots and waits to `ledger`.
+
+    An unrolled loop is laid out in space, and takes no cycles of its own. Every other loop is a
+    stage, and the stages hold different work-items at once, so only the busiest one counts. A single
+    work-item passes them one after another.
+    """
+    is_alone = (sizes[terms.ITEMS] == 1) | symbolic.program.single_task
+    loads = (r for r in symbolic.references if r.space == "global" and r.access.reads)
+    loading = {load.loops[-1] for load in loads if load.loops}
+    has_barriers = any(operations(i).counts.get("barrier") for i in symbolic.function.instructions)
+    groups = sizes[terms.ITEMS] / sizes[terms.GROUP_SIZE]
+    turns = np.maximum(groups / _GROUPS_IN_FLIGHT, 1) if has_barriers else 1
     copies: dict[CountedLoop | None, terms.Numbers] = {None: np.ones(len(sizes))}
-    for loop in sorted(symbolic.loops.values(), key=lambda each: len(each.outer)):
-        runs, trips = counter.iterations(loop), counter.mean_trips(loop)
+    stages = [(symbolic.function.blocks[0].instructions[-1], sizes[terms.ITEMS])]
+    for loop in sorted(symbolic.loops.values(), key=lambda loop: len(loop.outer)):
+        iterations, trips = counter.iterations(loop), counter.mean_trips(loop)
         hint = loop.place.unroll
-        whole = (hint == -1 and loop.is_fixed) | (trips <= hint)
-        copies[loop] = copies[loop.parent] * np.where(whole, trips, max(hint, 1))
-        slots, longest = runs[[0, 3]] / copies[loop] * ~whole
-        ledger.add("pipeline_slots", loop.place, slots)
-        # An operation has about twice a CPU's stages, and counters take one cycle.
+        is_unrolled = (hint == -1 and loop.is_fixed) | (trips <= hint)
+        copies[loop] = copies[loop.parent] * np.where(is_unrolled, trips, max(hint, 1))
+        slots, longest = iterations[[0, 3]] / copies[loop] * ~is_unrolled
+        stages.append((loop.place, slots))
+        # An operation has about twice a CPU's stages, and counters take one cycle. Only a single
+        # work-item's iterations overlap. Otherwise each waits for the one before.
         interval = max(2 * recurrences[loop].cpu_cycles - 2, 0)
         depth = _LOAD_DEPTH if loop in loading else _DEPTH
-        ledger.add("pipeline_waits", loop.place, longest * (interval + depth * ~alone))
+        ledger.add("pipeline_waits", loop.place, longest * turns * (interval + depth * ~is_alone))
+    busiest = np.argmax([slots for _, slots in stages], axis=0)
+    for position, (place, slots) in enumerate(stages):
+        ledger.add("pipeline_slots", place, slots * (is_alone | (busiest == position)))
