@@ -27,7 +27,7 @@ driver: setup
 
 run: setup
 	$(BIN)/zoo predict examples/gemm.cl --global 4096x4096 --wgsize 16x16 --arg n=4096 --transfer 192M \
-		--devices tesla_v100,amd_ryzen_7_3700x --explain
+		--devices rtx4090,i9-13900k --explain
 	$(BIN)/zoo tune examples/tiled_gemm.yaml --devices rtx4090
 	$(BIN)/zoo task=devmap datamodule=starter split=application -m \
 		model=fusion,ggnn_cdfg,ggnn_ast,forest,aux_only,static,random out=$(OUT)

@@ -29,13 +29,13 @@ TWINS = "split.by=kernel"
 LOG_SCALE = "task.energy_scale=log"
 """The FPGA checkpoints' setting."""
 TIMED = {
-    "pyschedcl": ("pyschedcl", "pyschedcl", "PySchedCL, CPU or GPU"),
-    "clgen, amd": ("clgen", "amd", "CLgen, CPU or AMD GPU"),
-    "clgen, nvidia": ("clgen", "nvidia", "CLgen, CPU or NVIDIA GPU"),
-    "starter": ("starter", "pocl", "The starter set, one CPU thread or two"),
-    "starter_calibrated": ("starter_calibrated", "pocl", ""),
+    "pyschedcl": ("pyschedcl", "pyschedcl"),
+    "clgen, amd": ("clgen", "amd"),
+    "clgen, nvidia": ("clgen", "nvidia"),
+    "starter": ("starter", "pocl"),
+    "starter_calibrated": ("starter_calibrated", "pocl"),
 }
-"""The data sets with launches: the datamodule, its platform, and its name in the README."""
+"""The data sets with launches on a CPU and a GPU, each as its datamodule and its platform."""
 HELD_OUT = {
     "random": "random rows",
     "kernel": "whole kernels",
@@ -154,29 +154,12 @@ def _timed(datamodule: str) -> list[str]:
 
 def timings(recorded: Recorded) -> Rows:
     """The `estimates` of every data set with launches."""
-    for at, (name, (datamodule, platform, _)) in enumerate(TIMED.items()):
+    for at, (name, (datamodule, platform)) in enumerate(TIMED.items()):
         own = recorded.where(platform=platform)
         (_, _, *head), *rows, _ = estimates(own, datamodule, "application", *_timed(datamodule))
         yield from [("Data", "Model", *head)] * (not at)
         yield from ((name * (not i), row[0], *row[2:]) for i, row in enumerate(rows))
     yield "`task=devmap task.estimates=true split=application`, which holds out whole applications."
-
-
-def launches(recorded: Recorded, score: str) -> Rows:
-    """A score of `roofline` and its controls on each data set with launches."""
-    places = [
-        (name, recorded.where(datamodule=datamodule, platform=platform), _timed(datamodule))
-        for datamodule, platform, name in TIMED.values()
-        if name
-    ]
-    places.append(("Energy, FPGA or GPU", recorded.where(**FPGA), [LOG_SCALE]))
-    yield "Launches", "`roofline`", "Trees on the work", "Trees on sizes", "Best fixed choice"
-    for name, found, settings in places:
-        models = "roofline", "forest representation=work", "forest representation=sizes"
-        jobs = [found.where(split="application").setup(" ".join([m, *settings])) for m in models]
-        fixed = _cell(jobs[0], score, "static_") if score in GAINS else ""
-        yield name, *(_cell(own, score) for own in jobs), fixed
-    yield f"{SCORES[score]}, with `split=application`, which holds out whole applications."
 
 
 def splits(recorded: Recorded, score: str) -> Rows:
@@ -367,7 +350,7 @@ def speed(recorded: Recorded, *benchmarks: str) -> Rows:
 TABLES: dict[str, Callable[..., Rows]] = {
     table.__name__: table
     for table in (
-        *(scores, estimates, timings, launches, splits, leak, beside, costs, full_length, ablation),
+        *(scores, estimates, timings, splits, leak, beside, costs, full_length, ablation),
         *(energy, setups, claims, headline, sweep, hardware, speed, contest, gpus, picks, transfer),
     )
 }

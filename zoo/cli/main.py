@@ -52,7 +52,7 @@ commands:
 {commands}
 
 examples:
-  zoo predict gemm.cl --global 4096x4096 --arg n=4096 --devices tesla_v100,amd_ryzen_7_3700x
+  zoo predict gemm.cl --global 4096x4096 --arg n=4096 --devices rtx4090,i9-13900k
   zoo task=devmap model=ggnn_cdfg,aux_only -m seed=0-9
   zoo train --help                   lists the keys and their values"""
 
