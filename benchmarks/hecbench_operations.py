@@ -6,18 +6,12 @@ is compared only if it has floating-point operations, none of those, and no bran
 
 import numpy as np
 
-from zoo.analysis.work.account import Account
 from zoo.datamodules.hecbench.datamodule import LABELLED, SETTLED, HecBench
 from zoo.datamodules.hecbench.profiled import profiled_kernels
-from zoo.errors import all_or_raise
-from zoo.representations.work import account_all
+from zoo.representations.base import Features
+from zoo.representations.work import Work
 
-INFLATING = ("divisions", "roots", "transcendentals", "powers", "fast_functions")
-
-
-def is_comparable(account: Account) -> bool:
-    inflated = any(account.features[name] for name in INFLATING)
-    return account.features["flops"] > 0 and not inflated and not account.unknowns.data_branches
+INEXACT = ("divisions", "roots", "transcendentals", "powers", "fast_functions", "data_branches")
 
 
 def main() -> None:
@@ -29,14 +23,16 @@ def main() -> None:
         )
         for kernel in profiled_kernels()
     }
-    kernels = data.kernels([row.code for row in rows])
-    pairs = [(kernel, row.launch) for kernel, row in zip(kernels, rows, strict=True) if row.launch]
-    accounts = all_or_raise(account_all(pairs))
+    counted = {
+        row.code: work.features["flops"]
+        for row, work in zip(rows, data.represent(Work(), rows), strict=True)
+        if isinstance(work, Features) and not any(work.features[name] for name in INEXACT)
+    }
     for suite in (SETTLED, LABELLED):
         ratios = {
-            row.name: account.features["flops"] / profiled[row.code]
-            for row, account in zip(rows, accounts, strict=True)
-            if row.suite == suite and profiled[row.code] and is_comparable(account)
+            row.name: counted[row.code] / profiled[row.code]
+            for row in rows
+            if row.suite == suite and profiled[row.code] and counted.get(row.code)
         }
         factors = np.exp(np.abs(np.log(list(ratios.values()))))
         print(
