@@ -161,3 +161,11 @@ def test_the_footprint_of_a_tile_is_that_of_all_its_addresses(seed):
         [4, pitch],
         [*counts[:2]],
     )
+
+
+def test_a_row_at_a_random_place_is_still_read_in_whole_lines():
+    row = "global const float *row = x + (long)as_int(y[g]) * 64;"
+    counts = account(
+        f"{row} float s = 0; for (int i = 0; i < n; i++) s += row[i]; y[g] = s;"
+    ).features
+    assert counts["stream_8m"] + counts["scatter_8m"] < counts["bytes_read"] * 1.5

@@ -53,7 +53,7 @@ def costs(work: Counts, whole: Counts, device: Profile) -> dict[str, Cost]:
     computing = {
         "scalar": (work["instructions"] - work["simd_instructions"]) * plain,
         "vector": work["simd_instructions"] * np.sqrt(plain * vector),
-        "index": work["index_instructions"] * plain / 4,
+        "index": work["index_instructions"] * plain / 2,
         "accesses": work["accesses"] * plain / 4,
         "gathers": (work["warp_sectors"] + work["warp_written_sectors"]) * cycles * (1 - 1 / lanes),
         "local": work["lane_local"] * plain / 2,

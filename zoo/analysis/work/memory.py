@@ -18,7 +18,7 @@ from zoo.analysis.work.points import PointSet
 from zoo.analysis.work.probes import AddressPattern, Level, Mask, Probes, lane_guards
 from zoo.analysis.work.requests import LINE, SECTOR, WORD, Warps
 from zoo.analysis.work.symbolic import CountedLoop, MemoryReference
-from zoo.analysis.work.terms import GROUP, LOCAL, Numbers, Term
+from zoo.analysis.work.terms import GLOBAL, GROUP, LOCAL, Numbers, Term
 from zoo.analysis.work.traffic import Stream, Traffic
 
 _EXCHANGE = re.compile("xchg|exchange|_wrap")
@@ -43,6 +43,14 @@ class Address:
     def is_irregular(self) -> bool:
         """Whether it moves with loaded data."""
         return any(atom.uses != terms.DATA for atom in terms.atoms([self.moving], "data"))
+
+    def random_levels(self, loops: Sequence[CountedLoop]) -> list[Level]:
+        """Returns the ids, and those of `loops`, with which the data in it varies."""
+        data = terms.atoms([self.moving], "data")
+        levels: list[Level] = [loop for loop in loops if any(d.depends_on(loop) for d in data)]
+        for local, group, whole in zip(LOCAL, GROUP, GLOBAL, strict=True):
+            levels += [bit for bit in (local, group) if any(d.uses & (bit | whole) for d in data)]
+        return levels
 
 
 @lru_cache(maxsize=2**10)
@@ -260,6 +268,5 @@ class Memory:
                 pattern._replace(strides=strides, spans=spans),
                 reach + walked.max(axis=0),
             )
-        return Stream(
-            first, family.address.buffer, pattern, active, extents, reach, nothing, nothing
-        )
+        buffer, levels = family.address.buffer, family.address.random_levels(first.loops)
+        return Stream(first, buffer, pattern, active, extents, reach, levels, nothing, nothing)

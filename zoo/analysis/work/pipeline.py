@@ -36,8 +36,8 @@ def count(
     """Adds the pipeline's slots and waits to `ledger`.
 
     An unrolled loop is laid out in space, and takes no cycles of its own. Every other loop is a
-    stage, and the stages hold different work-items at once, so only the busiest one counts. A single
-    work-item passes them one after another.
+    stage, and the stages hold different work-items at once, so only the busiest one counts. A
+    single work-item passes them one after another.
     """
     is_alone = (sizes[terms.ITEMS] == 1) | symbolic.program.single_task
     loads = (r for r in symbolic.references if r.space == "global" and r.access.reads)

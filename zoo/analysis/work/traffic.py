@@ -5,7 +5,7 @@ device runs them in some order, and a cut takes the first few levels of that ord
 what its previous step touched if everything that was touched in that step fits in the cache.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,6 +52,8 @@ class Stream:
     extents: Mapping[Level, Numbers]
     reach: Numbers
     """The most bytes that it can span where its addresses are data, and else infinite."""
+    random_levels: Collection[Hashable]
+    """The levels in which it moves with data."""
     runs: Numbers
     """The executions of the reference that runs most."""
     size: Numbers
@@ -70,8 +72,8 @@ class Nest(NamedTuple):
     """The bytes that one instance of each cut touches."""
     fetched: Numbers
     """The bytes that the launch fetches if only the levels of each cut reuse any."""
-    is_random: bool
-    """Whether its addresses are data, so that it returns to a byte only after most others."""
+    is_random: Mask
+    """[cuts]: whether each step leads to addresses from data, which seldom recur soon."""
 
 
 class _Nests:
@@ -129,7 +131,6 @@ class _Nests:
         reach = stream.size + np.minimum(spans.sum(axis=0), stream.reach)
         held = footprints(stream.size, self._strides, counts, reach, np.array(_GRANULES, float))
         offsets, start = self._counts[_OFFSETS].prod(axis=0), 0
-        is_random = bool(np.isfinite(stream.reach).all())
         for order in orders:
             own = slice(start, start := start + len(order))
             accesses = counts[:, own].prod(axis=0) * (self._sharing if own.start else 1)
@@ -139,9 +140,9 @@ class _Nests:
             repeats = np.maximum(accesses * stream.size / held[_BYTES, own], 1)
             fetched = held[:, own] * np.minimum(repeats, guarded) * executed / accesses
             fetched = np.minimum.accumulate(np.nan_to_num(fetched), axis=1)
-            yield Nest(
-                [name for name, _ in order], held[:, own] * (stream.runs > 0), fetched, is_random
-            )
+            names = [name for name, _ in order]
+            is_random = np.array([name in stream.random_levels for name in names])
+            yield Nest(names, held[:, own] * (stream.runs > 0), fetched, is_random)
 
     def crowded(self) -> tuple[Numbers, Mask]:
         """Returns the room that each cut takes in a CPU's cache, and whether its steps are wide.
@@ -168,7 +169,7 @@ def _distances(nests: Sequence[Nest], rooms: Sequence[Numbers]) -> list[Numbers]
         for name, touched in zip(nest.steps[1:], room, strict=False):
             between[name] = between.get(name, 0) + touched
     return [
-        np.maximum([between[name] for name in nest.steps[1:]], room[-1] * nest.is_random)
+        np.maximum([between[name] for name in nest.steps[1:]], room[-1] * nest.is_random[1:, None])
         for nest, room in zip(nests, rooms, strict=True)
     ]
 
@@ -238,7 +239,9 @@ class Traffic:
                 again = _refetched(fetched, distance, DEVICE_CAPACITIES)
                 # Work-groups that run together also lose what they share, if that is too much.
                 apart = np.maximum(nests.group.fetched[granule, 1] - fetched[0], 0)
-                again += apart * missed(room[-1 if nests.device.is_random else 0], capacities)
+                again += apart * missed(
+                    room[-1 if nests.device.is_random[-len(GROUP) :].any() else 0], capacities
+                )
                 self._add(f"refetched_{sector}", DEVICE_CAPACITIES, nests, again)
 
     def _count_distinct(self) -> None:
@@ -265,9 +268,8 @@ class Traffic:
             if access.atomic:
                 lines = np.maximum(touched[_CPU_LINE] / _GRANULES[_CPU_LINE], 1)
                 busy = np.maximum(touched[_GPU_LINE] / _GRANULES[_GPU_LINE], 1)
-                if (
-                    nests.group.is_random
-                ):  # Updates at addresses from data crowd, as in a histogram.
+                # Updates at addresses from data crowd, as in a histogram.
+                if stream.random_levels:
                     busy = np.sqrt(busy)
                 updates = stream.runs * len(stream.offsets)
                 self._ledger.add("contended_atomics", stream.first.instruction, updates / lines)
