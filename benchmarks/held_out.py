@@ -24,7 +24,11 @@ class _Without(Split):
         groups = applications(rows)
         held = {group for group, row in zip(groups, rows, strict=True) if self.is_held_out(row)}
         tested = np.array([group in held for group in groups])
-        return [Fold(0, np.flatnonzero(~tested), np.flatnonzero(tested), device=self.device)]
+        timed = np.isfinite([row.costs for row in rows])
+        on_device = np.arange(timed.shape[1]) == self.device
+        train = ~tested & timed[:, ~on_device].any(axis=1)
+        test = tested & (self.device is None or timed[:, self.device])
+        return [Fold(0, np.flatnonzero(train), np.flatnonzero(test), device=self.device)]
 
 
 def fitted_without(

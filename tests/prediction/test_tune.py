@@ -98,7 +98,7 @@ def test_a_kernel_is_analysed_once_for_all_its_work_groups_and_a_run_resumes(tun
     assert {kernel.source.flags for kernel, _ in counted[1]} == {("-DSTRIDE=7",)}
 
 
-def test_a_manifests_parameters_reach_its_launch_and_its_conditions(tune):
+def test_a_manifests_parameters_reach_its_launch_and_its_conditions(tune, predict):
     found = tune("s.yaml", *GPU)
     ranked = {(*each["parameters"].values(),): each for each in found if not each["refused"]}
     assert ranked.keys() == {(1, 32), (1, 64), (2, 32), (2, 64), (4, 32)}
@@ -108,6 +108,7 @@ def test_a_manifests_parameters_reach_its_launch_and_its_conditions(tune):
     cases = read_manifest(Path("s.yaml"))
     assert len(cases) == 5 and len({case.space for case in cases}) == 1
     assert cases[-1].kernel.source.flags == ("-DEACH=4", "-DWIDE=32")
+    assert predict("s.yaml", *GPU)[-1]["size"] == "n=4096 -DEACH=4 -DWIDE=32"
     (best,) = zoo.tune("s.yaml", devices="tesla_t4", top=1)
     assert best.estimates == found[0]["estimates"]
 

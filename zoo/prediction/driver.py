@@ -273,9 +273,7 @@ class Driver:
                 notes = tuple(self.predictor.notes(outcomes))
                 return ExplainedPrediction(**vars(plain[0]), **about, **explained, notes=notes)
             return Prediction(**vars(plain[0]), **about)
-        record = (
-            partial(ManifestPrediction, size=query.case.size) if query.case else LaunchPrediction
-        )
+        record = partial(ManifestPrediction, size=query.size) if query.case else LaunchPrediction
         return record(
             **vars(answers[0]),
             **about,

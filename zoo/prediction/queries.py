@@ -41,6 +41,14 @@ class Query:
     """Whether the launches were worked out from their transfers."""
 
     @property
+    def size(self) -> str:
+        """The manifest's size, and the macros too where it is one of a space's configurations."""
+        if self.case is None:
+            return ""
+        macros = (flag for flag in self.kernel.source.flags if flag.startswith("-D"))
+        return " ".join([self.case.size, *(macros if self.case.space else ())]).strip()
+
+    @property
     def title(self) -> str:
         """The words with which errors about the kernel start."""
         return f"{self.kernel.source.path}: {self.kernel.name}"
