@@ -100,6 +100,13 @@ def _target() -> Any:
     return llvm.Target.from_triple("spirv64").create_target_machine()
 
 
+def run_once(manager: Any, module: Any, builder: Any) -> None:
+    """Runs a pass manager and frees it, since llvmlite's own `close` leaks up to a megabyte."""
+    manager.run(module, builder)
+    llvm.newpassmanagers.NewPassManager._dispose(manager)
+    manager.detach()
+
+
 def optimised(text: str, kernel: str, unrolling: Unrolling) -> Any:
     """Returns a module with the function `kernel` of an inlined module's `text`, optimised."""
     module = llvm.parse_assembly(_with_hints(text, unrolling), llvm.create_context())
@@ -109,5 +116,5 @@ def optimised(text: str, kernel: str, unrolling: Unrolling) -> Any:
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
     builder = llvm.create_pass_builder(_target(), tuning)
-    builder.getModulePassManager().run(module, builder)
+    run_once(builder.getModulePassManager(), module, builder)
     return module

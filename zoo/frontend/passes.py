@@ -114,7 +114,7 @@ def _run(module: Any, passes: Passes) -> None:
         manager.add_sccp_pass()  # For the constants that were arguments.
     if reshape:
         manager.add_simplify_cfg_pass()
-    manager.run(module, builder)
+    optimiser.run_once(manager, module, builder)
     if reshape:
         rotation = llvm.create_new_function_pass_manager()
         rotation.add_loop_rotate_pass()
