@@ -22,7 +22,6 @@ from zoo.representations.base import Features, Representation, Value
 from zoo.table import POOL, SYSTEM, Row, Table
 
 
-
 class _TwoGpus(FpgaEnergy):
     """The times of the FPGA data's two GPUs, for the versions that they ran themselves."""
 

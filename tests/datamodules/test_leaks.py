@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import timed_stand_ins as stand_ins
 import yaml
+from stand_in import job_of
 
 import zoo
-from stand_in import job_of
 from zoo.datamodules.cummins import CumminsDataModule
 from zoo.datamodules.fpga_energy import FpgaEnergy
 from zoo.datamodules.pyschedcl import PySchedCl
