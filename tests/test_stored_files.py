@@ -28,6 +28,12 @@ def test_a_stored_cost_model_answers_for_its_devices_and_for_a_stored_profile(pr
     assert 20 * 16384**2 / 8.2e9 < found["estimates"]["profile"] < 10
 
 
+def test_a_stored_cost_model_is_scored_through_torch(cli, tmp_path):
+    run = cli("evaluate", STORED / "roofline-work.zoo", "datamodule=starter", f"out={tmp_path}")
+    assert run.returncode == 0, run.stderr
+    assert "roofline" in run.stdout
+
+
 @pytest.mark.parametrize(("bodies", "device"), [(64, "CPU"), (16384, "GPU")])
 def test_a_stored_forest_on_work_answers(predict, bodies, device):
     (found,) = predict(*gravity(bodies), "--checkpoint", STORED / "forest-work.zoo")

@@ -1,7 +1,8 @@
 """A checkpoint in memory, and the two files that hold it. Only its `predictor` needs torch."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from zoo.analysis.work.features import FEATURES
 from zoo.frontend.toolchain import run_clang
 from zoo.inference.encoding import Encoding
 from zoo.inference.inputs import INPUTS
@@ -53,6 +55,16 @@ def _declared(document: Mapping[str, Any]) -> dict[str, Any]:
     """Adds what checkpoints of version 0.1 did not declare. It had one cost model."""
     was_roofline = document["model"].get("_target_") == "zoo.models.roofline.model.Roofline"
     return {"is_cost_model": was_roofline, **document}
+
+
+def _with_all_counts(encoding: Encoding) -> Encoding:
+    """Adds the counts that `work` has gained. A cost model's weights are by term, and need them."""
+    suffixes = [
+        name.removeprefix("items") for name in encoding.features if name.startswith("items")
+    ]
+    names = tuple(name + suffix for suffix in suffixes for name in FEATURES)
+    ranges = {**dict.fromkeys(names, (0.0, math.inf)), **encoding.ranges}
+    return replace(encoding, features=names, ranges=ranges)
 
 
 @dataclass(frozen=True)
@@ -110,6 +122,8 @@ class Checkpoint:
         encoding, view = stored.encoding, None
         if any(len(encoding.ranges.get(key, ())) != 2 for key in encoding.aux + encoding.features):
             raise ValueError("an input has no training range")
+        if stored.is_cost_model:
+            encoding = _with_all_counts(encoding)
         if encoding.inputs not in INPUTS or len(encoding.profiles) % len(encoding.choices):
             raise ValueError("its inputs or devices do not fit its choices")
         if encoding.caution:

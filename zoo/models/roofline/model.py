@@ -69,7 +69,7 @@ class Roofline(Estimator):
 
     def __init__(self, shape: Shape, folds: int = 3, most_rows: int = 2000) -> None:
         super().__init__()
-        if "flops" not in shape.features or "items" not in shape.features:
+        if not set(FEATURES) <= set(shape.features):
             raise ValueError("it reads only representation=work")
         self.shape = shape
         self.folds = settings.count("model.folds", folds, 2)
