@@ -47,7 +47,7 @@ def main() -> None:
 
     report("compile", len(kernels))
     failed = set()
-    for name in ("work", *OF_CODE):
+    for name in (*OF_CODE, "work"):
         results = account_all(pairs) if name == "work" else extract_all(by_name(name), kernels)
         for position, result in enumerate(results):
             if isinstance(result, UserError):
