@@ -34,7 +34,7 @@ _NOT_COUNTED = {
     r"'(texture|surface|(tex|surf)(\dD|Cubemap)\w*)'": "Textures are not counted. Read a buffer.",
     r"'(cub|hipcub|thrust|(cu|hip)rand\w*)[:']": "Of libraries, only CUB's reductions are counted.",
 }
-_VERSION = 5
+_VERSION = 6
 """Raised whenever a program would compile to something else."""
 
 

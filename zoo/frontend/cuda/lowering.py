@@ -15,6 +15,8 @@ _NOISE = re.compile(
     r'|^  call void asm (?:\w+ )*"",.*\n',
     re.M,
 )
+_NATIVE_WIDTHS = re.compile(r'^(target datalayout = "[^"]*)-n8:16:32:64', re.M)
+"""OpenCL's target names none. With them, LLVM computes indices in 64 bits, which no GPU does."""
 _BUILTIN = re.compile(r"@opencl\.(\w+)\.(\w+)")
 _DECLARATION = re.compile(rf"^declare [^@\n]*@({NAME})\(.*\n", re.M)
 _CONSTANT = re.compile(
@@ -191,7 +193,7 @@ def _with_vector_copies(function: str, vectors: Mapping[str, tuple[int, str]]) -
 
 def lowered(ir: str, settings: Settings) -> str:
     """Return the IR with OpenCL's built-ins, address spaces and vector accesses."""
-    ir, vectors = _NOISE.sub("", ir), _vectors(ir)
+    ir, vectors = _NATIVE_WIDTHS.sub(r"\1", _NOISE.sub("", ir), 1), _vectors(ir)
 
     def rewritten(function: re.Match[str]) -> str:
         return _with_global_ids(_with_private_slots(_with_vector_copies(function[0], vectors)))
