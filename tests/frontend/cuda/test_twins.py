@@ -38,9 +38,8 @@ def test_twelve_twins_have_the_same_counts():
     )
     for twins in others:
         for name, expected, twin in zip(names, opencl, twins, strict=True):
-            # The API and its largest work-group are the language's, and no counts.
-            own = {key: twin.features[key] for key in ("native_api", "largest_group")}
-            assert twin.features == pytest.approx({**expected.features, **own}, rel=0.05), name
+            counts = {**expected.features, "native_api": 1}
+            assert twin.features == pytest.approx(counts, rel=0.05), name
 
 
 def test_twelve_twins_have_the_same_estimates(predict, tmp_path):

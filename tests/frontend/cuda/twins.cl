@@ -8,7 +8,11 @@ kernel void saxpy(global const float *x, global float *y, float a, int n) {
 kernel void scale4(global const float4 *x, global float4 *y, int n) {
     int i = get_global_id(0);
     float4 v = x[i];
-    if (i < n) y[i] = (float4)(v.w * 2, v.z * 3, v.y * 4, v.x * 5);
+    if (i < n) {
+        // As in a call of make_float4, the lanes are computed before the vector is built.
+        float a = v.w * 2, b = v.z * 3, c = v.y * 4, d = v.x * 5;
+        y[i] = (float4)(a, b, c, d);
+    }
 }
 
 typedef struct { float gain, offset; } Line;

@@ -157,6 +157,8 @@ class LoweredKernel:
                 is_splat = opcode == "insertelement" and instruction.operands[0].kind == "constant"
                 if sources and (opcode in _VIEWS or is_splat):
                     self.held_by[index] = self.held_by.get(sources[0], sources[0])
+                elif opcode == "getelementptr" and not sources and self._is_member(instruction):
+                    self.free.add(index)
                 elif index in self.indexing and value and opcode != "icmp":
                     key = split_constant(value[0])[0]
                     base = bases.setdefault(key, instruction)
@@ -166,6 +168,12 @@ class LoweredKernel:
                     else:
                         bases[key] = instruction
                 self._fuse(instruction, sources)
+
+    def _is_member(self, address: Instruction) -> bool:
+        """Returns whether `address` is a fixed place in a struct that is passed by value."""
+        base, *indices = address.operands
+        is_fixed = all(index.kind == "integer" for index in indices)
+        return is_fixed and base.kind == "argument" and self.spaces.of(base) == "private"
 
     def _is_uniform(self, instruction: Instruction, value: Sequence[Term] | None) -> bool:
         if instruction.opcode == "load":
