@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -102,6 +102,13 @@ def families(lowered: LoweredKernel) -> list[_Family]:
     return list(gathered.values())
 
 
+def _probes(sizes: PointSet, counter: ExecutionCounter, loops: tuple[CountedLoop, ...]) -> Probes:
+    """Returns the points at which the addresses inside `loops` are looked at."""
+    counts = [sizes[size] for size in (*terms.LOCAL_SIZE, *terms.GROUPS)]
+    extents: dict[Level, Numbers] = dict(zip((*LOCAL, *GROUP), counts, strict=True))
+    return Probes(sizes, extents | {loop: counter.mean_trips(loop) for loop in loops})
+
+
 class Memory:
     """Counts the accesses of some launches into `ledger`.
 
@@ -122,15 +129,10 @@ class Memory:
         stores = (store for store in lowered.symbolic.references if store.access.writes)
         self._written = {lowered.alias_class(store) for store in stores}
         self._streams: dict[Hashable, dict[Term, Stream]] = {}
-        self._probes = cache(self._make_probes)
-        self._pattern = cache(lambda loops, moving: self._probes(loops).pattern(moving))
-        self._active = cache(lambda loops, guards: self._probes(loops).active(guards))
-
-    def _make_probes(self, loops: tuple[CountedLoop, ...]) -> Probes:
-        sizes = [self._sizes[size] for size in (*terms.LOCAL_SIZE, *terms.GROUPS)]
-        extents: dict[Level, Numbers] = dict(zip((*LOCAL, *GROUP), sizes, strict=True))
-        extents |= {loop: self._counter.mean_trips(loop) for loop in loops}
-        return Probes(self._sizes, extents)
+        # These caches hold large arrays. With `self` they would form a cycle, and be freed late.
+        probes = self._probes = cache(partial(_probes, sizes, counter))
+        self._pattern = cache(lambda loops, moving: probes(loops).pattern(moving))
+        self._active = cache(lambda loops, guards: probes(loops).active(guards))
 
     def count(self, gathered: Sequence[_Family], concurrent_groups: Numbers) -> None:
         """Counts the references in `gathered`. A GPU runs `concurrent_groups` at once."""

@@ -40,8 +40,13 @@ __WRAPPER unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift)
 __WRAPPER unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) {
     return ((unsigned long)high << 32 | low) >> min(shift, 32u);
 }
-/* A permutation of bytes is one instruction on bits, as OpenCL's `bitselect` is. */
-__PURE unsigned __byte_perm(unsigned, unsigned, unsigned) __OPENCL(bitselect, "jjj");
+/* A permutation of bytes is one instruction, which `bitselect` stands for. Its value is not
+   followed, and the free `shuffle2` sees to that. */
+__PURE unsigned __zoo_select_bits(unsigned, unsigned, unsigned) __OPENCL(bitselect, "jjj");
+__PURE unsigned __zoo_shuffle_bytes(unsigned, unsigned, unsigned) __OPENCL(shuffle2, "jjj");
+__WRAPPER unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
+    return __zoo_select_bits(__zoo_shuffle_bytes(low, high, selector), high, selector);
+}
 
 __PURE int __dp4a(int, int, int) __OPENCL(dot_acc_sat_4x8packed_ss_int, "jji");
 __PURE unsigned __dp4a(unsigned, unsigned, unsigned) __OPENCL(dot_acc_sat_4x8packed_uu_uint, "jjj");
