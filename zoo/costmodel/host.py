@@ -23,9 +23,6 @@ def costs(whole: Counts, device: Profile) -> dict[str, Cost]:
     further = np.maximum(whole["read_buffers"] - 1, 0)
     if device.device_class == "cpu" and "launch_us" in device.defaults:
         launch /= 2  # The other half of a typical launch wakes threads, which `cpu` counts.
-    if device.architecture.native_api and not device.measured:
-        native = np.minimum(device.architecture.native_launch_us * 1e-6, launch)
-        launch = np.where(whole["native_api"], native, launch)
     on_device, profiled = whole["kernel_only"] * whole["launches"], whole["cold"]
     found = {
         "launch": Cost(

@@ -92,8 +92,6 @@ class Architecture:
 
     launch_us: Figure
     """An empty kernel's round trip under OpenCL, for a card on which it was not measured."""
-    native_launch_us: Figure
-    """The same under `native_api`."""
     max_group: Count
     """The most work-items of a work-group under OpenCL."""
     declared_max_group: Count

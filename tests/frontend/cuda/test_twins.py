@@ -42,12 +42,7 @@ def test_twelve_twins_have_the_same_counts():
             assert twin.features == pytest.approx(counts, rel=0.05), name
 
 
-def after_launch(answer):
-    """CUDA starts a kernel sooner than OpenCL does, which is no part of the kernel's time."""
-    return answer["estimates"]["tesla_v100"] * (1 - answer["breakdown"]["tesla_v100"]["launch"])
-
-
-def test_twelve_twins_have_the_same_estimates_but_for_the_launch(predict, tmp_path):
+def test_twelve_twins_have_the_same_estimates(predict, tmp_path):
     (hip := tmp_path / "twins.hip").write_text(CUDA.text)
     for kernel in kernels_of(OPENCL):
         launch = launch_of(kernel.name)
@@ -58,9 +53,7 @@ def test_twelve_twins_have_the_same_estimates_but_for_the_launch(predict, tmp_pa
         )
         assert len(twins) == 2
         for twin in twins:
-            assert after_launch(twin) == pytest.approx(after_launch(expected), rel=0.05), (
-                kernel.name
-            )
+            assert twin["estimates"] == pytest.approx(expected["estimates"], rel=0.05), kernel.name
 
 
 def test_every_representation_of_code_takes_a_whole_program():
