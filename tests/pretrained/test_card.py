@@ -28,4 +28,4 @@ def test_a_gain_within_its_interval_does_not_beat_the_mark():
     assert found.answers == {"CPU": 1, "GPU": 19}
     assert found.accuracy > found.static_accuracy and found.speedup > found.static_speedup
     assert (found.shortfalls(), found.error_factor) == (["accuracy", "speedup"], None)
-    assert replace(found, wins=None).shortfalls() == []  # as release 1 stored it
+    assert replace(found, wins=None).shortfalls() == []  # as a stored card may lack them
