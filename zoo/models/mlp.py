@@ -29,6 +29,10 @@ from zoo.models.stacking import VectorSolver, least_squares_output
 from zoo.models.time_head import TimeHead
 from zoo.system import settings
 
+_DAMPED = 1e3
+"""The first mu for times. With more weights than applications, a full first step already fits
+the noise, and early stopping would have nothing better to keep."""
+
 
 class MLP(VectorSolver):
     """`validation` is the share of the training rows that only decides when to stop."""
@@ -150,6 +154,8 @@ class _MLPStack(Stack):
             self.optimisers[name] = LevenbergMarquardt(
                 weights, sizes, training, validation, setup.patience
             )
+            if setup.times:
+                self.optimisers[name].mu[:] = _DAMPED
 
     def step(self) -> Tensor:
         losses = [optimiser.step() for optimiser in self.optimisers.values()]
