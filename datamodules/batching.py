@@ -59,7 +59,7 @@ class Subset:
     @property
     def groups(self) -> Indices:
         """A number for each row's application."""
-        return np.unique(self.applications, return_inverse=True)[1]
+        return np.asarray(np.unique(self.applications, return_inverse=True)[1])
 
     @property
     def spaces(self) -> Indices:

@@ -11,13 +11,12 @@ import numpy as np
 import pytest
 
 import zoo
-from zoo import pretrained
 from zoo.analysis.work.account import accounts
 from zoo.costmodel.fitted import counts_of
-from zoo.costmodel.storage import from_weights
 from zoo.devices.catalogue import find_profile
 from zoo.frontend.source import read_source
 from zoo.kernel import Kernel, Launch
+from zoo.prediction.selection import cost_model_of, general_cost_model
 
 CASES = Path(__file__).parents[1] / "cases" / "times"
 M = 2**20
@@ -26,8 +25,7 @@ CPU = "amd_ryzen_7_3700x"
 
 @cache
 def shipped():
-    path = Path(zoo.__file__).parent / "checkpoints" / "roofline-devmap-nvidia.zoo"
-    return from_weights(pretrained.read(path).weights)
+    return cost_model_of(zoo.load("roofline-devmap-nvidia")).backed_by(general_cost_model())
 
 
 def estimate(name, whole, group=(256,), device="tesla_v100", flags=(), **args):

@@ -19,6 +19,7 @@ from zoo.devices.catalogue import find_profile, shipped_profiles
 from zoo.errors import UserError
 from zoo.frontend.source import read_source
 from zoo.kernel import Kernel, Launch, Source
+from zoo.prediction.selection import general_cost_model
 from zoo.pretrained.index import Index
 from zoo.representations.work import Work
 
@@ -42,7 +43,7 @@ BODIES = (
 def shipped(task="devmap"):
     index = Index.read()
     path = index.verified(index.choose(task, launch=True))
-    return from_weights(pretrained.read(path).weights)
+    return from_weights(pretrained.read(path).weights).backed_by(general_cost_model())
 
 
 def kernel(body):
@@ -189,7 +190,7 @@ def test_coarsening_shares_a_step_s_loads_and_is_chosen_only_where_it_gains():
         counts_of([{name: each[name + suffix] for name in FEATURES} for each in (large, small)])
         for suffix in ("", "@2", "@4", "@8")
     ]
-    gains = shipped("coarsening").backed_by(shipped()).gains(factors, V100)
+    gains = shipped("coarsening").gains(factors, V100)
     assert gains.gains[1, 3] == 1
 
 
