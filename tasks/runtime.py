@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zoo.costmodel.storage import to_bytes
 from zoo.datamodules.base import DataModule, Partition
 from zoo.datamodules.batching import Subset
 from zoo.errors import UserError, unknown
@@ -82,7 +83,7 @@ class Runtime(Task):
         assert isinstance(inner.model, Roofline)
         with seeded(self._fit_seed):
             inner.model.fit(inner.collate(counted.partition.train))
-        return inner.model.fitted.to_bytes().decode()
+        return to_bytes(inner.model.fitted).decode()
 
     def _fit_scales(self, train: Subset) -> None:
         if self.encoding.per_device:

@@ -278,7 +278,7 @@ class _Gpu:
                 for (depth, loads, barriers), repeats in ((average, waves / warps), (busiest, 1))
             ]
 
-        longer = np.argmax([sum(cycles.values()) for cycles in chains(whole)], axis=0)
+        longer = np.array([sum(cycles.values()) for cycles in chains(whole)]).argmax(axis=0)
         average, busiest = chains(work)
         cycles = {name: np.where(longer, busiest[name], average[name]) for name in average}
         cycles["starts"] = waves * _START_CYCLES * work["groups"] / np.maximum(whole["groups"], 1)

@@ -109,7 +109,10 @@ class _Liveness:
         references, held_by = self._lowered.references, self._lowered.held_by
         members = {i.index: i for i in instructions if i.index not in held_by}
         users: dict[int, list[int]] = {}
-        waiting, ready, ranks, stores = dict[int, int](), [], dict[int, tuple[float, ...]](), 0
+        waiting: dict[int, int] = {}
+        ranks: dict[int, tuple[float, ...]] = {}
+        ready: list[tuple[float, ...]] = []
+        stores = 0
         for index, instruction in members.items():
             sources = [] if instruction.opcode == "phi" else self._reads[index]
             waiting[index] = sum(map(members.__contains__, sources))

@@ -191,7 +191,7 @@ class SymbolicKernel:
             block = self.function.blocks[index]
             sources = dict.fromkeys(self.nest.search.predecessors[index])
             ways = {s: self._edges[s, index] for s in sources if (s, index) in self._edges}
-            for source in (s for s in sources if region in self.nest.left(index, s)):
+            for source in (s for s in sources if region in [*self.nest.left(index, s)]):
                 self.side_entries.append(self.function.blocks[source].instructions[-1])
                 ways.pop(source, None)
             path = self._all.join(list(ways.values()) or [self._unreached(around)])

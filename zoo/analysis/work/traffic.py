@@ -107,7 +107,8 @@ class _Nests:
         unrolled = step((loops, "offsets"), *_OFFSETS)
         # A CPU takes turns between work-items only at barriers.
         in_turns = [loop for loop in loops if loop.has_barrier]
-        serial = [*(loop for loop in loops if not loop.has_barrier), *LOCAL, *in_turns, *GROUP]
+        at_once = [loop for loop in loops if not loop.has_barrier]
+        serial: list[Level] = [*at_once, *LOCAL, *in_turns, *GROUP]
         orders = [
             [unrolled, *steps(serial)],
             [step((loops, "lanes"), *_LANES), unrolled, *steps([*loops, *GROUP])],

@@ -53,7 +53,7 @@ def plan(symbolic: SymbolicKernel, stated: Collection[int]) -> Unrolling:
         # The test that ends a loop goes with the loop. LLVM is slow on the branches that stay.
         stays = len(block.successors) > 1 and not (loop and loop.natural.header == index)
         sizes[loop] += len(block.instructions) + _BRANCH_SIZE * stays
-    room = limits.UNROLLED_INSTRUCTIONS
+    room: float = limits.UNROLLED_INSTRUCTIONS
     for loop in sorted(symbolic.loops.values(), key=lambda loop: -len(loop.outer)):
         trips = _constant_trips(loop)
         growth = sizes[loop] * max(trips - 1, 0)
