@@ -5,6 +5,7 @@ save: true
 sweeps:
   - task=runtime datamodule=launches split=application split.folds=3 model=roofline
   - task=devmap datamodule=launches split=application split.folds=3 model=roofline
+  - task=runtime datamodule=hecbench split.folds=4 model=ggnn_cdfg
   - task=fpga_energy split=application model=roofline
   - task=coarsening datamodule=starter_coarsening split=application model=roofline
   - task=devmap split=application model=fusion,ggnn_cdfg,ggnn_ast,forest

@@ -21,7 +21,7 @@ INDEX = "index.json"
 FORMAT = "kernel-zoo checkpoint index"
 FORMAT_VERSION = 1
 
-USUAL_PLATFORMS = ("nvidia", "kepler", "stratix5_gtx980")
+USUAL_PLATFORMS = ("nvidia", "kepler", "stratix5_gtx980", "pool")
 """Preferred in this order where no platform is named. The first also decides the usual task."""
 
 _ESTIMATING_TASKS = ("fpga_energy",)
