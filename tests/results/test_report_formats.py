@@ -63,7 +63,8 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(cli, odd):
     images = [address for address in page.addresses if address.startswith("data:")]
     assert len(images) == 3
     for image in images:
-        assert ODD in ElementTree.fromstring(base64.b64decode(image.split(",")[1])).itertext()
+        texts = ElementTree.fromstring(base64.b64decode(image.split(",")[1])).itertext()
+        assert ODD in " ".join(filter(str.strip, texts))  # A long title is wrapped.
 
 
 def test_markdown_renders_names_as_text(cli, odd):
