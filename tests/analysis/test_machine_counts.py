@@ -169,3 +169,13 @@ def test_a_row_at_a_random_place_is_still_read_in_whole_lines():
         f"{row} float s = 0; for (int i = 0; i < n; i++) s += row[i]; y[g] = s;"
     ).features
     assert counts["stream_8m"] + counts["scatter_8m"] < counts["bytes_read"] * 1.5
+
+
+def test_a_hoisted_load_keeps_the_line_that_uses_it():
+    body = """local float tile[256]; tile[t] = x[g]; barrier(CLK_LOCAL_MEM_FENCE); float s[2] = {0};
+        for (int k = 0; k < n; k++) for (int j = 0; j < 2; j++)
+            s[j] += tile[k] * (j + 2);
+        y[g] = s[0] * s[1];"""
+    lines = account(body, lines=True).lines
+    passes = {place.line: counts["lane_local"] for place, counts in lines.items()}
+    assert passes[4] > 0.9 * sum(passes.values())

@@ -324,6 +324,22 @@ def load_ir(
     return program
 
 
+def _with_lines_of_users(function: Function) -> Function:
+    """LLVM drops the line of what it hoists or merges. That gets the line of its first user."""
+    instructions = list(function.instructions)
+    for index in reversed(range(len(instructions))):
+        user = instructions[index]
+        for operand in user.operands if user.line else ():
+            if operand.kind == "instruction" and not function.instructions[operand.value].line:
+                moved = instructions[operand.value]
+                instructions[operand.value] = replace(moved, file=user.file, line=user.line)
+    blocks = tuple(
+        replace(block, instructions=tuple(instructions[i.index] for i in block.instructions))
+        for block in function.blocks
+    )
+    return replace(function, blocks=blocks, instructions=tuple(instructions))
+
+
 def load_optimised(kernel: Kernel, unrolling: optimiser.Unrolling) -> Program:
     """Returns the kernel as an optimising compiler leaves it, with each instruction's line.
 
@@ -334,7 +350,7 @@ def load_optimised(kernel: Kernel, unrolling: optimiser.Unrolling) -> Program:
     chosen = choose(kernel, inlined.kernels)
     body = inlined.body_of(chosen)
     module = _Module(source, "", optimiser.optimised(inlined.text, body, unrolling), True)
-    function = with_members(module.function(body), source, text)
+    function = with_members(_with_lines_of_users(module.function(body)), source, text)
     variables = module.variables([function])
     return Program({body: function}, module.structs, inlined.attributes(chosen), variables)
 
