@@ -142,12 +142,9 @@ def test_a_manifest_that_cannot_end_well_is_refused_with_its_line(name, cause):
     assert re.search(cause, str(caught.value))
 
 
-def test_commas_that_may_separate_thousands_get_a_warning(caplog):
-    read_manifest(Path("thousands.yaml"))
-    assert [re.findall(r"Line 3.* (\S+) is taken as two", m) for m in caplog.messages] == [
-        ["16,384"],
-        ["65,536"],
-    ]
+def test_a_comma_that_may_separate_thousands_is_refused():
+    with pytest.raises(UserError, match="line 3: 16,384 could be one number or two"):
+        read_manifest(Path("thousands.yaml"))
 
 
 def test_a_ulong_is_filled_from_its_whole_range():

@@ -62,7 +62,7 @@ def test_another_unit_of_time_changes_no_score(evaluate):
 def test_the_cost_model_is_scored_on_devices_and_kernels_that_it_has_not_seen(
     evaluate, predict, folder
 ):
-    (answer,) = predict(folder / "k3.cl", *LAUNCH, "--devices", "a10")
+    (answer,) = predict(folder / "k3.cl", *LAUNCH, "--devices", "a10", "--task", "runtime")
     result, done = evaluate("task=runtime", checkpoint=answer["checkpoint"])
     assert "was trained on 0 of the 6 kernels" in done.stdout
     assert result.predictions["gpus"].estimates[11, 1] == pytest.approx(

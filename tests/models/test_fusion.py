@@ -136,9 +136,9 @@ def test_an_unusual_kernel_gets_warnings_short_enough_to_read(tmp_path):
     nest, body = "for (long j = 0; j < 1L << 40; j++)" * 6, "barrier(1); y[j] ^= y[0] / j;" * 40
     path = tmp_path / "k.cl"
     path.write_text(f"kernel void k(global int* y) {{ {nest} {{ {body} }} }}")
-    (found,) = zoo.predict(path, transfer=[2**n for n in range(40, 50)], wgsize=10**6)
+    (found,) = zoo.predict(path, "fusion", transfer=[2**n for n in range(40, 50)], wgsize=10**6)
     weakness, transfer, wgsize, code = found.warnings
-    assert weakness.startswith("Without a launch")
+    assert "reads no launch" in weakness
     assert transfer.endswith(", and 6 more.")
     assert "wgsize 1,000,000" in wgsize
     assert "work 1e+18" in code

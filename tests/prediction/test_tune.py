@@ -222,7 +222,7 @@ def test_the_expressions_of_a_t1_file_are_never_run(cli, key, text):
         ("k.cl --global 1M --try STRIDE=1 --kernel gater", "Did you mean gather?"),
         ("k.cl --global 1M --try STRIDE=1 --measure 2", "needs a manifest"),
         ("k.cl --global 1M --try STRIDE=1 --checkpoint forest", "cannot use a launch"),
-        ("k.cl --global 1M --try STRIDE=1 --platform pocl", "a cost model of devices' times"),
+        ("k.cl --global 1M --try STRIDE=1 --platform pocl", "a model of devices' times"),
         ("k.cl --try STRIDE=1", "needs the launch"),
         ("s.yaml --wgsize 64", "Leave out --wgsize"),
         ("short.yaml", "Add n."),

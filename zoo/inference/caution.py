@@ -20,7 +20,7 @@ def greatest_clear_gain(
 
     This is the one rule for keeping coarsening factor 1. Both arrays are [rows, choices].
     """
-    gains = np.where(is_clear, log_gains, 0)
+    gains = np.where(is_clear, log_gains, 0).round(9)  # A rounding error is no gain.
     return np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), safe)
 
 
