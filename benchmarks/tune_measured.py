@@ -40,7 +40,7 @@ def main() -> None:
         # The list is in the order of the measurements, which must not break a tie of estimates.
         picks = sorted(
             (t for t in tuned if t.measured),
-            key=lambda t: (t.estimates[profile], t.flags, t.launch.local_size),
+            key=lambda t: (*t.estimates.values(), t.flags, t.launch.local_size),
         )
         times = [time for pick in picks for time in pick.measured.values()]
         cells = (
