@@ -17,9 +17,9 @@ from zoo.errors import UserError
 from zoo.formats.case import Case
 from zoo.formats.manifest import read_manifest
 from zoo.measure.devices import BOTH_POCL_DEVICES, choose, discover
-from zoo.measure.driver import Driver, KernelFailure
+from zoo.measure.driver import KernelFailure, OpenCLWorker
 from zoo.measure.factors import coarsened
-from zoo.measure.plan import Device, Protocol
+from zoo.measure.plan import LocalDevice, Protocol
 
 FACTORS = (2, 4, 8)
 STRIDES = (1, 2)
@@ -27,7 +27,7 @@ ONCE = Protocol(warmup=1, repeats=1)
 VERDICTS = ("equal", "within the tolerance", "refused", "WRONG")
 
 
-def check(driver: Driver, device: Device, case: Case) -> tuple[str, int, str]:
+def check(driver: OpenCLWorker, device: LocalDevice, case: Case) -> tuple[str, int, str]:
     """The kernel's verdict, the number of its versions that ran, and any reason."""
     variants = {}
     for factor, stride in itertools.product(FACTORS, STRIDES):
@@ -59,7 +59,7 @@ def main() -> int:
     for case in read_manifest(MANIFEST):
         by_name.setdefault(str(case.kernel.name), []).append(case)
     verdicts, versions = Counter[str](), 0
-    with Driver() as driver:
+    with OpenCLWorker() as driver:
         driver.environment |= BOTH_POCL_DEVICES
         device = choose(["serial"], discover(driver))["serial"]
         for name in wanted or by_name:

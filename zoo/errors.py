@@ -17,7 +17,7 @@ class UncountableError(UserError):
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> UserError:
-    """The error for a name that is not among `known`, listing those that are."""
+    """Returns the error for a name that is not among `known`, which lists those that are."""
     names = list(known)
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f" Did you mean {close[0]}?" if close else ""
@@ -32,9 +32,22 @@ def attempt(step: Callable[[T], R], item: T) -> R | UserError:
         return error
 
 
+def or_raise(result: T | UserError) -> T:
+    """Returns a result, or raises it if it is an error. This undoes `attempt`."""
+    if isinstance(result, UserError):
+        raise result
+    return result
+
+
 def successes(results: Iterable[T | UserError]) -> list[T]:
     """Returns the results that are no errors."""
     return [result for result in results if not isinstance(result, UserError)]
+
+
+def paired_successes(items: Iterable[T], results: Iterable[R | UserError]) -> list[tuple[T, R]]:
+    """Returns each item with its result, and leaves out the items whose results are errors."""
+    pairs = zip(items, results, strict=True)
+    return [(item, result) for item, result in pairs if not isinstance(result, UserError)]
 
 
 def failures(results: Iterable[object]) -> list[UserError]:
@@ -47,6 +60,11 @@ def all_or_raise(results: Sequence[T | UserError]) -> list[T]:
     if errors := failures(results):
         raise UserError("\n".join(dict.fromkeys(map(str, errors))))
     return successes(results)
+
+
+def map_successes(step: Callable[[T], R], results: Iterable[T | UserError]) -> list[R | UserError]:
+    """Attempts `step` on each success. Each earlier error keeps its position."""
+    return [attempt(lambda result: step(or_raise(result)), result) for result in results]
 
 
 def on_successes(

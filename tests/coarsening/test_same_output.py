@@ -18,7 +18,7 @@ from zoo.formats.manifest import read_manifest
 from zoo.frontend.clang import diagnose
 from zoo.kernel import Kernel, Source
 from zoo.measure.devices import BOTH_POCL_DEVICES, choose, discover
-from zoo.measure.driver import Driver, KernelFailure
+from zoo.measure.driver import KernelFailure, OpenCLWorker
 from zoo.measure.factors import coarsened
 from zoo.measure.plan import Protocol
 
@@ -94,7 +94,7 @@ MANY_JUMPS = KERNEL.format(
 @pytest.fixture(scope="module")
 def compare():
     """Raises unless each coarsening of a case gives its output."""
-    with Driver() as driver:
+    with OpenCLWorker() as driver:
         driver.environment |= BOTH_POCL_DEVICES
         device = choose(["serial"], discover(driver))["serial"]
 

@@ -8,8 +8,8 @@ import pytest
 
 from zoo.devices.catalogue import calibrated_dir, find_profile
 from zoo.measure.calibration import FURTHER, calibrate
-from zoo.measure.driver import Driver, KernelFailure
-from zoo.measure.plan import Device
+from zoo.measure.driver import KernelFailure, OpenCLWorker
+from zoo.measure.plan import LocalDevice
 
 FULL = "calibrated-version-1.json"
 COMMAND = ("devices", "calibrate", "--quick", "--device", "mine=serial")
@@ -31,14 +31,14 @@ def test_a_calibrated_device_is_found_by_its_name(cli):
 @pytest.fixture
 def figures(monkeypatch):
     """Answers each microbenchmark at once, from this table or else with 1000."""
-    table, ask = {}, Driver.ask
+    table, ask = {}, OpenCLWorker.ask
 
     def answer(self, function, arguments, *rest):
         if function == "microbenchmarks.measure":
             return table.get(arguments[1], 1000)
         return ask(self, function, arguments, *rest)
 
-    monkeypatch.setattr(Driver, "ask", answer)
+    monkeypatch.setattr(OpenCLWorker, "ask", answer)
     return table
 
 
@@ -55,9 +55,9 @@ def test_a_quick_calibration_replaces_a_full_one_only_by_force_and_keeps_it(cli,
 def test_a_gpu_gets_its_last_cache_from_its_card_and_not_from_its_driver(figures):
     figures |= {"cache_bytes": 32 * 2**10, "memory_bytes": 2**34, "gflops": 50_000}
     facts = ("0:0", "gfx1100", "gpu", 48, "AMD", "1")
-    card = calibrate(Driver(), "gpu", Device(*facts, board="AMD Radeon RX 7900 XTX"))
+    card = calibrate(OpenCLWorker(), "gpu", LocalDevice(*facts, board="AMD Radeon RX 7900 XTX"))
     assert (card.cache_bytes, card.multiprocessors, card.memory_bytes) == (96 * 2**20, 96, 2**34)
-    unknown = calibrate(Driver(), "gpu", Device(*facts))
+    unknown = calibrate(OpenCLWorker(), "gpu", LocalDevice(*facts))
     assert unknown.architecture.name == "rdna3" and "cache_bytes" in unknown.defaults
 
 
@@ -93,13 +93,13 @@ def test_a_calibration_that_is_cut_short_leaves_the_old_profile(cli, monkeypatch
     old = '{"format_version": 1, "device_class": "cpu"}'
     calibrated_dir().mkdir(parents=True)
     (calibrated_dir() / "mine.json").write_text(old)
-    ask = Driver.ask
+    ask = OpenCLWorker.ask
 
     def cut_short(self, function, arguments, *rest):
         if "gflops" in arguments:
             raise event
         return ask(self, function, arguments, *rest)
 
-    monkeypatch.setattr(Driver, "ask", cut_short)
+    monkeypatch.setattr(OpenCLWorker, "ask", cut_short)
     assert cli(*COMMAND).returncode == status
     assert [path.read_text() for path in calibrated_dir().iterdir()] == [old]

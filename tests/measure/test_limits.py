@@ -21,9 +21,9 @@ ALLOCATE = """
 import sys, pathlib
 import pyopencl as cl
 from zoo.formats.manifest import read_manifest
-from zoo.measure.opencl import _Launch, _found
+from zoo.measure.opencl import _PreparedLaunch, _all_devices
 (case,) = read_manifest(pathlib.Path(sys.argv[1]))
-launch = _Launch(next(iter(_found())), case)
+launch = _PreparedLaunch(next(iter(_all_devices())), case)
 print(*(buffer.size for buffer in launch.buffers.values()))
 cl.Device.max_mem_alloc_size = 2**16 + 16
 print(launch._allocate(case.arguments[0], is_constant=False).size)

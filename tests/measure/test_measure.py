@@ -14,7 +14,7 @@ from zoo.datamodules.csv_file import CsvFile
 from zoo.errors import UserError
 from zoo.measure.devices import choose
 from zoo.measure.output import locked
-from zoo.measure.plan import Device
+from zoo.measure.plan import LocalDevice
 
 # PoCL takes a second to build a kernel, so one kernel plays every part. It and its second
 # argument are named like built-ins, which PoCL renames.
@@ -274,10 +274,10 @@ def test_without_pyopencl_the_message_names_the_extra(cli, monkeypatch):
 
 def test_devices_are_named_by_kind_and_chosen_by_number_or_name():
     devices = [
-        Device("0:0", "Xeon", "cpu", 8, "Intel", "1"),
-        Device("1:0", "GeForce A", "gpu", 40, "NVIDIA", "2"),
-        Device("1:1", "GeForce B", "gpu", 80, "NVIDIA", "2"),
-        Device("2:0", "Old", "gpu", 1, "Other", "3", fault="no compiler"),
+        LocalDevice("0:0", "Xeon", "cpu", 8, "Intel", "1"),
+        LocalDevice("1:0", "GeForce A", "gpu", 40, "NVIDIA", "2"),
+        LocalDevice("1:1", "GeForce B", "gpu", 80, "NVIDIA", "2"),
+        LocalDevice("2:0", "Old", "gpu", 1, "Other", "3", fault="no compiler"),
     ]
     assert list(choose([], devices)) == ["cpu", "gpu1", "gpu2"]
     assert choose(["xeon", "GPU=1:1"], devices) == {"cpu": devices[0], "gpu": devices[2]}

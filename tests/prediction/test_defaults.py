@@ -15,7 +15,7 @@ from zoo.devices.profile import to_json
 from zoo.frontend.clang import emit_ir
 from zoo.frontend.source import read_source
 from zoo.kernel import Kernel, Launch
-from zoo.prediction.guessed_launch import Outline
+from zoo.prediction.guessed_launch import LaunchOutline
 
 GEMM, GRAVITY = EXAMPLES / "gemm.cl", EXAMPLES / "gravity.cl"
 GPUS = "--devices", "tesla_t4,tesla_v100"
@@ -100,7 +100,7 @@ def test_a_launch_is_worked_out_for_ir_and_keeps_the_arguments_that_are_given(pr
 
 @given(st.integers(2**20, 2**36), st.sampled_from([None, (32,), (96,), (256,), (32, 8)]))
 def test_a_worked_out_launch_divides_into_groups_and_nearly_fills_the_transfer(transfer, group):
-    outline = Outline.of(Kernel(read_source(GEMM)))
+    outline = LaunchOutline.of(Kernel(read_source(GEMM)))
     launch = outline.launch(Launch((), group, transfer=transfer), needs_group=False)
     assert not any(map(int.__mod__, launch.global_size, launch.local_size or ()))
     assert 12 * launch.items == pytest.approx(transfer, rel=0.2)

@@ -20,7 +20,7 @@ from zoo.devices.profile import Profile, to_document, to_json
 from zoo.errors import UserError
 from zoo.measure.calibration import calibrate
 from zoo.measure.devices import add_device_option, choose, discover
-from zoo.measure.driver import Driver, KernelFailure
+from zoo.measure.driver import KernelFailure, OpenCLWorker
 from zoo.system.files import from_home, guard_output, keep_backup, write_output
 from zoo.system.sizes import format_size
 
@@ -139,7 +139,7 @@ def _save(path: Path, profile: Profile) -> None:
 def _calibrate(options: argparse.Namespace) -> int:
     folder = from_home(options.output) if options.output is not None else calibrated_dir()
     done = []
-    with Driver() as driver:
+    with OpenCLWorker() as driver:
         devices = choose(options.device, discover(driver))
         paths = {name: folder / f"{name}.json" for name in devices}
         for path in paths.values():

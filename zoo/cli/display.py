@@ -36,7 +36,7 @@ def _duration(seconds: float) -> str:
 
 
 @dataclass(eq=False)
-class _Work:
+class _TrackedWork:
     description: str
     total: float
     started: float
@@ -58,7 +58,7 @@ class _Work:
         return pace * (self.total - self.done) - (now - self.advanced)
 
 
-def _remaining(work: _Work, parts: Sequence[_Work], now: float) -> str:
+def _remaining(work: _TrackedWork, parts: Sequence[_TrackedWork], now: float) -> str:
     """A whole takes at least as long as each of its running parts."""
     if work.seconds_left(now) is None or work.share == 1:
         return ""
@@ -74,7 +74,7 @@ class Display:
     ) -> None:
         self._given = console
         self._clock = clock
-        self._works: list[_Work] = []
+        self._works: list[_TrackedWork] = []
         self._live: Live | None = None
         self._lock = threading.RLock()
 
@@ -87,7 +87,7 @@ class Display:
 
     @contextmanager
     def track(self, description: str, total: float) -> Iterator[progress.Advance]:
-        work = _Work(printable(description), total, self._clock())
+        work = _TrackedWork(printable(description), total, self._clock())
 
         def advance(amount: float) -> None:
             with self._lock:
@@ -124,7 +124,7 @@ class Display:
                 self._live.stop()
                 self._live = None
 
-    def _draw(self, works: list[_Work], now: float) -> None:
+    def _draw(self, works: list[_TrackedWork], now: float) -> None:
         from rich.live import Live
         from rich.progress_bar import ProgressBar
         from rich.table import Table
@@ -159,7 +159,7 @@ class Display:
             self._live.start()
         self._live.update(grid, refresh=True)
 
-    def _write_line(self, works: list[_Work], now: float) -> None:
+    def _write_line(self, works: list[_TrackedWork], now: float) -> None:
         """At most a line per tenth of the outermost work whose size is known, if there is one."""
         work = next((work for work in works if work.total > 0), works[0])
         if work.last_line:

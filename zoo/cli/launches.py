@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from zoo.prediction.options import LaunchOptions
 
 
-class _Once(argparse.Action):
+class _StoreOnce(argparse.Action):
     """Stores an option's value, and refuses a second, which would silently replace the first."""
 
     def __call__(self, parser: Any, options: Any, value: Any, name: str | None = None) -> None:
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
     From here on, each option of `parser` that takes one value refuses to be repeated.
     """
-    parser.register("action", None, _Once)
+    parser.register("action", None, _StoreOnce)
     group = parser.add_argument_group("the launch", "K, M and G are powers of 1,024.")
     option = group.add_argument
     option("--global", dest="global_size", metavar="SIZE", help="such as 1M or 4096x4096")

@@ -21,10 +21,10 @@ from zoo.formats.measurements import noisy, read_measurements
 from zoo.formats.sources import relative
 from zoo.measure.comparison import agreement, labels
 from zoo.measure.devices import add_device_option, choose, default_names, discover, require_working
-from zoo.measure.driver import Driver, KernelFailure
+from zoo.measure.driver import KernelFailure, OpenCLWorker
 from zoo.measure.factors import FactorFile, add_factor_options, read_factor_options
 from zoo.measure.output import MeasurementFile, locked
-from zoo.measure.plan import Device, Protocol
+from zoo.measure.plan import LocalDevice, Protocol
 from zoo.measure.scaffold import HEAD, scaffold
 from zoo.system.files import add_force, guard_output, output_file, write_output
 from zoo.system.progress import track
@@ -80,14 +80,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _list(devices: Sequence[Device]) -> None:
+def _list(devices: Sequence[LocalDevice]) -> None:
     names = {device: name for name, device in default_names(devices).items()}
     for device in devices:
         fault = f"\n{'':17}cannot run a kernel: {device.fault}" if device.fault else ""
         print(f"{device.id:<5}{names.get(device, '-'):<12}{device.description}{fault}")
 
 
-def _measure(book: MeasurementFile, driver: Driver) -> int:
+def _measure(book: MeasurementFile, driver: OpenCLWorker) -> int:
     """Measure what `book` lacks, and return the number of failures."""
     pending, failures = book.pending(), 0
     for choice, device in book.devices.items():
@@ -207,7 +207,7 @@ def main(arguments: list[str]) -> int:
         print(f"{found.same} of {found.shared} rows have the same label ({share:.1%}).{rest}")
         return 0
     if options.list_devices:
-        with Driver() as driver:
+        with OpenCLWorker() as driver:
             devices = discover(driver)
         require_working(devices)
         _list(devices)
@@ -230,7 +230,7 @@ def main(arguments: list[str]) -> int:
         return not options.restart or b"format_version,fingerprint" in head.replace(b";", b",")
 
     guard_output(output, "a file of zoo measure", is_own, inputs, options.force)
-    with locked(output), Driver() as driver:
+    with locked(output), OpenCLWorker() as driver:
         plan = (output, cases, choose(options.device, discover(driver)), protocol)
         book = FactorFile(*plan, coarsenings) if coarsenings else MeasurementFile(*plan)
         book.origin = {

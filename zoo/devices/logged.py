@@ -35,7 +35,7 @@ _OF_THE_CARD = (
 """The fields that neither clpeak nor OpenCL reports reliably."""
 
 
-class _Figures:
+class _FigureChooser:
     """Takes a figure or what stands in for it, and remembers which."""
 
     def __init__(self, known: Mapping[str, float]) -> None:
@@ -62,7 +62,9 @@ class _Figures:
         return int(self.known.get(name, default))
 
 
-def _copy(reading: Reading, figures: _Figures, typical: float, low: float, memory: float) -> float:
+def _copy(
+    reading: Reading, figures: _FigureChooser, typical: float, low: float, memory: float
+) -> float:
     names = ("enqueuewritebuffer|h2d.*", "enqueuereadbuffer|d2h.*")
     ways = [rate for name in names if (rate := reading.best("copy", name))]
     if ways and max(ways) > 2.5 * min(ways):
@@ -73,7 +75,7 @@ def _copy(reading: Reading, figures: _Figures, typical: float, low: float, memor
     return figures.take("copy_gbps", harmonic_mean, typical, low, memory)
 
 
-def _launch(reading: Reading, figures: _Figures, cpu: bool, shared: bool) -> float:
+def _launch(reading: Reading, figures: _FigureChooser, cpu: bool, shared: bool) -> float:
     # `dispatch`, which is version 1's only figure, runs from queueing a kernel to its start.
     # The logs that have both show how much longer a round trip takes.
     rest = 20 if cpu else 190 if reading.device.startswith("Apple") else 7
@@ -158,7 +160,7 @@ def complete(
     assert reading.gflops and reading.memory_gbps
     cpu, is_own = reading.device_class == "cpu", known is None
     card = None if cpu else card
-    shared, figures = _shares_memory(reading, card), _Figures(known or {})
+    shared, figures = _shares_memory(reading, card), _FigureChooser(known or {})
     take = figures.take
     architecture = card.architecture if card else architecture
     architecture = architecture or architecture_in(reading.device, reading.facts.get("arch", ""))

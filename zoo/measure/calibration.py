@@ -7,8 +7,8 @@ from zoo.devices.catalogue import known_card
 from zoo.devices.defaults import typical_cache, typical_clock, typical_double
 from zoo.devices.logged import architecture_in, with_card
 from zoo.devices.profile import NO_DOUBLES, Profile, rounded
-from zoo.measure.driver import START_SECONDS, Driver, KernelFailure
-from zoo.measure.plan import Device
+from zoo.measure.driver import START_SECONDS, KernelFailure, OpenCLWorker
+from zoo.measure.plan import LocalDevice
 from zoo.system.progress import track
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ FURTHER = (
 """What `Profile.measured` holds. docs/devices.md says what each is."""
 
 
-def calibrate(driver: Driver, name: str, device: Device, quick: bool = False) -> Profile:
+def calibrate(driver: OpenCLWorker, name: str, device: LocalDevice, quick: bool = False) -> Profile:
     """Raises `KernelFailure` if one of the figures that every profile has cannot be measured."""
     found: dict[str, float] = {}
     with track(f"Calibrating {name}", len(REQUIRED + FURTHER)) as advance:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from zoo.errors import UserError
 from zoo.formats.header import read_choice
-from zoo.measure.driver import Driver, KernelFailure
-from zoo.measure.plan import Device
+from zoo.measure.driver import KernelFailure, OpenCLWorker
+from zoo.measure.plan import LocalDevice
 
 POCL = "Portable Computing Language"
 BOTH_POCL_DEVICES = {"POCL_DEVICES": "basic pthread"}
@@ -24,7 +24,7 @@ DRIVER_HELP = (
 )
 
 
-def discover(driver: Driver) -> list[Device]:
+def discover(driver: OpenCLWorker) -> list[LocalDevice]:
     """All devices. On a machine with only CPUs, PoCL is asked for its one-thread device too."""
     if importlib.util.find_spec("pyopencl") is None:
         raise UserError(
@@ -44,7 +44,7 @@ def discover(driver: Driver) -> list[Device]:
     return devices
 
 
-def require_working(devices: Sequence[Device]) -> None:
+def require_working(devices: Sequence[LocalDevice]) -> None:
     if not devices:
         raise UserError(f"No OpenCL driver was found. {DRIVER_HELP}")
     if all(device.fault for device in devices):
@@ -52,11 +52,11 @@ def require_working(devices: Sequence[Device]) -> None:
         raise UserError(f"No OpenCL device can run a kernel.\n{faults}{DRIVER_HELP}")
 
 
-def default_names(devices: Sequence[Device]) -> dict[str, Device]:
+def default_names(devices: Sequence[LocalDevice]) -> dict[str, LocalDevice]:
     """The working devices by kind, or as `serial` and `parallel` for PoCL's pair."""
     working = [device for device in devices if not device.fault]
 
-    def one_thread(device: Device) -> bool:
+    def one_thread(device: LocalDevice) -> bool:
         return device.platform == POCL and device.name.startswith(("basic", "cpu-minimal"))
 
     paired = any(map(one_thread, working))
@@ -74,7 +74,7 @@ def default_names(devices: Sequence[Device]) -> dict[str, Device]:
     return named
 
 
-def _select(wanted: str, devices: Sequence[Device]) -> Device:
+def _select(wanted: str, devices: Sequence[LocalDevice]) -> LocalDevice:
     defaults = default_names(devices)
     matches = (
         [device for device in devices if device.id == wanted]
@@ -102,11 +102,11 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def choose(requests: Sequence[str], devices: Sequence[Device]) -> dict[str, Device]:
+def choose(requests: Sequence[str], devices: Sequence[LocalDevice]) -> dict[str, LocalDevice]:
     """The devices that `[NAME=]DEVICE` words ask for, or with none all that work."""
     require_working(devices)
     defaults = default_names(devices)
-    chosen: dict[str, Device] = {}
+    chosen: dict[str, LocalDevice] = {}
     for request in requests:
         name, _, wanted = request.rpartition("=")
         device = _select(wanted.strip(), devices)

@@ -9,7 +9,7 @@ from typing import Any
 
 from zoo.errors import UserError
 from zoo.formats.case import Case
-from zoo.measure.plan import Device, Protocol, Timing
+from zoo.measure.plan import LocalDevice, Protocol, Timing
 from zoo.system.worker import Worker, WorkerCrash, WorkerFailure, WorkerTimeout, announce
 
 START_SECONDS = 120.0
@@ -28,7 +28,7 @@ def _run(name: str, arguments: tuple[object, ...], limit: float) -> object:
     return found(functools.partial(announce, seconds=limit), *arguments)
 
 
-class Driver(Worker):
+class OpenCLWorker(Worker):
     """Use it in a `with` block."""
 
     def __init__(self) -> None:
@@ -39,12 +39,12 @@ class Driver(Worker):
         if sys.platform == "linux" and len(os.sched_getaffinity(0)) == os.cpu_count():
             self.environment["POCL_AFFINITY"] = os.environ.get("POCL_AFFINITY", "1")
 
-    def devices(self) -> list[Device]:
-        devices: list[Device] = self.ask("opencl.list_devices", (), START_SECONDS)
+    def devices(self) -> list[LocalDevice]:
+        devices: list[LocalDevice] = self.ask("opencl.list_devices", (), START_SECONDS)
         return devices
 
     def time_variants(
-        self, variants: Mapping[str, tuple[Device, Case]], protocol: Protocol
+        self, variants: Mapping[str, tuple[LocalDevice, Case]], protocol: Protocol
     ) -> dict[str, Timing]:
         request = ("opencl.time_variants", (variants, protocol), protocol.timeout)
         timings: dict[str, Timing] = self.ask(*request)

@@ -13,9 +13,9 @@ from zoo.coarsening.geometry import Merge
 from zoo.errors import UserError
 from zoo.formats.case import Case
 from zoo.kernel import Kernel, Launch
-from zoo.measure.driver import Driver, KernelFailure
+from zoo.measure.driver import KernelFailure, OpenCLWorker
 from zoo.measure.output import Cells, MeasurementFile
-from zoo.measure.plan import Device, Protocol, Timing
+from zoo.measure.plan import LocalDevice, Protocol, Timing
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class FactorFile(MeasurementFile):
         self,
         path: Path,
         cases: Sequence[Case],
-        devices: Mapping[str, Device],
+        devices: Mapping[str, LocalDevice],
         protocol: Protocol,
         coarsenings: Sequence[Merge],
     ) -> None:
@@ -98,7 +98,7 @@ class FactorFile(MeasurementFile):
             variants[how.factor] = coarsened(case, self._coarsen(case.kernel, *setting), launch)
         return variants
 
-    def time(self, driver: Driver, case: Case) -> dict[str, Timing]:
+    def time(self, driver: OpenCLWorker, case: Case) -> dict[str, Timing]:
         try:
             variants = self._variants(case)
         except UserError as refusal:

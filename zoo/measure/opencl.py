@@ -21,7 +21,7 @@ from zoo.frontend.program import Parameter, Space
 from zoo.frontend.source import for_driver
 from zoo.kernel import Source
 from zoo.measure.limits import check_limits, check_memory
-from zoo.measure.plan import Device, Protocol, Timing
+from zoo.measure.plan import LocalDevice, Protocol, Timing
 
 Announce = Callable[[str], None]
 Arrays = Mapping[str, NDArray[Any]]
@@ -56,7 +56,7 @@ _PROBE = Source("__kernel void probe(__global int *x) { x[0] = 1; }")
 
 
 @functools.cache
-def _found() -> dict[str, cl.Device]:
+def _all_devices() -> dict[str, cl.Device]:
     try:
         platforms = cl.get_platforms()
     except cl.Error:
@@ -72,7 +72,7 @@ def _found() -> dict[str, cl.Device]:
 
 @functools.cache
 def queue_of(device: str) -> cl.CommandQueue:
-    return cl.CommandQueue(cl.Context([_found()[device]]))
+    return cl.CommandQueue(cl.Context([_all_devices()[device]]))
 
 
 def _option(flag: str, spare: Path) -> str:
@@ -117,11 +117,11 @@ def _probe(device: str) -> str:
     return ""
 
 
-def list_devices(announce: Announce) -> list[Device]:
+def list_devices(announce: Announce) -> list[LocalDevice]:
     """Every device of every driver, each tried on a trivial kernel."""
     kinds = {cl.device_type.GPU: "gpu", cl.device_type.CPU: "cpu"}
     devices = []
-    for key, device in _found().items():
+    for key, device in _all_devices().items():
         announce(f"trying {device.name.strip()}")
         kind = next((name for bit, name in kinds.items() if device.type & bit), "accelerator")
         facts = (device.max_compute_units, device.platform.name, device.driver_version)
@@ -130,7 +130,9 @@ def list_devices(announce: Announce) -> list[Device]:
             board = device.board_name_amd
         if "cl_nv_device_attribute_query" in device.extensions:
             target = f"sm_{device.compute_capability_major_nv}{device.compute_capability_minor_nv}"
-        devices.append(Device(key, device.name.strip(), kind, *facts, _probe(key), board, target))
+        devices.append(
+            LocalDevice(key, device.name.strip(), kind, *facts, _probe(key), board, target)
+        )
     return devices
 
 
@@ -173,7 +175,7 @@ def round_trip(
     return elapsed
 
 
-class _Launch:
+class _PreparedLaunch:
     """A case made ready on one device."""
 
     def __init__(self, device: str, case: Case) -> None:
@@ -236,7 +238,7 @@ class _Launch:
                     raise UserError(f"it writes past the end of '{argument.name}'.")
 
 
-def _compare(launches: Mapping[str, _Launch], tolerance: float) -> None:
+def _compare(launches: Mapping[str, _PreparedLaunch], tolerance: float) -> None:
     (first, reference), *others = launches.items()
     for choice, launch in others:
         for name, expected in reference.outputs.items():
@@ -258,16 +260,16 @@ def _compare(launches: Mapping[str, _Launch], tolerance: float) -> None:
 
 
 def time_variants(
-    announce: Announce, variants: Mapping[str, tuple[Device, Case]], protocol: Protocol
+    announce: Announce, variants: Mapping[str, tuple[LocalDevice, Case]], protocol: Protocol
 ) -> dict[str, Timing]:
     """Warm up, check and time each. All get the first one's inputs, and must give its outputs."""
     _, case = next(iter(variants.values()))
     try:
-        check_memory([_found()[device.id] for device, _ in variants.values()], case)
+        check_memory([_all_devices()[device.id] for device, _ in variants.values()], case)
         launches = {}
         for choice, (device, variant) in variants.items():
             announce(f"building for {choice}")
-            launches[choice] = _Launch(device.id, variant)
+            launches[choice] = _PreparedLaunch(device.id, variant)
         announce("making its inputs")
         inputs = {a.name: a.data(case.names) for a in case.arguments if a.is_buffer}
         for choice, launch in launches.items():

@@ -18,8 +18,8 @@ from zoo.formats.case import Case
 from zoo.formats.measurements import FORMAT_VERSION, read_measurements
 from zoo.formats.sources import relative
 from zoo.frontend.options import path_in
-from zoo.measure.driver import Driver
-from zoo.measure.plan import Device, Protocol, Timing
+from zoo.measure.driver import OpenCLWorker
+from zoo.measure.plan import LocalDevice, Protocol, Timing
 from zoo.system.files import keep_backup, write_output
 from zoo.system.text import defuse
 
@@ -66,7 +66,11 @@ class MeasurementFile:
     factors: Sequence[fingerprints.Coarsening] = ()
 
     def __init__(
-        self, path: Path, cases: Sequence[Case], devices: Mapping[str, Device], protocol: Protocol
+        self,
+        path: Path,
+        cases: Sequence[Case],
+        devices: Mapping[str, LocalDevice],
+        protocol: Protocol,
     ) -> None:
         self.path, self.devices, self.protocol = path, devices, protocol
         self.cases = [(self._fingerprint(case), case) for case in cases]
@@ -84,7 +88,7 @@ class MeasurementFile:
         """Further cells, which are the same on every line."""
         return {}
 
-    def time(self, driver: Driver, case: Case) -> dict[str, Timing]:
+    def time(self, driver: OpenCLWorker, case: Case) -> dict[str, Timing]:
         """By choice. A `KernelFailure` says why there are no times."""
         variants = {choice: (device, case) for choice, device in self.devices.items()}
         return driver.time_variants(variants, self.protocol)

@@ -6,7 +6,7 @@ from zoo.formats.fingerprints import USUAL_RUNS
 
 
 @dataclass(frozen=True)
-class Device:
+class LocalDevice:
     id: str
     """`PLATFORM:DEVICE`, as PyOpenCL numbers them."""
     name: str

@@ -38,7 +38,7 @@ def _spread(items: int, dimensions: int) -> tuple[int, ...]:
 
 
 @dataclass(frozen=True)
-class Outline:
+class LaunchOutline:
     """All that a kernel's code says about its launch."""
 
     dimensions: int

@@ -16,7 +16,7 @@ from zoo.frontend.languages import language_of
 from zoo.frontend.workers import run_all
 from zoo.kernel import Kernel, Launch
 from zoo.prediction import warnings
-from zoo.prediction.guessed_launch import USUAL_TRANSFERS, Outline
+from zoo.prediction.guessed_launch import USUAL_TRANSFERS, LaunchOutline
 from zoo.prediction.options import LaunchOptions
 from zoo.pretrained import Checkpoint
 
@@ -103,11 +103,11 @@ def of_launch(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query]:
 def of_transfers(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query | UserError]:
     """Returns a query for each kernel, with a launch worked out for each transfer size."""
     given = _shared_out(options.launch, kernels)
-    outlines = run_all(Outline.of, kernels, [kernel.source.path for kernel in kernels])
+    outlines = run_all(LaunchOutline.of, kernels, [kernel.source.path for kernel in kernels])
     basis = "--transfer" if options.transfers else "three usual transfer sizes"
     note = f"No launch was given, so it was worked out from {basis} and the kernel's buffers."
 
-    def query(kernel: Kernel, outline: Outline | UserError) -> Query | UserError:
+    def query(kernel: Kernel, outline: LaunchOutline | UserError) -> Query | UserError:
         if isinstance(outline, UserError):
             return UncountableError(outline)
         needs_group = language_of(kernel.source).is_cpp

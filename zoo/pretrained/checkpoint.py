@@ -39,7 +39,7 @@ def compiler_version() -> str:
 
 
 @dataclass(frozen=True)
-class _Document:
+class _StoredCheckpoint:
     """`checkpoint.json`, apart from its format and digest."""
 
     card: Card
@@ -118,7 +118,7 @@ class Checkpoint:
     @classmethod
     def parse(cls, document: Mapping[str, Any], tensors: bytes, offered: Sequence[type]) -> Self:
         """From the two files. Any exception but a `RefusedError` means that they are damaged."""
-        stored = decode(_Document, _declared(document))
+        stored = decode(_StoredCheckpoint, _declared(document))
         encoding, view = stored.encoding, None
         if any(len(encoding.ranges.get(key, ())) != 2 for key in encoding.aux + encoding.features):
             raise ValueError("an input has no training range")
@@ -179,7 +179,7 @@ class Checkpoint:
 
     @cached_property
     def _document(self) -> Mapping[str, Any]:
-        stored = _Document(
+        stored = _StoredCheckpoint(
             self.card.portable(),
             portable(self.model_config),
             portable(self.representation_config) if self.representation else {},

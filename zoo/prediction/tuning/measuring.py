@@ -8,16 +8,16 @@ from zoo.formats.case import Case
 from zoo.formats.space import Problem
 from zoo.frontend.languages import OPENCL, language_of
 from zoo.measure.devices import choose, discover
-from zoo.measure.driver import Driver, KernelFailure
+from zoo.measure.driver import KernelFailure, OpenCLWorker
 from zoo.measure.factors import coarsened
-from zoo.measure.plan import Device, Protocol
+from zoo.measure.plan import LocalDevice, Protocol
 from zoo.prediction.tuning.ranking import Ranking, Trial
 from zoo.system.progress import track
 
 _CHECKING = Protocol(warmup=1, repeats=1)
 
 
-def local_device(problems: Sequence[Problem], requests: Sequence[str]) -> tuple[str, Device]:
+def local_device(problems: Sequence[Problem], requests: Sequence[str]) -> tuple[str, LocalDevice]:
     """Returns the device to measure on, a GPU by default, once the problems are fit to run."""
     for problem in problems:
         if (language := language_of(problem.kernel.source)) != OPENCL:
@@ -32,13 +32,13 @@ def local_device(problems: Sequence[Problem], requests: Sequence[str]) -> tuple[
             )
     if len(requests) > 1:
         raise UserError("--measure times one device. Give --device once.")
-    with Driver() as driver:
+    with OpenCLWorker() as driver:
         devices = choose(requests, discover(driver))
     return max(devices.items(), key=lambda item: (item[1].kind == "gpu", item[1].units))
 
 
 def _agreeing(
-    driver: Driver, variants: Mapping[str, tuple[Device, Case]]
+    driver: OpenCLWorker, variants: Mapping[str, tuple[LocalDevice, Case]]
 ) -> tuple[list[str], dict[str, str]]:
     """Returns the largest group of variants with the same outputs, and why the others are out."""
 
@@ -65,7 +65,7 @@ def _agreeing(
     }
 
 
-def measure(ranking: Ranking, count: int, name: str, device: Device) -> Ranking:
+def measure(ranking: Ranking, count: int, name: str, device: LocalDevice) -> Ranking:
     """Puts the best `count` first by their measured times, but for those that fail or differ."""
     case_of = ranking.problem.case
     best = {
@@ -76,7 +76,7 @@ def measure(ranking: Ranking, count: int, name: str, device: Device) -> Ranking:
         assert case_of and trial.kernel
         case = case_of(trial.configuration, trial.kernel)
         variants[pick] = device, coarsened(case, trial.kernel, trial.prediction.launch)
-    with Driver() as driver, track("Measuring", 0):
+    with OpenCLWorker() as driver, track("Measuring", 0):
         discover(driver)  # It sets up the drivers as they were when `device` got its number.
         sound, faults = _agreeing(driver, variants)
         try:
