@@ -10,13 +10,13 @@ here = Path(__file__).parent
 
 for n in (16, 4096):
     launch = {"global_size": (n, n), "args": {"n": n}, "transfer": 12 * n * n}
-    (found,) = zoo.predict(here / "gemm.cl", devices="tesla_v100,amd_ryzen_7_3700x", **launch)
-    print(f"gemm of {n}: {found.prediction}, {found.estimates[found.prediction]:.2g} ms")
+    (answer,) = zoo.predict(here / "gemm.cl", devices="rtx4090,i9-13900k", **launch)
+    print(f"gemm of {n}: {answer.prediction}, {answer.estimates[answer.prediction]:.2g} ms")
 
 checkpoint = zoo.load("fusion", platform="nvidia")
 print(f"{checkpoint.name}: {checkpoint.card.score}")
-for found in zoo.predict(sorted(here.glob("*.cl")), checkpoint, transfer=4 * 2**20, wgsize=256):
-    print(f"{found.kernel}: {found.prediction} ({found.probabilities[found.prediction]:.2f})")
+for answer in zoo.predict(sorted(here.glob("*.cl")), checkpoint, transfer=4 * 2**20, wgsize=256):
+    print(f"{answer.kernel}: {answer.prediction} ({answer.probabilities[answer.prediction]:.2f})")
 
 print(zoo.represent(here / "saxpy.cl", "cdfg"))
 

@@ -1,7 +1,8 @@
 """Estimate a whole space, and let Kernel Tuner measure only the best few on a real device.
 
 It needs `pip install kernel_tuner pyopencl`. Run it as `python examples/with_kernel_tuner.py GPU`,
-where GPU names the device that Kernel Tuner will find, such as rtx4090. A second word sets n.
+where GPU names the device that Kernel Tuner will find, such as rtx4090. A number after it replaces
+4096 as the side of the matrices that are measured.
 """
 
 import sys
@@ -12,7 +13,9 @@ from kernel_tuner import tune_kernel
 
 import zoo
 
-here, device, n = Path(__file__).parent, sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 4096
+here = Path(__file__).parent
+device = sys.argv[1]
+n = int(sys.argv[2]) if sys.argv[2:] else 4096
 ranked = zoo.tune(here / "tiled_gemm.yaml", devices=device, top=5)
 best = [configuration.parameters for configuration in ranked if not configuration.refused]
 
