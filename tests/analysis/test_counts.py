@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from zoo.analysis.work import launches, terms
+from zoo.analysis.counting.counter import ExecutionCounter
+from zoo.analysis.counting.points import PointSet
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.kernel import SymbolicKernel
+from zoo.analysis.work import launches
 from zoo.analysis.work.account import accounts
-from zoo.analysis.work.counting import ExecutionCounter
-from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.analysis.work.unknowns import GuessedLoop, Unknowns
 from zoo.errors import UserError
 from zoo.frontend.ir import load_ir, load_optimised

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
+from zoo.analysis.counting.counter import ExecutionCounter
+from zoo.analysis.counting.points import PointSet
+from zoo.analysis.symbolic.kernel import SymbolicKernel
 from zoo.analysis.work import launches
 from zoo.analysis.work.assumptions import Assumptions
-from zoo.analysis.work.counting import ExecutionCounter
-from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.frontend.ir import load_ir, load_optimised
 from zoo.frontend.optimiser import Unrolling
 from zoo.kernel import Kernel, Launch, Source

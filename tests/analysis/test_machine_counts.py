@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from zoo.analysis.work.account import accounts
-from zoo.analysis.work.footprints import footprints, lattice
-from zoo.analysis.work.requests import Warps
+from zoo.analysis.work.machine.footprints import footprints, lattice
+from zoo.analysis.work.machine.requests import Warps
 from zoo.costmodel.fitted import Fitted, counts_of
 from zoo.costmodel.occupancy import occupancy
 from zoo.devices.catalogue import find_profile

@@ -17,7 +17,7 @@ from zoo.analysis.work.features import (
     Granularity,
 )
 from zoo.analysis.work.ledger import Place
-from zoo.analysis.work.requests import SECTOR
+from zoo.analysis.work.machine.requests import SECTOR
 from zoo.costmodel.fitted import counts_of
 from zoo.costmodel.occupancy import multiprocessors, occupancy
 from zoo.devices.profile import Profile

@@ -3,7 +3,7 @@
 import numpy as np
 
 from zoo.analysis.work.features import CAPACITIES
-from zoo.analysis.work.traffic import missed
+from zoo.analysis.work.machine.traffic import missed
 from zoo.costmodel.cost import DRIVER, LAUNCHING, PEAK, Cost, Counts, Numbers, interpolated
 from zoo.devices.profile import Profile
 

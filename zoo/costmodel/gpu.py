@@ -16,8 +16,8 @@ from zoo.analysis.work.features import (
     SECTORS,
     WARP,
 )
-from zoo.analysis.work.requests import LINE, SECTOR, WORD
-from zoo.analysis.work.traffic import missed
+from zoo.analysis.work.machine.requests import LINE, SECTOR, WORD
+from zoo.analysis.work.machine.traffic import missed
 from zoo.costmodel.cost import PEAK, STALLING, Cost, Counts, Numbers, Prior, interpolated
 from zoo.costmodel.occupancy import compiles_with_llvm, multiprocessors, occupancy
 from zoo.devices.profile import Profile

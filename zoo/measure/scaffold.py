@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from zoo.analysis.symbolic.kernel import SymbolicKernel
 from zoo.analysis.work import signature
-from zoo.analysis.work.symbolic import SymbolicKernel
 from zoo.errors import UserError
 from zoo.formats.arguments import SCALARS, TYPE
 from zoo.formats.manifest import VERSION

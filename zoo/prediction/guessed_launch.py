@@ -10,9 +10,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-from zoo.analysis.work import signature, terms
-from zoo.analysis.work.launches import scalars
-from zoo.analysis.work.symbolic import SymbolicKernel
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.arguments import scalars
+from zoo.analysis.symbolic.kernel import SymbolicKernel
+from zoo.analysis.work import signature
 from zoo.frontend.ir import load_ir
 from zoo.kernel import Kernel, Launch
 from zoo.system.sizes import format_shape

@@ -7,8 +7,8 @@ from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from zoo.analysis.work.launches import scalars
-from zoo.analysis.work.symbolic import SymbolicKernel
+from zoo.analysis.symbolic.arguments import scalars
+from zoo.analysis.symbolic.kernel import SymbolicKernel
 from zoo.errors import UncountableError, UserError, unknown
 from zoo.frontend.ir import load_ir
 from zoo.frontend.kernels import is_called

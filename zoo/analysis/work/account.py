@@ -9,19 +9,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.analysis.work import asked, chains, outline, pipeline, registers, terms, unrolling
+from zoo.analysis.counting.counter import ExecutionCounter
+from zoo.analysis.counting.points import PointSet
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.arguments import scalars
+from zoo.analysis.symbolic.kernel import SymbolicKernel
+from zoo.analysis.symbolic.terms import Numbers, Term
+from zoo.analysis.work import asked, outline, pipeline
 from zoo.analysis.work import launches as fitting
-from zoo.analysis.work.arguments import scalars
-from zoo.analysis.work.arithmetic import Arithmetic
 from zoo.analysis.work.assumptions import Assumptions
-from zoo.analysis.work.counting import ExecutionCounter
 from zoo.analysis.work.features import BY_LINE, FEATURES, OTHER_WARPS, SHAPE, WARP
 from zoo.analysis.work.ledger import Ledger, Place
-from zoo.analysis.work.lowering import LoweredKernel
-from zoo.analysis.work.memory import Memory, families
-from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.symbolic import SymbolicKernel
-from zoo.analysis.work.terms import Numbers, Term
+from zoo.analysis.work.machine import chains, registers, unrolling
+from zoo.analysis.work.machine.arithmetic import Arithmetic
+from zoo.analysis.work.machine.lowering import LoweredKernel
+from zoo.analysis.work.machine.memory import Memory, families
 from zoo.analysis.work.unknowns import Unknowns
 from zoo.errors import UserError
 from zoo.frontend.ir import load_ir, load_optimised

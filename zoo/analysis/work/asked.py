@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from zoo.analysis.counting.counter import ExecutionCounter
+from zoo.analysis.counting.points import PointSet
 from zoo.analysis.operations import operations
-from zoo.analysis.work.counting import ExecutionCounter
+from zoo.analysis.symbolic.kernel import MemoryReference, SymbolicKernel
+from zoo.analysis.symbolic.terms import Numbers
 from zoo.analysis.work.ledger import Ledger
-from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.symbolic import MemoryReference, SymbolicKernel
-from zoo.analysis.work.terms import Numbers
 
 _ASSUMED_BYTES = 64
 """The length of a copy where it depends on data or on the ids."""

@@ -7,19 +7,20 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from zoo.analysis.counting.counter import ExecutionCounter
+from zoo.analysis.counting.linear import linear_test
+from zoo.analysis.counting.points import PointSet
 from zoo.analysis.operations import operations
-from zoo.analysis.work import launches, signature, terms
-from zoo.analysis.work.arguments import scalars
-from zoo.analysis.work.conditions import PathCondition
-from zoo.analysis.work.counting import ExecutionCounter
-from zoo.analysis.work.functions import Numbers
-from zoo.analysis.work.linear import linear_test
-from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.priors import RARE, prior, without_data
-from zoo.analysis.work.symbolic import CountedLoop, SymbolicKernel
-from zoo.analysis.work.terms import Term
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.arguments import scalars
+from zoo.analysis.symbolic.conditions import PathCondition
+from zoo.analysis.symbolic.functions import Numbers
+from zoo.analysis.symbolic.kernel import CountedLoop, SymbolicKernel
+from zoo.analysis.symbolic.priors import RARE, prior, without_data
+from zoo.analysis.symbolic.terms import Term
+from zoo.analysis.symbolic.values import WARP
+from zoo.analysis.work import launches, signature
 from zoo.analysis.work.unknowns import GuessedLoop, Unknowns
-from zoo.analysis.work.values import WARP
 from zoo.frontend.program import Instruction
 from zoo.kernel import Launch
 from zoo.system.sizes import format_shape

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.arguments import scalars as scalars
-from zoo.analysis.work.symbolic import SymbolicKernel
-from zoo.analysis.work.terms import Numbers, Term
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.arguments import scalars
+from zoo.analysis.symbolic.kernel import SymbolicKernel
+from zoo.analysis.symbolic.terms import Numbers, Term
 from zoo.errors import UserError, unknown
 from zoo.frontend.program import Parameter, Program
 from zoo.kernel import Launch

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zoo.analysis.symbolic.terms import Numbers
 from zoo.analysis.work.features import BY_LINE
-from zoo.analysis.work.terms import Numbers
 from zoo.frontend.program import Instruction
 
 _ROWS = {name: row for row, name in enumerate(BY_LINE)}

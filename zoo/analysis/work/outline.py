@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from zoo.analysis.work import pipeline, signature, terms
-from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.symbolic import SymbolicKernel
-from zoo.analysis.work.terms import Term
+from zoo.analysis.counting.points import PointSet
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.kernel import SymbolicKernel
+from zoo.analysis.symbolic.terms import Term
+from zoo.analysis.work import pipeline, signature
 from zoo.frontend.program import Program
 from zoo.kernel import Launch
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from zoo.analysis.counting.counter import ExecutionCounter
+from zoo.analysis.counting.points import PointSet
 from zoo.analysis.operations import operations
-from zoo.analysis.work import terms
-from zoo.analysis.work.chains import CarriedChain
-from zoo.analysis.work.counting import ExecutionCounter
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.kernel import CountedLoop, SymbolicKernel
 from zoo.analysis.work.ledger import Ledger
-from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.symbolic import CountedLoop, SymbolicKernel
+from zoo.analysis.work.machine.chains import CarriedChain
 from zoo.frontend.program import Program
 
 _LOAD_DEPTH, _DEPTH = 100, 10

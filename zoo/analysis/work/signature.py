@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.launches import scalars
-from zoo.analysis.work.symbolic import MemoryReference, SymbolicKernel
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.arguments import scalars
+from zoo.analysis.symbolic.kernel import MemoryReference, SymbolicKernel
 from zoo.frontend.program import Parameter, Program
 
 _IDS = ("get_global_id", "get_local_id", "get_group_id")

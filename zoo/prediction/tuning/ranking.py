@@ -6,7 +6,7 @@ from dataclasses import MISSING, dataclass, fields, replace
 from functools import partial
 from typing import Any
 
-from zoo.analysis.work.launches import scalars
+from zoo.analysis.symbolic.arguments import scalars
 from zoo.errors import UserError, all_or_raise, attempt, failures, on_successes, successes
 from zoo.formats.signatures import check_signatures
 from zoo.formats.space import FACTOR, GROUP, MOST_LISTED, Configuration, Problem, macros, names_in

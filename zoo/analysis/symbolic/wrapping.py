@@ -1,7 +1,7 @@
 """Takes the wraps out of terms, for uses in which an overflow would be a fault of the kernel."""
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.terms import Rewriter, Term
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.terms import Rewriter, Term
 
 WIDE = 28
 """An integer of this many bits holds any index. Compilers mask 32 bits down to about so many."""

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from zoo.analysis.work import formulas, terms
-from zoo.analysis.work.arguments import members, names_of
-from zoo.analysis.work.formulas import element_bits
-from zoo.analysis.work.terms import ONE, ZERO, Term, call, data, negation, number, variable
+from zoo.analysis.symbolic import formulas, terms
+from zoo.analysis.symbolic.arguments import members, names_of
+from zoo.analysis.symbolic.formulas import element_bits
+from zoo.analysis.symbolic.terms import ONE, ZERO, Term, call, data, negation, number, variable
 from zoo.frontend.program import Function, Instruction, Operand, Type
 
 Value = tuple[Term, ...]

@@ -6,19 +6,20 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from zoo.analysis.work import chains, registers, terms
-from zoo.analysis.work.counting import ExecutionCounter
+from zoo.analysis.counting.counter import ExecutionCounter
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.kernel import CountedLoop
+from zoo.analysis.symbolic.terms import Numbers
 from zoo.analysis.work.features import (
     ARITHMETIC,
     OTHER_WARPS,
     REGISTER_LIMITS,
     WARP,
 )
-from zoo.analysis.work.instructions import VECTOR_BYTES, name_of
 from zoo.analysis.work.ledger import Ledger
-from zoo.analysis.work.lowering import LINEAR, WIDEST_ACCESS, LoweredKernel, split_constant
-from zoo.analysis.work.symbolic import CountedLoop
-from zoo.analysis.work.terms import Numbers
+from zoo.analysis.work.machine import chains, registers
+from zoo.analysis.work.machine.instructions import VECTOR_BYTES, name_of
+from zoo.analysis.work.machine.lowering import LINEAR, WIDEST_ACCESS, LoweredKernel, split_constant
 from zoo.frontend.program import Instruction
 
 Amounts = defaultdict[str, float]

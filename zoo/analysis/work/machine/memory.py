@@ -8,18 +8,18 @@ from functools import cache, lru_cache, partial
 
 import numpy as np
 
-from zoo.analysis.work import terms
+from zoo.analysis.counting.counter import ExecutionCounter
+from zoo.analysis.counting.points import PointSet
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.kernel import CountedLoop, MemoryReference
+from zoo.analysis.symbolic.terms import GLOBAL, GROUP, LOCAL, Numbers, Term
 from zoo.analysis.work.asked import bytes_of
-from zoo.analysis.work.counting import ExecutionCounter
 from zoo.analysis.work.features import WARP
 from zoo.analysis.work.ledger import Ledger
-from zoo.analysis.work.lowering import WIDEST_ACCESS, LoweredKernel, split_constant
-from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.probes import AddressPattern, Level, Mask, Probes, lane_guards
-from zoo.analysis.work.requests import LINE, SECTOR, WORD, Warps
-from zoo.analysis.work.symbolic import CountedLoop, MemoryReference
-from zoo.analysis.work.terms import GLOBAL, GROUP, LOCAL, Numbers, Term
-from zoo.analysis.work.traffic import Stream, Traffic
+from zoo.analysis.work.machine.lowering import WIDEST_ACCESS, LoweredKernel, split_constant
+from zoo.analysis.work.machine.probes import AddressPattern, Level, Mask, Probes, lane_guards
+from zoo.analysis.work.machine.requests import LINE, SECTOR, WORD, Warps
+from zoo.analysis.work.machine.traffic import Stream, Traffic
 
 _EXCHANGE = re.compile("xchg|exchange|_wrap")
 _COMPARED = 4

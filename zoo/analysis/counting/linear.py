@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.analysis.work.functions import Numbers
-from zoo.analysis.work.terms import Term, line_in, variable
+from zoo.analysis.symbolic.functions import Numbers
+from zoo.analysis.symbolic.terms import Term, line_in, variable
 
 
 class LinearTest(NamedTuple):

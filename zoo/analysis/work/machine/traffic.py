@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zoo.analysis.symbolic.kernel import MemoryReference
+from zoo.analysis.symbolic.terms import GROUP, LOCAL, Numbers
 from zoo.analysis.work.features import (
     CAPACITIES,
     DEVICE_CAPACITIES,
     GROUP_CAPACITIES,
     SECTORS,
 )
-from zoo.analysis.work.footprints import LATTICE_DIMENSIONS, footprints, lattice
 from zoo.analysis.work.ledger import Ledger
-from zoo.analysis.work.probes import AddressPattern, Level, Mask
-from zoo.analysis.work.symbolic import MemoryReference
-from zoo.analysis.work.terms import GROUP, LOCAL, Numbers
+from zoo.analysis.work.machine.footprints import LATTICE_DIMENSIONS, footprints, lattice
+from zoo.analysis.work.machine.probes import AddressPattern, Level, Mask
 
 _GRANULES = (1, *SECTORS, 128)
 _BYTES, _CPU_LINE, _GPU_LINE = 0, _GRANULES.index(64), _GRANULES.index(128)

@@ -18,14 +18,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.functions import Numbers, hashed
-from zoo.analysis.work.linear import LinearTest, linear_test
-from zoo.analysis.work.periods import period
-from zoo.analysis.work.points import PointSet, Positions
-from zoo.analysis.work.priors import prior
-from zoo.analysis.work.ranges import Ranges
-from zoo.analysis.work.terms import GLOBAL, GROUP, Term
+from zoo.analysis.counting.linear import LinearTest, linear_test
+from zoo.analysis.counting.periods import period
+from zoo.analysis.counting.points import PointSet, Positions
+from zoo.analysis.counting.ranges import Ranges
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.functions import Numbers, hashed
+from zoo.analysis.symbolic.priors import prior
+from zoo.analysis.symbolic.terms import GLOBAL, GROUP, Term
 
 _SPLIT = 8
 """The parts into which an open stretch is split."""

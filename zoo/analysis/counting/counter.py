@@ -12,17 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.analysis.work import terms, warps
-from zoo.analysis.work.conditions import PathCondition
-from zoo.analysis.work.functions import Numbers
-from zoo.analysis.work.overflow import Simplifier
-from zoo.analysis.work.points import PointSet, Positions
-from zoo.analysis.work.priors import without_data
-from zoo.analysis.work.ranges import Ranges
-from zoo.analysis.work.sums import Sum, Summation
-from zoo.analysis.work.symbolic import CountedLoop
-from zoo.analysis.work.terms import GLOBAL, GROUP, LOCAL, Substitution, Term, variable
-from zoo.analysis.work.values import WARP
+from zoo.analysis.counting import warps
+from zoo.analysis.counting.overflow import Simplifier
+from zoo.analysis.counting.points import PointSet, Positions
+from zoo.analysis.counting.ranges import Ranges
+from zoo.analysis.counting.sums import Sum, Summation
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.conditions import PathCondition
+from zoo.analysis.symbolic.functions import Numbers
+from zoo.analysis.symbolic.kernel import CountedLoop
+from zoo.analysis.symbolic.priors import without_data
+from zoo.analysis.symbolic.terms import GLOBAL, GROUP, LOCAL, Substitution, Term, variable
+from zoo.analysis.symbolic.values import WARP
 
 _POINTS, _MORE_POINTS = 2**12, 2**18
 """The points for one sum of one launch: at first, and again if its error is above `_TOLERANCE`."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.symbolic import CountedLoop, SymbolicKernel
+from zoo.analysis.counting.points import PointSet
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.kernel import CountedLoop, SymbolicKernel
 from zoo.frontend import limits
 from zoo.frontend.optimiser import Unrolling
 

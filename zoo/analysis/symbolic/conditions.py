@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
-from zoo.analysis.work.terms import ONE, Term, call, conjuncts, every, negation
+from zoo.analysis.symbolic.terms import ONE, Term, call, conjuncts, every, negation
 
 
 @dataclass(eq=False)

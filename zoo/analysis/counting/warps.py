@@ -12,11 +12,11 @@ from functools import lru_cache, reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.functions import Numbers
-from zoo.analysis.work.points import PointSet, Positions
-from zoo.analysis.work.sums import Summation
-from zoo.analysis.work.terms import GLOBAL, GROUP, LOCAL, Term, variable
+from zoo.analysis.counting.points import PointSet, Positions
+from zoo.analysis.counting.sums import Summation
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.functions import Numbers
+from zoo.analysis.symbolic.terms import GLOBAL, GROUP, LOCAL, Term, variable
 
 _SAMPLES = 1024
 """The work-items of one launch whose warps are looked at."""

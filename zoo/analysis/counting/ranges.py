@@ -7,11 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.analysis.work import functions
-from zoo.analysis.work.functions import EXACT, ON_NUMBERS, RISING, Numbers, Residues
-from zoo.analysis.work.linear import linear_test
-from zoo.analysis.work.priors import prior
-from zoo.analysis.work.terms import Term, variable
+from zoo.analysis.counting.linear import linear_test
+from zoo.analysis.symbolic import functions
+from zoo.analysis.symbolic.functions import EXACT, ON_NUMBERS, RISING, Numbers, Residues
+from zoo.analysis.symbolic.priors import prior
+from zoo.analysis.symbolic.terms import Term, variable
 
 Bounds = tuple[Numbers, Numbers]
 """The least and the greatest value at each point. NaN stands for what is unknown."""

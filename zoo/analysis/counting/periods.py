@@ -5,9 +5,9 @@ from functools import cache, reduce
 
 import numpy as np
 
-from zoo.analysis.work.functions import DIVISIONS, EXACT, Numbers
-from zoo.analysis.work.ranges import Ranges
-from zoo.analysis.work.terms import Term
+from zoo.analysis.counting.ranges import Ranges
+from zoo.analysis.symbolic.functions import DIVISIONS, EXACT, Numbers
+from zoo.analysis.symbolic.terms import Term
 
 Repeat = tuple[Numbers, Numbers]
 """A period, and how much a term grows in each period. Both are NaN where it has none."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.conditions import PathCondition
+from zoo.analysis.counting.points import PointSet
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.conditions import PathCondition
+from zoo.analysis.symbolic.kernel import CountedLoop
+from zoo.analysis.symbolic.terms import GLOBAL, Numbers, Term
 from zoo.analysis.work.features import WARP
-from zoo.analysis.work.points import PointSet
-from zoo.analysis.work.symbolic import CountedLoop
-from zoo.analysis.work.terms import GLOBAL, Numbers, Term
 
 Level = int | CountedLoop
 """What an address can move with: the bit of a local id or of a group id, or a loop."""

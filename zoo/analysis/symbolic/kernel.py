@@ -12,13 +12,13 @@ from zoo.analysis.accesses import Access, accesses
 from zoo.analysis.loops import Loop, LoopNest
 from zoo.analysis.operations import operations
 from zoo.analysis.spaces import Spaces
-from zoo.analysis.work import evolution, terms
-from zoo.analysis.work.conditions import PathCondition, PathConditions, common
-from zoo.analysis.work.formulas import element_bits
-from zoo.analysis.work.priors import checks_bounds
-from zoo.analysis.work.terms import ONE, ZERO, Substitution, Term, call, variable
-from zoo.analysis.work.values import Value, Values, opaque
-from zoo.analysis.work.wrapping import Indices
+from zoo.analysis.symbolic import evolution, terms
+from zoo.analysis.symbolic.conditions import PathCondition, PathConditions, common
+from zoo.analysis.symbolic.formulas import element_bits
+from zoo.analysis.symbolic.priors import checks_bounds
+from zoo.analysis.symbolic.terms import ONE, ZERO, Substitution, Term, call, variable
+from zoo.analysis.symbolic.values import Value, Values, opaque
+from zoo.analysis.symbolic.wrapping import Indices
 from zoo.frontend.program import Block, Instruction, Operand, Program, Space
 
 Edge = tuple[int, int]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from zoo.analysis.operations import Operations, operations
-from zoo.analysis.work import library
+from zoo.analysis.work.machine import library
 from zoo.frontend.program import Instruction
 
 _LATENCIES: Mapping[str, float] = {

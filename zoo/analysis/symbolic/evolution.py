@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.formulas import element_bits
-from zoo.analysis.work.terms import ONE, ZERO, Substitution, Term, call, variable
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.formulas import element_bits
+from zoo.analysis.symbolic.terms import ONE, ZERO, Substitution, Term, call, variable
 from zoo.frontend.program import Type
 
 _MOST_ROUNDS = 4

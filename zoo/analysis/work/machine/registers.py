@@ -9,8 +9,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from zoo.analysis.work.lowering import LoweredKernel, split_constant
-from zoo.analysis.work.terms import bits
+from zoo.analysis.symbolic.terms import bits
+from zoo.analysis.work.machine.lowering import LoweredKernel, split_constant
 from zoo.frontend.program import Instruction, Operand
 
 _RESERVED, _SLACK = 10, 1.1

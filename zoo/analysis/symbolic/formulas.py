@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.terms import ONE, ZERO, Term, call, negation, wrap
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.terms import ONE, ZERO, Term, call, negation, wrap
 from zoo.frontend.program import Instruction, Type
 
 Formula = Callable[..., Term]

@@ -6,13 +6,20 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.analysis.work import functions
-from zoo.analysis.work.functions import DIVISIONS, EXACT, ON_NUMBERS, ON_RESIDUES, Numbers, Residues
-from zoo.analysis.work.linear import linear_test
-from zoo.analysis.work.priors import prior
-from zoo.analysis.work.ranges import Ranges
-from zoo.analysis.work.terms import ITEMS, Term, atoms, variable
-from zoo.analysis.work.wrapping import Unwrapped
+from zoo.analysis.counting.linear import linear_test
+from zoo.analysis.counting.ranges import Ranges
+from zoo.analysis.symbolic import functions
+from zoo.analysis.symbolic.functions import (
+    DIVISIONS,
+    EXACT,
+    ON_NUMBERS,
+    ON_RESIDUES,
+    Numbers,
+    Residues,
+)
+from zoo.analysis.symbolic.priors import prior
+from zoo.analysis.symbolic.terms import ITEMS, Term, atoms, variable
+from zoo.analysis.symbolic.wrapping import Unwrapped
 
 Positions = NDArray[np.intp]
 

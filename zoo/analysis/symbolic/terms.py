@@ -15,8 +15,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from zoo.analysis import integers
-from zoo.analysis.work.functions import ON_NUMBERS, ON_RESIDUES
-from zoo.analysis.work.functions import Numbers as Numbers
+from zoo.analysis.symbolic.functions import ON_NUMBERS, ON_RESIDUES
+from zoo.analysis.symbolic.functions import Numbers as Numbers
 
 Monomial = tuple["Term", ...]
 Summand = tuple[Monomial, float]

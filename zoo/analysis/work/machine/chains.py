@@ -4,10 +4,10 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from zoo.analysis.work.instructions import InstructionCost, cost_of
-from zoo.analysis.work.lowering import LoweredKernel, split_constant
-from zoo.analysis.work.symbolic import CountedLoop, MemoryReference, SymbolicKernel
-from zoo.analysis.work.terms import Term
+from zoo.analysis.symbolic.kernel import CountedLoop, MemoryReference, SymbolicKernel
+from zoo.analysis.symbolic.terms import Term
+from zoo.analysis.work.machine.instructions import InstructionCost, cost_of
+from zoo.analysis.work.machine.lowering import LoweredKernel, split_constant
 from zoo.frontend.program import Instruction, users_among
 
 _LOAD_CYCLES = 5

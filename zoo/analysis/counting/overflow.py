@@ -6,11 +6,11 @@ Without those wraps most are linear, and are counted in closed form.
 
 import numpy as np
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.linear import linear_test
-from zoo.analysis.work.ranges import Ranges, representable
-from zoo.analysis.work.terms import Rewriter, Term
-from zoo.analysis.work.wrapping import WIDE, Unwrapped
+from zoo.analysis.counting.linear import linear_test
+from zoo.analysis.counting.ranges import Ranges, representable
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.terms import Rewriter, Term
+from zoo.analysis.symbolic.wrapping import WIDE, Unwrapped
 
 
 def _fits(term: Term, ranges: Ranges, width: int, signed: bool) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.analysis.work.terms import Numbers
+from zoo.analysis.symbolic.terms import Numbers
 
 LATTICE_DIMENSIONS = 3
 _SAME_GAP = 1.5

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zoo.analysis.symbolic.terms import Numbers
 from zoo.analysis.work.features import WARP
-from zoo.analysis.work.probes import Mask
-from zoo.analysis.work.terms import Numbers
+from zoo.analysis.work.machine.probes import Mask
 
 LINE, SECTOR, WORD = 128, 32, 4
 """In bytes. One pass through the banks of local memory also moves a line's worth."""

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from zoo.analysis.work import terms
-from zoo.analysis.work.terms import Term
-from zoo.analysis.work.wrapping import Indices
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.terms import Term
+from zoo.analysis.symbolic.wrapping import Indices
 
 RARE = 1 / 16
 """The chance that data equals a value that is no constant, such as a key or an id."""

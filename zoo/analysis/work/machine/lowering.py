@@ -12,10 +12,10 @@ from dataclasses import replace
 
 from zoo.analysis.dominators import Dominators
 from zoo.analysis.spaces import Spaces
-from zoo.analysis.work import terms
-from zoo.analysis.work.instructions import cost_of, name_of
-from zoo.analysis.work.symbolic import CountedLoop, MemoryReference, SymbolicKernel
-from zoo.analysis.work.terms import Term
+from zoo.analysis.symbolic import terms
+from zoo.analysis.symbolic.kernel import CountedLoop, MemoryReference, SymbolicKernel
+from zoo.analysis.symbolic.terms import Term
+from zoo.analysis.work.machine.instructions import cost_of, name_of
 from zoo.frontend.program import Instruction, users_among
 
 WIDEST_ACCESS = 16
