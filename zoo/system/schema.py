@@ -9,15 +9,18 @@ T = TypeVar("T")
 
 
 @cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
+def _adapter(kind: Any, finite: bool) -> TypeAdapter[Any]:
     # pydantic takes a config for a list, and hands it down to the dataclasses within.
-    return TypeAdapter(list[kind], config={"allow_inf_nan": False})
+    return TypeAdapter(list[kind], config={"allow_inf_nan": not finite})
 
 
-def decode(kind: type[T], stored: object) -> T:
-    """`stored` as a `kind`, unknown keys aside. A `ValueError` names the first field at fault."""
+def decode(kind: type[T], stored: object, finite: bool = True) -> T:
+    """Returns `stored` as a `kind`, or raises a `ValueError` that names the first field at fault.
+
+    Unknown keys are ignored. With `finite`, an infinite number or a NaN is a fault.
+    """
     try:
-        decoded: T = _adapter(kind).validate_python([stored])[0]  # type: ignore[arg-type]
+        decoded: T = _adapter(kind, finite).validate_python([stored])[0]  # type: ignore[arg-type]
     except ValidationError as error:
         fault = error.errors()[0]
         name = ".".join(map(str, fault["loc"][1:])) or "it"
