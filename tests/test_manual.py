@@ -2,6 +2,7 @@
 
 import re
 import runpy
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,7 @@ def tokens(page):
 
 def anchors(page):
     parsed = tokens(page)
-    titles = (parsed[i + 1].content for i, t in enumerate(parsed) if t.type == "heading_open")
+    titles = (text.content for token, text in pairwise(parsed) if token.type == "heading_open")
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
@@ -42,6 +43,17 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(link)
     assert broken == []
+
+
+def test_every_file_that_the_manual_names_exists():
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    folders = "|".join(path.name for path in [*ROOT.glob("zoo/*/"), *ROOT.glob("[a-z]*/")])
+    named = set(re.findall(rf"[` ]((?:{folders})/[a-z0-9_/]+\.[a-z]+)[` \n]", text))
+    assert "examples/gemm.cl" in named
+    # The page on the architecture gives its paths below zoo/.
+    assert {
+        n for n in named if not (ROOT / n).exists() and not (ROOT / "zoo" / n).exists()
+    } == set()
 
 
 def test_the_readme_lists_every_page():
