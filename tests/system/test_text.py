@@ -2,6 +2,8 @@ import codecs
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from zoo.errors import UserError
 from zoo.system.text import MIB, decode, defuse, read_text, undefuse
@@ -28,6 +30,21 @@ def test_any_way_of_saving_gives_the_same_text(form):
 @pytest.mark.parametrize("encoding", ["shift_jis", "gbk"])
 def test_a_comment_in_another_encoding_leaves_the_code_whole(encoding):
     assert decode("// 行列の積、計算\nint a;\n".encode(encoding), "k.cl").endswith("\nint a;\n")
+
+
+@given(st.binary(max_size=64))
+def test_any_bytes_give_clean_text_or_a_message(data):
+    try:
+        text = decode(data, "k.cl")
+    except UserError as error:
+        assert "binary" in str(error)
+    else:
+        assert not {"\r", "\0"} & set(text)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "utf-16-le", "utf-16-be"])
+def test_a_text_without_accents_is_read_in_any_encoding(encoding):
+    assert decode("int a;\r\nint b;\r\n".encode(encoding), "k.cl") == "int a;\nint b;\n"
 
 
 def test_an_accent_far_into_a_file_is_seen():

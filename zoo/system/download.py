@@ -23,7 +23,7 @@ from zoo.system.progress import track
 
 GITHUB = "https://raw.githubusercontent.com"
 PATIENCE = 8.0
-"""Seconds to wait for a server's answer, and then for each piece of the file."""
+"""The seconds to wait for a server's answer, and then for each piece of the file."""
 BUSY = (408, 429, 500, 502, 503, 504)
 RETRY = Retry(
     total=5,
@@ -42,14 +42,14 @@ class RemoteFile:
     """One file of a GitHub repository, pinned to a commit and a checksum."""
 
     repository: str
-    """`owner/repo`"""
+    """The repository as `owner/repo`."""
     commit: str
     path: str
     sha256: str
 
     @property
     def name(self) -> str:
-        """Where the file lies on GitHub's file server, in a mirror and in the cache."""
+        """The file's path on GitHub's file server, in a mirror and in the cache."""
         return f"{self.repository}/{self.commit}/{self.path}"
 
 
@@ -85,7 +85,7 @@ def download(url: str, sha256: str, name: str) -> Path:
 
 
 def kept_at(sha256: str, name: str) -> Path:
-    """Where `download` keeps a file."""
+    """Returns the path at which `download` keeps a file."""
     return cache_dir() / "downloads" / sha256.lower() / Path(name).name
 
 
@@ -183,12 +183,12 @@ def _append(session: requests.Session, url: str, scratch: Path, name: str) -> bo
 
 
 def status_of(error: BaseException) -> int | None:
-    """The HTTP status of the response that an error is about, if there was one."""
+    """Returns the HTTP status of the response that an error is about, if there was one."""
     return getattr(getattr(error, "response", None), "status_code", None)
 
 
 def cause(error: BaseException) -> str:
-    """The innermost reason, without the layers that an HTTP client wraps around it."""
+    """Returns an error's innermost reason, without the layers that an HTTP client adds."""
     while inner := error.__cause__ or (not error.__suppress_context__ and error.__context__):
         error = inner
     if status := status_of(error):

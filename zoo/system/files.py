@@ -16,17 +16,17 @@ from zoo.errors import UserError
 
 
 def from_home(text: str) -> Path:
-    """The path with `~` expanded, as no shell does within quotes. An unknown `~name` stays."""
+    """Returns the path with `~` expanded, as no shell does in quotes. An unknown `~name` stays."""
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises for that name)
 
 
 def cache_dir() -> Path:
-    """`ZOO_CACHE`, or the platform's user cache folder."""
+    """Returns the folder of `ZOO_CACHE`, or else the platform's cache folder for the user."""
     return from_home(os.environ.get("ZOO_CACHE") or platformdirs.user_cache_dir("kernel-zoo"))
 
 
 def shipped_configs(group: str) -> dict[str, str]:
-    """The text of each of the package's own files in a config group, by the option's name."""
+    """Returns the text of each of the package's files in a config group, by the option's name."""
     files = (resources.files("zoo.conf") / group).iterdir()
     return {
         file.name.removesuffix(".yaml"): file.read_text("utf-8")
@@ -36,7 +36,7 @@ def shipped_configs(group: str) -> dict[str, str]:
 
 
 def file_checksum(path: Path) -> str:
-    """The SHA-256 of a file, in hexadecimal."""
+    """Returns the SHA-256 of a file, in hexadecimal."""
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -45,7 +45,7 @@ def file_checksum(path: Path) -> str:
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """Give `path` the whole of `content`, or leave it as it was."""
+    """Gives `path` the whole of `content`, or leave it as it was."""
     data = content.encode() if isinstance(content, str) else content
     scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
@@ -60,7 +60,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def keep_backup(path: Path) -> Path:
-    """Copy a file that is about to be replaced to the first free `NAME.N.bak`, and return that."""
+    """Copies a file to the first free `NAME.N.bak`, and returns the path of that backup."""
     copies = (path.with_name(f"{path.name}.{number}.bak") for number in range(1, 10**6))
     backup = next(copy for copy in copies if not copy.exists())
     write_atomically(backup, path.read_bytes())
@@ -68,19 +68,19 @@ def keep_backup(path: Path) -> Path:
 
 
 def names_folder(text: str) -> bool:
-    """Whether `text` is a folder, or ends in a slash, which a `Path` would forget."""
+    """Tells whether `text` is a folder, or ends in a slash, which a `Path` would forget."""
     return text.endswith(("/", os.sep)) or os.path.isdir(text or ".")  # noqa: PTH112 (never raises)
 
 
 def output_file(text: str, option: str) -> Path:
-    """The file that a user gave `option`. Ask before the work, so that none is wasted."""
+    """Returns the file that a user gave `option`, and refuses a folder before any work is done."""
     if names_folder(text):
         raise UserError(f"{text or '.'} is a folder. Give {option} the name of a file.")
     return from_home(text)
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:
-    """The option that `guard_output` names."""
+    """Adds the option `--force`, which the messages of `guard_output` name."""
     parser.add_argument(
         "--force", action="store_true", help="let an output replace a file of another kind"
     )
@@ -89,18 +89,18 @@ def add_force(parser: argparse.ArgumentParser) -> None:
 def guard_output(
     path: Path,
     kind: str,
-    is_own: Callable[[bytes], object],
+    is_of_kind: Callable[[bytes], object],
     inputs: Iterable[Path | str] = (),
     force: bool = False,
 ) -> None:
-    """Refuse an output that would replace one of `inputs`, or a file that is not `kind`.
+    """Refuses an output that would replace one of `inputs`, or a file that is not `kind`.
 
-    `kind` is like "a report", and `is_own` tells one by the first 64 KiB. Links are followed, as
+    `kind` is like "a report", and `is_of_kind` tells one by the first 64 KiB. Links are followed, as
     `write_output` follows them. An empty file, a pipe and a device hold nothing to lose.
     """
     try:
-        found = path.stat()
-        if force or not stat.S_ISREG(found.st_mode) or not found.st_size:
+        status = path.stat()
+        if force or not stat.S_ISREG(status.st_mode) or not status.st_size:
             return
         with path.open("rb") as file:
             head = file.read(2**16)
@@ -113,12 +113,12 @@ def guard_output(
         with contextlib.suppress(OSError, ValueError):
             if path.samefile(given):
                 raise UserError(f"{path} is an input of this command. {remedy}")
-    if not is_own(head):
+    if not is_of_kind(head):
         raise UserError(f"{path} exists and is not {kind}. {remedy}")
 
 
 def write_output(path: Path, content: bytes | str) -> None:
-    """Write where a user asked: atomically, but through a link, a pipe or a device."""
+    """Writes where a user asked: atomically, but through a link, a pipe or a device."""
     data = content.encode(errors="replace") if isinstance(content, str) else content
     try:
         if path.exists() and not path.is_file():

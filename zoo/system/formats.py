@@ -3,10 +3,10 @@
 from zoo.errors import UserError
 
 
-def check_version(what: object, found: float, newest: int) -> None:
-    """Refuse `what`, a file or its description, if a later kernel-zoo wrote it."""
-    if found > newest:
+def check_version(what: object, version: float, newest: int) -> None:
+    """Refuses `what`, a file or its description, if a later kernel-zoo wrote it."""
+    if version > newest:
         raise UserError(
-            f"{what} has the newer format version {found:g}, and this kernel-zoo reads up to "
+            f"{what} has the newer format version {version:g}, and this kernel-zoo reads up to "
             f"{newest}. Upgrade kernel-zoo."
         )

@@ -16,18 +16,18 @@ SHARED_FOLDER = "ZOO_SWEEP_FOLDER"
 
 
 def shared_folder() -> Path | None:
-    """A scratch folder that a training command and all its workers see, until it ends."""
+    """Returns the scratch folder that a training command shares with its workers, if it has one."""
     return Path(folder) if (folder := os.environ.get(SHARED_FOLDER)) else None
 
 
 def find_modules_here() -> None:
-    """Let imports find the current folder's modules, but never in place of an installed one."""
+    """Lets imports find the current folder's modules, but never in place of an installed one."""
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
 
 
 def import_for_good(module: str) -> None:
-    """Import `module`, and spare the collector its objects, which last as long as the process.
+    """Imports `module`, and spare the collector its objects, which last as long as the process.
 
     Walking those of torch and Lightning again and again takes a third of a job's start-up.
     """
@@ -45,7 +45,7 @@ def import_for_good(module: str) -> None:
 
 @contextmanager
 def keeping_interrupts() -> Iterator[None]:
-    """Deliver again a Ctrl-C that arrives in a finalizer, where Python would only print it."""
+    """Delivers again a Ctrl-C that arrives in a finalizer, where Python would only print it."""
     usual = sys.unraisablehook
     repeats: list[threading.Timer] = []
 
@@ -69,7 +69,7 @@ def keeping_interrupts() -> Iterator[None]:
 
 
 def serve(parent: int) -> None:
-    """The initializer of a pool's worker: leave Ctrl-C to `parent`, and exit when it is killed."""
+    """Starts a pool's worker, which leaves Ctrl-C to `parent` and exits when that is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # joblib takes a job's batches for a leak, and would replace a worker that has just spent
     # seconds on imports. It has no setting for that.

@@ -9,7 +9,7 @@ Listener = Callable[[str, float], AbstractContextManager[Advance]]
 
 
 def ignore(description: str, total: float) -> AbstractContextManager[Advance]:
-    """The listener that shows nothing."""
+    """Shows nothing. This is the listener unless `listen` names another."""
     return nullcontext(lambda amount: None)
 
 
@@ -17,7 +17,7 @@ _listener: ContextVar[Listener] = ContextVar("listener", default=ignore)
 
 
 def track(description: str, total: float) -> AbstractContextManager[Advance]:
-    """Announce `total` units of work, and yield the function that reports units as done.
+    """Announces `total` units of work, and yield the function that reports units as done.
 
     That function may be called from any thread. Work of unknown size has a total of 0.
     """
@@ -26,7 +26,7 @@ def track(description: str, total: float) -> AbstractContextManager[Advance]:
 
 @contextmanager
 def listen(listener: Listener) -> Iterator[None]:
-    """Hand every `track` of this thread to `listener`."""
+    """Hands every `track` of this thread to `listener`."""
     token = _listener.set(listener)
     try:
         yield

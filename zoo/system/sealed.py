@@ -17,12 +17,12 @@ def _seal(path: Path, content: bytes) -> bytes:
 
 
 def write_sealed(path: Path, content: bytes) -> None:
-    """Jobs that race write the same bytes, so nothing is locked."""
+    """Writes an entry behind its checksum. Jobs that race write the same bytes, so none locks."""
     write_atomically(path, _seal(path, content) + content)
 
 
 def read_sealed(path: Path) -> bytes | None:
-    """What `write_sealed` stored, or None."""
+    """Returns what `write_sealed` stored, or None if that is missing or damaged."""
     try:
         stored = path.read_bytes()
     except OSError:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from zoo.errors import UserError
 
 LARGEST = 2**60
-"""Bytes or work-items. No device comes near it, and it fits a 64-bit integer."""
+"""The most bytes or work-items. No device comes near it, and it fits a 64-bit integer."""
 
 _PREFIXES = ("", "K", "M", "G", "T")
 SIZE = re.compile(r"([-+]?(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?) ?(?:([KMGT])i?)?B?", re.I)
@@ -21,7 +21,7 @@ _TIMES = re.compile("[xX\u00d7]")
 
 
 def read_size(text: str) -> float | None:
-    """The value of `4096`, `0.5`, `1e9`, `4M` or `4 MiB`, or None for other text."""
+    """Returns the value of `4096`, `0.5`, `1e9`, `4M` or `4 MiB`, or None for other text."""
     match = SIZE.fullmatch(text.strip())
     return float(match[1]) * 1024 ** _PREFIXES.index((match[2] or "").upper()) if match else None
 
@@ -35,7 +35,7 @@ def _refuse_thousands_point(text: str, what: str) -> None:
 
 
 def parse_size(text: str, what: str) -> float:
-    """`read_size`, within `LARGEST`. `what` names the option or the column in a message."""
+    """Returns the size in `text`, or refuses it. `what` names its option or column in a message."""
     if (size := read_size(text)) is None:
         raise UserError(f"{what} '{text}' is not a size. Give bytes, such as 4194304 or 4M.")
     _refuse_thousands_point(text, what)
@@ -45,7 +45,7 @@ def parse_size(text: str, what: str) -> float:
 
 
 def parse_sizes(text: str, what: str = "--transfer") -> list[float]:
-    """The sizes in `4194304`, `4M` or `64K,4MiB,1e9`."""
+    """Returns the sizes in `4194304`, `4M` or `64K,4MiB,1e9`."""
     if _THOUSANDS.fullmatch(text.strip()):
         raise UserError(
             f"{what} {text} could be one size or several. Write {text.replace(',', '')} for "
@@ -62,7 +62,7 @@ def parse_sizes(text: str, what: str = "--transfer") -> list[float]:
 
 
 def parse_shape(text: str, what: str) -> tuple[int, ...]:
-    """The one to three sides of a global or a work-group size: `1M`, `64x64` or `4K x 4K`."""
+    """Returns the one to three sides of a global or work-group size: `1M`, `64x64` or `4K x 4K`."""
     for side in _TIMES.split(text):
         _refuse_thousands_point(side, what)
     sides = [read_size(side) or 0.0 for side in _TIMES.split(text)]
@@ -77,7 +77,7 @@ def parse_shape(text: str, what: str) -> tuple[int, ...]:
 
 
 def parse_args(words: str | Iterable[str], what: str) -> dict[str, float]:
-    """The values in `n=4096 rows=1K a=0.5`, or in several such texts. Whole ones are `int`."""
+    """Returns the values in texts like `n=4096 rows=1K a=0.5`. Whole ones are `int`."""
     text = words if isinstance(words, str) else " ".join(words)
     tight = "=".join(part.strip() for part in text.split("="))
     values: dict[str, float] = {}
@@ -97,17 +97,17 @@ def parse_args(words: str | Iterable[str], what: str) -> dict[str, float]:
 
 
 def format_shape(sides: Iterable[int]) -> str:
-    """Such as `64x64`."""
+    """Returns a shape as text, such as `64x64`."""
     return "x".join(map(str, sides))
 
 
 def format_args(values: Mapping[str, float]) -> str:
-    """What `parse_args` reads back exactly."""
+    """Returns arguments as text that `parse_args` reads back exactly."""
     return " ".join(f"{name}={value}" for name, value in values.items())
 
 
 def format_size(size: float) -> str:
-    """Such as `512 B`, `4 MiB` or `3.81 GiB`."""
+    """Returns a number of bytes as text, such as `512 B`, `4 MiB` or `3.81 GiB`."""
     power = sum(size >= 1024**step for step in range(1, len(_PREFIXES)))
     number = size / 1024**power
     digits = f"{number:.0f}" if number >= 100 else f"{number:.3g}"

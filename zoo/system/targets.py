@@ -15,7 +15,7 @@ TARGET = "_target_"
 
 
 def locate(group: str, target: object) -> Any:
-    """The class or function with this dotted name. Its module is imported, and so runs."""
+    """Returns the class or function with this dotted name. Its module is imported, and so runs."""
     try:
         return pkgutil.resolve_name(str(target))
     except Exception as error:  # A user's module can fail in any way.
@@ -26,19 +26,19 @@ def locate(group: str, target: object) -> Any:
 
 
 def own_class(name: str) -> type:
-    """The class that a user names on the command line."""
-    if not isinstance(found := locate("class", name), type):
+    """Returns the class that a user names on the command line."""
+    if not isinstance(located := locate("class", name), type):
         raise UserError(f"{name} is not a class. Write MODULE.NAME, as in its config's {TARGET}.")
-    return found
+    return located
 
 
 def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
-    """All of `config` but its target."""
+    """Returns all of `config` but its target."""
     return {key: value for key, value in config.items() if key != TARGET}
 
 
 def build(group: str, config: Mapping[str, Any], kind: type[T], *first: Any, **more: Any) -> T:
-    """The `kind` that a plain `config` describes, with `first` and `more` as further arguments."""
+    """Returns the `kind` that a plain `config` describes, given the further arguments."""
     make = locate(group, config.get(TARGET))
     given = settings_of(config)
     if _needs_hydra(given):
@@ -58,7 +58,7 @@ def build(group: str, config: Mapping[str, Any], kind: type[T], *first: Any, **m
 def construct(
     group: str, make: Callable[..., T], given: Mapping[str, Any], /, *first: Any, **more: Any
 ) -> T:
-    """Call `make` with settings that stay data. Those that it rejects are a user's mistake."""
+    """Calls `make` with the `given` settings, and turns any failure into a `UserError`."""
     try:
         for name in _flags(make).intersection(given):
             settings.flag(f"{group}.{name}", given[name])
@@ -70,7 +70,7 @@ def construct(
 
 
 def _needs_hydra(value: object) -> bool:
-    """Whether there is a nested `_target_`, or another key of Hydra's such as `_args_`."""
+    """Tells whether settings hold a nested `_target_`, or another key of Hydra's like `_args_`."""
     if isinstance(value, Mapping):
         return any(str(key).startswith("_") or _needs_hydra(item) for key, item in value.items())
     return isinstance(value, list | tuple) and any(map(_needs_hydra, value))
@@ -79,4 +79,4 @@ def _needs_hydra(value: object) -> bool:
 @lru_cache(maxsize=64)
 def _flags(make: Callable[..., object]) -> set[str]:
     parameters = inspect.signature(make).parameters.values()
-    return {each.name for each in parameters if each.annotation in (bool, "bool")}
+    return {parameter.name for parameter in parameters if parameter.annotation in (bool, "bool")}

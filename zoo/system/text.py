@@ -12,13 +12,19 @@ _ENCODINGS = ("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "c
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 
-def decode(data: bytes, name: object, remedy: str = "Save it as plain text.") -> str:
-    """The text in `data`, with LF line ends. `remedy` ends the message for a binary file."""
-    import chardet  # It is slow to load, and many commands read no text.
+def _encoding(data: bytes) -> str:
+    if data.isascii() and b"\0" not in data:
+        return "ascii"
+    import chardet  # It is slow to load, and most files do without it.
 
-    data = data.removeprefix(codecs.BOM_UTF8)
     guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    text = data.decode(guess["encoding"] or "utf-8", errors="replace")
+    return guess["encoding"] or "utf-8"
+
+
+def decode(data: bytes, name: object, remedy: str = "Save it as plain text.") -> str:
+    """Returns the text in `data`, with LF line ends. `remedy` is the advice for a binary file."""
+    data = data.removeprefix(codecs.BOM_UTF8)
+    text = data.decode(_encoding(data), errors="replace")
     # DOS editors and dumps of C strings leave these at the end.
     text = (text.rstrip("\0\x1a") or text).lstrip("\ufeff")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -29,7 +35,7 @@ def decode(data: bytes, name: object, remedy: str = "Save it as plain text.") ->
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    """The content of a file or a pipe, which is refused unread beyond `limit` bytes."""
+    """Returns the content of a file or a pipe, which is refused unread beyond `limit` bytes."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -41,21 +47,21 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int, remedy: str = "Save it as plain text.") -> str:
-    """`decode` of `read_bytes`."""
+    """Returns the decoded text of a file or a pipe, which is refused beyond `limit` bytes."""
     return decode(read_bytes(path, limit), path, remedy)
 
 
 def plain(text: str, encoding: str = "utf-8") -> str:
-    """`text` on one line, with nothing that could drive a terminal or that `encoding` lacks."""
+    """Returns `text` on one line, without what could drive a terminal or what `encoding` lacks."""
     shown = "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
     return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def defuse(text: str) -> str:
-    """`text` for a CSV, behind an apostrophe if a spreadsheet would take it for a formula."""
+    """Returns `text` for a CSV, behind an apostrophe if a spreadsheet would see a formula in it."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
 def undefuse(cell: str) -> str:
-    """The text that `defuse` was given."""
+    """Returns the text that `defuse` was given."""
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell

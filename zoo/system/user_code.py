@@ -15,18 +15,18 @@ _INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "
 
 
 def source_digest(*objects: object) -> str:
-    """Of the modules that define these classes or functions, and of the user's that those import.
+    """Returns a digest of the modules that define `objects`, and of the user's that those import.
 
     It is empty if they are all the zoo's or Lightning's. Comments and layout do not count.
     """
-    left = [getattr(each, "__module__", None) or "zoo" for each in objects]
-    left = [name for name in left if _top(name) not in _LIBRARIES]
-    own, sources = set(map(_top, left)), {}
-    while left:
-        name = left.pop()
-        if name not in sources and (path := _file(name, own)):
+    pending = [getattr(definition, "__module__", None) or "zoo" for definition in objects]
+    pending = [name for name in pending if _top(name) not in _LIBRARIES]
+    packages, sources = set(map(_top, pending)), {}
+    while pending:
+        name = pending.pop()
+        if name not in sources and (path := _file(name, packages)):
             sources[name], imports = _parsed(path.read_bytes(), sys.modules[name].__package__ or "")
-            left += imports
+            pending += imports
     text = "\0".join(source for _, source in sorted(sources.items()))
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8] if sources else ""
 
@@ -35,13 +35,13 @@ def _top(module: str) -> str:
     return module.partition(".")[0]
 
 
-def _file(module: str, own: set[str]) -> Path | None:
-    """The source of a loaded module, if that is in one of the `own` packages or not installed."""
+def _file(module: str, packages: set[str]) -> Path | None:
+    """Returns the source of a loaded module, if that is in `packages` or is not installed."""
     path = Path(getattr(sys.modules.get(module), "__file__", None) or "")
     if path.suffix != ".py" or _top(module) in _LIBRARIES or not path.is_file():
         return None
     installed = "site-packages" in path.parts or any(map(path.is_relative_to, _INSTALLED))
-    return path if _top(module) in own or not installed else None
+    return path if _top(module) in packages or not installed else None
 
 
 @lru_cache(maxsize=256)
@@ -51,17 +51,17 @@ def _parsed(source: bytes, package: str) -> tuple[str, list[str]]:
 
 
 def _imports(tree: ast.Module, package: str) -> Iterator[str]:
-    """The modules that it imports, and names that may be modules.
+    """Yields the modules that a module imports, and imported names that may be modules.
 
     An import within a function is left out: whether it has run yet must not change a digest.
     """
-    left: list[ast.AST] = [tree]
-    while left:
-        node = left.pop()
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             module = resolve_name("." * node.level + (node.module or ""), package)
             yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
         elif not isinstance(node, ast.FunctionDef):
-            left += ast.iter_child_nodes(node)
+            pending += ast.iter_child_nodes(node)

@@ -1,4 +1,4 @@
-"""Call functions in another process, so that a crash or a hang in native code costs one result.
+"""Calls functions in another process, so that a crash or a hang in native code costs one result.
 
 `multiprocessing` would import the caller's main module, and with it torch, and loky loses every
 pending call when one worker dies. A worker here is a bare Python that answers over its pipes.
@@ -34,7 +34,7 @@ _answers: BinaryIO | None = None
 
 
 class WorkerFailure(Exception):
-    """A call gave no result, and not through a `UserError`."""
+    """A call gave no result, for another reason than a `UserError`."""
 
 
 class WorkerCrash(WorkerFailure):
@@ -46,7 +46,7 @@ class WorkerTimeout(WorkerFailure):
 
 
 def allow_forks() -> None:
-    """Let workers start as copies of this process, which saves them every import.
+    """Lets workers start as copies of this process, which saves them every import.
 
     Only a program that knows all the code in its process can say that this is safe.
     """
@@ -66,13 +66,13 @@ def _allow(seconds: float) -> None:
 
 
 def announce(stage: str, seconds: float) -> None:
-    """Within a worker: say what it does now, as in `linking`, and allow that `seconds`."""
+    """Tells the caller a worker's stage, such as `linking`, and allows that stage `seconds`."""
     _send("stage", (stage, seconds, time.time()))
     _allow(seconds)
 
 
 def _end_with_caller(pipe: int) -> None:
-    """Have the system kill this process when `pipe`, which the caller never reads, is closed.
+    """Has the system kill this process when `pipe`, which the caller never reads, is closed.
 
     A thread that watched would need the interpreter, and Linux's signal for a parent's death comes
     when the thread that started this process ends. Other systems wait for the call's time limit.
@@ -87,7 +87,7 @@ def _end_with_caller(pipe: int) -> None:
 
 
 def serve() -> None:
-    """A worker's life: answer requests until the caller closes the pipe or dies."""
+    """Answers a caller's requests in a worker, until the caller closes the pipe or dies."""
     global _answers
     # The caller decides what Ctrl-C means, but on Windows it cannot stop waiting for an answer.
     signal.signal(signal.SIGINT, signal.SIG_IGN if os.name == "posix" else signal.SIG_DFL)
@@ -166,7 +166,7 @@ class _Fork:
 
 
 class Worker:
-    """One process, started on first use and again after it dies. `environment` adds to its own."""
+    """A process that starts on first use and again after it dies, with `environment` added."""
 
     def __init__(self, environment: Mapping[str, str] | None = None) -> None:
         self.environment = dict(environment or {})
@@ -183,7 +183,7 @@ class Worker:
         return self._process is not None and self._process.poll() is None
 
     def start(self) -> None:
-        """Start the process now. That is quickest while the caller has no other thread."""
+        """Starts the process now. That is quickest while the caller has no other thread."""
         if self.running:
             return
         self.stop()
@@ -206,7 +206,7 @@ class Worker:
         *arguments: object,
         seconds: float,
     ) -> Result:
-        """`function(*arguments)`, its `UserError`, or a `WorkerFailure`.
+        """Returns `function(*arguments)`, or raises its `UserError` or a `WorkerFailure`.
 
         It has `seconds`, until it announces a stage with a limit of its own.
         """
@@ -239,12 +239,12 @@ class Worker:
         return result
 
     def kill(self) -> None:
-        """Make a call that another thread has in progress return."""
+        """Makes a call that another thread has in progress return."""
         if process := self._process:
             process.kill()
 
     def stop(self) -> int | None:
-        """End the process, and return its exit status."""
+        """Ends the process, and return its exit status."""
         process, self._process = self._process, None
         if not process:
             return None
