@@ -16,6 +16,8 @@ from zoo.formats.arguments import declare
 from zoo.formats.case import Case
 from zoo.formats.manifest import read_manifest
 from zoo.frontend.clang import diagnose
+from zoo.frontend.dialect import language_flags
+from zoo.frontend.toolchain import PRELUDE, run_clang
 from zoo.kernel import Kernel, Source
 from zoo.measure.devices import BOTH_POCL_DEVICES, choose, discover
 from zoo.measure.driver import KernelFailure, OpenCLWorker
@@ -202,6 +204,38 @@ def test_a_hosts_other_macro_stops_the_drivers_build(compare):
     compare(scaled, (2,), rewrite=lambda *_: built_with(output, []))
     with pytest.raises(KernelFailure, match="'SCALE' macro redefined"):
         compare(scaled, (2,), rewrite=lambda *_: built_with(output, ["-DSCALE=0.5"]))
+
+
+@pytest.mark.parametrize(
+    ("use", "made_with", "other"),
+    [
+        ("V", "-DV=0.5f", "-DV=0.7f"),
+        ("(V)300", "-DV=uint", "-DV=uchar"),
+        ("V(3)", "-DV(x)=x", "-DV(x)=-x"),
+    ],
+)
+def test_a_value_that_is_no_integer_is_checked_without_warnings_and_without_clang(
+    compare, use, made_with, other
+):
+    case = case_of(KERNEL.format("", f"out[i] = in[i] * {use};"), "generated", (4, 1))
+    case = replace(case, kernel=built_with(case.kernel, [made_with]))
+    output = coarsen(case.kernel, 2)
+    compare(case, (2,), rewrite=lambda *_: output)
+
+    def errors(*flags):
+        arguments = [
+            *language_flags("CL1.2"),
+            f"-include{PRELUDE}",
+            "-S",
+            "-emit-llvm",
+            "-w",
+            *flags,
+        ]
+        return run_clang(arguments, output.source.text, CASES, "k").messages
+
+    assert not errors(made_with) and not errors("-U__clang__")
+    assert "generated_was_coarsened_with_another_V" in errors(other)
+    assert "has V built in, which this compiler cannot check" in errors("-U__clang__", other)
 
 
 def test_a_name_keeps_its_meaning_where_a_declaration_moves(compare):

@@ -1,13 +1,10 @@
 """Files as users bring them: encodings, dialects, includes, mistakes and limits."""
 
-import codecs
 import os
 import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from zoo.errors import UserError
 from zoo.frontend import kernels_of, kernels_of_all, limits
@@ -15,44 +12,19 @@ from zoo.frontend.clang import diagnose, emit_ir
 from zoo.frontend.ir import load_ir
 from zoo.frontend.source import parse_source, read_source
 from zoo.frontend.toolchain import clang_command
+from zoo.frontend.workers import run_all
 from zoo.kernel import Kernel, Source
 from zoo.representations.ast import SyntaxGraph
 from zoo.representations.cdfg import FlowGraph
 from zoo.representations.tokens import SourceTokens
-from zoo.system.text import decode
 
 KERNELS = Path(__file__).parent.with_name("kernels")
 TEXT = "// Größe à 5 µs\n#define N \\\n 4\nkernel void k(global int* a) { a[0] = N; }\n"
-SAVED = {
-    "crlf": TEXT.replace("\n", "\r\n").encode(),
-    "cr": TEXT.replace("\n", "\r").encode(),
-    "bom": codecs.BOM_UTF8 + TEXT.encode(),
-    "dos-end": TEXT.encode() + b"\x1a",
-    **{
-        name: TEXT.encode(name)
-        for name in ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1")
-    },
-}
 posix = pytest.mark.skipif(os.name != "posix", reason="needs a shell")
 
 
 def names(source):
     return [kernel.name for kernel in kernels_of(source)]
-
-
-@pytest.mark.parametrize("form", SAVED)
-def test_any_way_of_saving_gives_the_same_text(form):
-    assert decode(SAVED[form], "k.cl") == TEXT
-
-
-@given(st.binary(max_size=64))
-def test_any_bytes_give_clean_text_or_a_message(data):
-    try:
-        text = decode(data, "k.cl")
-    except UserError as error:
-        assert "binary" in str(error)
-    else:
-        assert not {"\r", "\0"} & set(text)
 
 
 @pytest.mark.parametrize(
@@ -150,6 +122,16 @@ def test_a_macro_that_expands_without_end_is_refused(monkeypatch, leaf):
     macros = "".join(f"#define M{i + 1} M{i} M{i}\n" for i in range(60))
     with pytest.raises(UserError, match=r"limit.*macro"):
         kernels_of(Source(f"#define M0 {leaf}\n{macros}kernel void k(int x) {{ M60 }}"))
+
+
+def test_the_spare_worker_follows_its_caller_into_another_folder(tmp_path, monkeypatch):
+    def whereabouts(_):
+        return os.getpid(), Path.cwd()
+
+    monkeypatch.setattr(sys, "path", [str(Path(folder).absolute()) for folder in sys.path])
+    ((process, _),) = run_all(whereabouts, [0], ["first"])
+    monkeypatch.chdir(tmp_path)
+    assert run_all(whereabouts, [0], ["second"]) == [(process, tmp_path)]
 
 
 def test_each_file_fails_alone():

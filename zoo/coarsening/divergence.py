@@ -5,6 +5,7 @@ with one value. A load from a uniform address is uniform: for the copies to read
 one of the orders that OpenCL allows the work-items.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 from zoo.coarsening.effects import Effect, Effects, assigned, escaped
@@ -17,6 +18,7 @@ from zoo.coarsening.reading.tree import (
     LoopStatement,
     Statement,
     Symbol,
+    declared,
     walk,
 )
 from zoo.coarsening.structure import InTurn, Structured
@@ -25,10 +27,14 @@ _DIFFERS = Effect.ID | Effect.STORE | Effect.BARRIER
 
 
 class Divergence:
+    """Finds the variables that vary between the copies, as a fixed point over a function."""
+
     def __init__(self, function: Structured, varying: Iterable[Symbol], effects: Effects) -> None:
         self._effects = effects
         self.varying = {*varying, function.result}
-        self.varying.update(each for each in escaped(function.body) if not each.constant)
+        self.varying.update(
+            variable for variable in escaped(function.body) if not variable.constant
+        )
         self.jumps: dict[LoopStatement, Statement] = {}
         """Loops that only some copies leave or cut short, each with a statement that does so."""
         self._depths: dict[Symbol, int] = {}
@@ -38,7 +44,7 @@ class Divergence:
             self._visit(function.body, 0, [])
 
     def varies(self, expr: Expr) -> bool:
-        """Whether each copy has to evaluate `expr` for itself."""
+        """Tells whether each copy has to evaluate `expr` for itself."""
         if expr not in self._cache:
             self._cache[expr] = (
                 expr.variable in self.varying
@@ -52,14 +58,16 @@ class Divergence:
         return statement in self.jumps or bool(condition and self.varies(condition))
 
     def _evaluate(self, expr: Expr, depth: int, repeated: bool = False) -> None:
+        """Marks the variables that `expr` assigns as varying, unless all copies assign the same."""
         targets = set(assigned(expr))
-        if repeated or self.varies(expr) or any(self._depths.get(x, 0) < depth for x in targets):
+        is_conditional = any(self._depths.get(target, 0) < depth for target in targets)
+        if repeated or self.varies(expr) or is_conditional:
             self.varying |= targets
 
     def _visit(
         self, statements: list[Statement], depth: int, loops: list[tuple[LoopStatement, int]]
     ) -> None:
-        """`depth` counts the enclosing branches that only some copies may take."""
+        """Visits statements within `depth` branches that only some copies may take."""
         for statement in statements:
             match statement:
                 case Declare(variable=variable, value=value):
@@ -69,7 +77,7 @@ class Divergence:
                             self.varying.add(variable)
                         self._evaluate(value, depth, repeated=variable in self.varying)
                 case InTurn(body=body):
-                    self.varying.update(x.variable for x in body if isinstance(x, Declare))
+                    self.varying.update(declared(body))
                     self._visit(body, depth + 1, loops)
                 case If():
                     self._evaluate(statement.condition, depth)
@@ -80,9 +88,9 @@ class Divergence:
                 case Jump(keyword="break" | "continue"):
                     skips_switch = statement.keyword == "continue"
                     loop, start = next(
-                        each
-                        for each in reversed(loops)
-                        if not (skips_switch and each[0].keyword == "switch")
+                        enclosing
+                        for enclosing in reversed(loops)
+                        if not (skips_switch and enclosing[0].keyword == "switch")
                     )
                     if depth > start:
                         self.jumps.setdefault(loop, statement)
@@ -97,12 +105,12 @@ class Divergence:
     ) -> None:
         if loop.keyword == "switch":
             # A case inside another statement enters it from the side.
-            inner = [x for each in loop.body if not _is_switch(each) for y in each.lists for x in y]
-            if label := next(_cases(inner), None):
+            lists = (inner for outer in loop.body if not _is_switch(outer) for inner in outer.lists)
+            if label := next(_cases([*itertools.chain(*lists)]), None):
                 self.jumps.setdefault(loop, label)
         inside = depth + self.diverges(loop)
         self._visit(loop.start, inside, loops)
-        self._depths.update({x.variable: depth for x in loop.start if isinstance(x, Declare)})
+        self._depths.update(dict.fromkeys(declared(loop.start), depth))
         for expr in loop.expressions:
             self._evaluate(expr, inside)
         self._visit(loop.body, inside, [*loops, (loop, inside)])
@@ -113,6 +121,8 @@ def _is_switch(statement: Statement) -> bool:
 
 
 def _cases(statements: list[Statement]) -> Iterator[Label]:
-    """The labels among the statements that belong to a switch around them."""
-    own = {x for each in walk(statements) if _is_switch(each) for x in walk([each])}
-    return (x for x in walk(statements) if isinstance(x, Label) and x.case and x not in own)
+    """Yields the labels among the statements that belong to a switch around them."""
+    in_inner_switches = set(walk(list(filter(_is_switch, walk(statements)))))
+    for statement in walk(statements):
+        if isinstance(statement, Label) and statement.case and statement not in in_inner_switches:
+            yield statement

@@ -33,21 +33,23 @@ _POLLS = re.compile(r"atom(ic)?_\w*(xchg|exchange|load|test_and_set)")
 
 
 class Effect(enum.Flag):
+    """What evaluating an expression or running a statement may do."""
+
     NONE = 0
     LOAD = enum.auto()
     STORE = enum.auto()
-    """Also whatever else each work-item must do for itself, such as to read a volatile."""
+    """A store, or anything else that each work-item must do for itself, like reading a volatile."""
     ASSIGN = enum.auto()
-    """To one of the function's own private variables."""
+    """An assignment to one of the function's private variables."""
     ID = enum.auto()
     SIZE = enum.auto()
-    """These two ask about the coarsened dimension."""
+    """`ID` and `SIZE` are queries about the coarsened dimension."""
     BARRIER = enum.auto()
-    """Or another call that a work-group makes together."""
+    """A barrier, or another call that a work-group makes together."""
     POLL = enum.auto()
-    """Reads what another work-item may be writing."""
+    """A read of what another work-item may be writing."""
     WAIT = enum.auto()
-    """Polls in a loop, perhaps for a lock."""
+    """A loop that polls, perhaps for a lock."""
     CHANGE = STORE | ASSIGN | BARRIER
 
 
@@ -58,7 +60,7 @@ def ungrouped(expr: Expr) -> Expr:
 
 
 def container(expr: Expr) -> Expr | None:
-    """The struct, vector or array that `expr` is a part of, unless a pointer leads there."""
+    """Returns the struct, vector or array that holds `expr`, unless a pointer leads there."""
     if expr.kind not in ("group", "member", "index"):
         return None
     operands = expr.operands
@@ -68,14 +70,14 @@ def container(expr: Expr) -> Expr | None:
 
 
 def root(expr: Expr) -> Symbol | None:
-    """The private variable that `expr` is, or is a part of."""
+    """Returns the private variable that `expr` is, or is a part of."""
     while inner := container(expr):
         expr = inner
     return expr.variable if expr.variable and expr.variable.private else None
 
 
 def is_load(expr: Expr) -> bool:
-    """Whether `expr` names an object in memory that is not one of the function's variables."""
+    """Tells whether `expr` names an object in memory, other than the function's variables."""
     if expr.kind == "call":
         return not expr.helper and bool(_READS.match(expr.operator))
     if expr.shape == "array":
@@ -95,7 +97,7 @@ def assigned(expr: Expr) -> Iterator[Symbol]:
 
 
 def escaped(statements: list[Statement]) -> set[Symbol]:
-    """The private variables that a pointer may lead to."""
+    """Returns the private variables that a pointer may lead to."""
     exprs = list(expressions_in(statements))
     contained = {container(expr) for expr in exprs}
     targets = [expr for expr in exprs if expr.shape == "array" and expr not in contained]
@@ -104,14 +106,16 @@ def escaped(statements: list[Statement]) -> set[Symbol]:
 
 
 class Effects:
+    """Works out the effects of code, and remembers them. It refuses built-ins that cannot work."""
+
     def __init__(self, dimension: int) -> None:
         self.dimension = dimension
         self._known: dict[Expr | Definition | Statement, Effect] = {}
 
     def of(self, expr: Expr) -> Effect:
         if expr not in self._known:
-            effect = self.own(expr)
-            for operand in expr.operands if expr.kind != "sizeof" else ():
+            effect = self.direct(expr)
+            for operand in expr.operands if expr.kind != "unevaluated" else ():
                 effect |= self.of(operand)
             self._known[expr] = effect
         return self._known[expr]
@@ -137,8 +141,8 @@ class Effects:
             effect |= self.of_statement(statement)
         return effect
 
-    def own(self, expr: Expr) -> Effect:
-        """Without the operands' effects."""
+    def direct(self, expr: Expr) -> Effect:
+        """Returns the effects of the expression itself, without those of its operands."""
         effect = Effect.LOAD if is_load(expr) else Effect.NONE
         if expr.volatile:
             effect |= Effect.STORE | (Effect.POLL if effect else Effect.NONE)
@@ -177,7 +181,7 @@ class Effects:
 
 
 def check_lockstep(kernel: Definition) -> None:
-    """Refuse work-items that talk through volatile local memory with no barrier in between.
+    """Refuses work-items that talk through volatile local memory with no barrier in between.
 
     That relies on a warp's running in lockstep, which copies that run in turn do not.
     """
@@ -186,26 +190,26 @@ def check_lockstep(kernel: Definition) -> None:
     def trace(function: Definition) -> list[tuple[str, Expr]]:
         if function in accesses:
             return accesses[function]
-        found: list[tuple[str, Expr]] = []
-        passed: set[Expr] = set()
+        events: list[tuple[str, Expr]] = []
+        not_read: set[Expr] = set()
         for statement in walk(function.body):
             for expr in (part for top in statement.expressions for part in top.walk()):
                 target = ungrouped(expr.operands[0]) if expr.operands else expr
                 if expr.helper:
                     inner = trace(expr.helper)
                     # A helper's first and last stretches are all that its caller can meet.
-                    found += inner if len(inner) < 64 else [*inner[:32], *inner[-32:]]
+                    events += inner if len(inner) < 64 else [*inner[:32], *inner[-32:]]
                 elif expr.kind == "call" and _COLLECTIVE.fullmatch(expr.operator):
-                    found.append(("barrier", expr))
+                    events.append(("barrier", expr))
                 elif (expr.kind, expr.operator) == ("unary", "&"):
-                    passed.add(target)
+                    not_read.add(target)
                 elif expr.kind == "assign" and target.volatile and target.space == "local":
-                    found.append(("store", expr))
-                    passed.update([target] if expr.operator == "=" else [])
+                    events.append(("store", expr))
+                    not_read.update([target] if expr.operator == "=" else [])
                 elif expr.volatile and expr.space == "local" and is_load(expr):
-                    found += [("load", expr)] * (expr not in passed)
-        accesses[function] = found
-        return found
+                    events += [("load", expr)] * (expr not in not_read)
+        accesses[function] = events
+        return events
 
     seen: set[str] = set()
     for kind, expr in trace(kernel):

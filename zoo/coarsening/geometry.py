@@ -30,7 +30,7 @@ class Merge:
 
     @property
     def span(self) -> int:
-        """What the original sizes must be multiples of."""
+        """The number of which the original sizes must be multiples."""
         return self.factor * self.stride if self.factor > 1 else 1
 
     def divide(self, sizes: tuple[int, ...], what: str) -> tuple[int, ...]:
@@ -46,21 +46,21 @@ class Merge:
         return (*sizes[: self.dimension], size // self.factor, *sizes[self.dimension + 1 :])
 
     def first_id(self, query: str) -> str:
-        """OpenCL C for what `get_global_id` or `get_local_id` gave the first copy."""
-        own, offset = f"{query}({self.dimension})", ""
+        """Returns OpenCL C for what `get_global_id` or `get_local_id` gave the first copy."""
+        new_id, offset = f"{query}({self.dimension})", ""
         if query == "get_global_id":
             offset = f"get_global_offset({self.dimension})"
-            own = f"({own} - {offset})"
-        first = f"{own} * {self.factor}"
+            new_id = f"({new_id} - {offset})"
+        first = f"{new_id} * {self.factor}"
         if self.stride > 1:
-            first = f"{own} / {self.stride} * {self.span} + {own} % {self.stride}"
+            first = f"{new_id} / {self.stride} * {self.span} + {new_id} % {self.stride}"
         return f"{first} + {offset}" if offset else first
 
 
 def coarsen_launch(launch: Launch, factor: int, dimension: int = 0, stride: int = 1) -> Launch:
-    """The launch of the coarsened kernel. A `UserError` says why the factor does not fit."""
-    how = Merge(factor, dimension, stride)
-    local = launch.local_size and how.divide(launch.local_size, "The local size")
+    """Returns the launch of the coarsened kernel, or refuses a factor that does not fit."""
+    merge = Merge(factor, dimension, stride)
+    local = launch.local_size and merge.divide(launch.local_size, "The local size")
     return replace(
-        launch, global_size=how.divide(launch.global_size, "The global size"), local_size=local
+        launch, global_size=merge.divide(launch.global_size, "The global size"), local_size=local
     )

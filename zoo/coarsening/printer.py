@@ -19,13 +19,14 @@ from zoo.coarsening.reading.tree import (
     Statement,
     Symbol,
     Verbatim,
+    declared,
     walk,
 )
 from zoo.coarsening.structure import InTurn
 from zoo.errors import UserError
 
 Copy = int | str
-"""A number, or in a helper that serves any copy, the name of the parameter that holds it."""
+"""The number of a copy. In a helper that serves any copy, it is the name of a parameter."""
 
 _RESTRICT = ("restrict", "__restrict", "__restrict__")
 _WIDTH = 100
@@ -41,7 +42,7 @@ def braced(head: str, lines: Iterable[str], tail: str = "") -> list[str]:
 
 
 def chained(branches: Sequence[tuple[str, list[str]]]) -> list[str]:
-    """An `if` with its `else if`s. An empty condition makes the `else`."""
+    """Returns the lines of an `if` with its `else if`s. An empty condition makes the `else`."""
     lines: list[str] = []
     for condition, body in branches:
         head = [*(["}", "else"] if lines else []), *([f"if ({condition})"] if condition else [])]
@@ -50,7 +51,7 @@ def chained(branches: Sequence[tuple[str, list[str]]]) -> list[str]:
 
 
 def if_lines(test: str, then: list[str], otherwise: list[str], is_chain: bool) -> list[str]:
-    """With `is_chain`, `otherwise` is one `if`, which follows the `else` without an indent."""
+    """Returns the lines of an `if`. With `is_chain`, `otherwise` becomes an `else if`."""
     if not is_chain:
         return chained([(test, then), *([("", otherwise)] if otherwise else [])])
     comments = list(itertools.takewhile(lambda line: line.startswith("//"), otherwise))
@@ -59,7 +60,7 @@ def if_lines(test: str, then: list[str], otherwise: list[str], is_chain: bool) -
 
 
 def wrapped(line: str) -> list[str]:
-    """Break a long line, after a comma or a logical operator where one is near."""
+    """Breaks a long line, after a comma or a logical operator where one is near."""
     if len(line) <= _WIDTH or line.lstrip().startswith(("#", "//")):
         return [line]
     margin = " " * (len(line) - len(line.lstrip()))
@@ -75,7 +76,7 @@ def wrapped(line: str) -> list[str]:
 
 
 class Names:
-    """New names, which hide none of the source's."""
+    """Gives out new names, which hide none of the source's."""
 
     def __init__(self, taken: Iterable[str], factor: int) -> None:
         self._taken, self._factor = set(taken), factor
@@ -103,7 +104,7 @@ class Names:
         return f"{self._stems[name]}_{copy}"
 
     def once(self, wanted: str) -> str:
-        """The same fresh name each time."""
+        """Returns a fresh name, which is the same each time that it is asked for."""
         key = f" {wanted}"
         if key not in self._stems:
             self._stems[key] = self.fresh(wanted)
@@ -111,50 +112,52 @@ class Names:
 
 
 class Printer:
+    """Writes expressions and statements of one function for one copy at a time."""
+
     def __init__(
         self,
-        how: Merge,
+        merge: Merge,
         names: Names,
         effects: Effects,
         helper_name: Callable[[Definition], str],
         varying: Collection[Symbol] = (),
     ) -> None:
         """`helper_name` names the version of a helper that is told which copy calls it."""
-        self._how, self._names, self._effects = how, names, effects
+        self._merge, self._names, self._effects = merge, names, effects
         self._helper_name, self._varying = helper_name, varying
-        self._own: set[Symbol] = set()
-        """Declared in the code that is being printed for one copy, so in need of no number."""
+        self._unnumbered: set[Symbol] = set()
+        """The variables declared within the code of one copy, whose names need no number."""
         self._queries: set[str] = set()
         self.computed: dict[Expr, list[str]] = {}
         """Expressions that have been evaluated already, with the variable for each copy."""
 
     def prologue(self, copy: Copy = 0) -> list[str]:
-        """Declares the ids that the printed code has asked for."""
+        """Returns the declarations of the ids that the printed code has asked for."""
         return [
             f"const size_t {self._names.once(query.removeprefix('get_'))} = "
-            f"{self._how.first_id(query)}{self._distance(copy)};"
+            f"{self._merge.first_id(query)}{self._distance(copy)};"
             for query in sorted(self._queries)
         ]
 
     def _distance(self, copy: Copy) -> str:
-        stride = self._how.stride
+        stride = self._merge.stride
         if isinstance(copy, str):
             return f" + {copy}" + f" * {stride}" * (stride > 1)
         return f" + {copy * stride}" * (copy > 0)
 
     def variable(self, variable: Symbol, copy: Copy) -> str:
-        if variable in self._varying and variable not in self._own:
+        if variable in self._varying and variable not in self._unnumbered:
             return self._names.of_copy(variable.name, copy)
         return variable.name
 
     def expression(self, expr: Expr, copy: Copy = 0, bare: bool = True) -> str:
-        """With `bare`, the place is one where a sum needs no parentheses."""
+        """Returns an expression's text for a copy. With `bare`, a sum needs no parentheses."""
         if expr in self.computed:
             return self.computed[expr][int(copy)]
         if expr.variable:
             return self.variable(expr.variable, copy)
         if expr.kind == "call":
-            effect = self._effects.own(expr)
+            effect = self._effects.direct(expr)
             if Effect.BARRIER in effect:
                 raise UserError(
                     f"{expr.place}: {expr.operator} must be reached by the whole work-group, and "
@@ -178,23 +181,23 @@ class Printer:
         return "".join(pieces)
 
     def _query(self, query: str, dimension: int, copy: Copy) -> str:
-        if dimension != self._how.dimension:
+        if dimension != self._merge.dimension:
             return f"{query}({dimension})"
         if query not in IDS:
-            return f"{query}({dimension}) * {self._how.factor}"
+            return f"{query}({dimension}) * {self._merge.factor}"
         self._queries.add(query)
         name = self._names.once(query.removeprefix("get_"))
         return name if isinstance(copy, str) else name + self._distance(copy)
 
     def _answer(self, call: Expr, arguments: list[str], copy: Copy) -> str:
-        """What the original work-item was told."""
-        query, dimension = call.operator, self._how.dimension
+        """Returns the code for what a query of an id or a size gave the original work-item."""
+        query, dimension = call.operator, self._merge.dimension
         if query in LINEAR_IDS:
             scope, text = query.removesuffix("_linear_id"), ""
-            for each in (2, 1, 0):
-                term = self._query(f"{scope}_id", each, copy)
-                term += f" - get_global_offset({each})" * (scope == "get_global")
-                size = self._query(f"{scope}_size", each, copy)
+            for axis in (2, 1, 0):
+                term = self._query(f"{scope}_id", axis, copy)
+                term += f" - get_global_offset({axis})" * (scope == "get_global")
+                size = self._query(f"{scope}_size", axis, copy)
                 text = f"({text}) * {size} + {term}" if text else term
             return text
         text = self._query(query, dimension, copy)
@@ -215,34 +218,28 @@ class Printer:
             parts[index] = ""
             if parts[index + 1 : index + 2] == [" "]:
                 parts[index + 1] = ""
-        return self.expression(Expr("sizeof", parts), copy)
+        return self.expression(Expr("unevaluated", parts), copy)
 
     def simple(self, statement: Declare | Evaluate, copy: Copy = 0) -> str:
-        """Without the semicolon."""
+        """Returns a declaration or an expression statement for a copy, without the semicolon."""
         if isinstance(statement, Evaluate):
             return self.expression(statement.value, copy)
         value = f" = {self.expression(statement.value, copy)}" if statement.value else ""
         return self.declarator(statement, copy) + value
 
     def alone(self, statement: Statement, copy: Copy, comments: bool = False) -> list[str]:
-        """A statement for one copy, with all that is inside it."""
-        inside = statement.body if isinstance(statement, InTurn) else [statement]
-        declared = [
-            each
-            for outer in inside
-            for inner in outer.lists
-            for each in walk(inner)
-            if isinstance(each, Declare)
-        ]
-        for each in [*declared, *inside]:
-            if isinstance(each, Declare) and not each.variable.private:
+        """Returns the lines of a statement, with all that is inside it, for one copy."""
+        outermost = statement.body if isinstance(statement, InTurn) else [statement]
+        nested = [inner for outer in outermost for body in outer.lists for inner in walk(body)]
+        for declare in [*nested, *outermost]:
+            if isinstance(declare, Declare) and not declare.variable.private:
                 raise UserError(
-                    f"{each.place}: {each.variable.name} is shared by work-items, and would be "
-                    "declared once for each copy. Declare it at the start of the kernel."
+                    f"{declare.place}: {declare.variable.name} is shared by work-items, and would "
+                    "be declared once for each copy. Declare it at the start of the kernel."
                 )
-        self._own = {each.variable for each in declared}
-        lines = self.statements(inside, copy, comments)
-        self._own = set()
+        self._unnumbered = set(declared(nested))
+        lines = self.statements(outermost, copy, comments)
+        self._unnumbered = set()
         return lines
 
     def statements(self, statements: list[Statement], copy: Copy, comments: bool) -> list[str]:
@@ -256,7 +253,7 @@ class Printer:
         return name if isinstance(copy, str) else self._names.of_copy(name, copy)
 
     def _statement(self, statement: Statement, copy: Copy, comments: bool) -> list[str]:
-        inner = [self.statements(each, copy, comments) for each in statement.lists]
+        inner = [self.statements(body, copy, comments) for body in statement.lists]
         match statement:
             case Declare() | Evaluate():
                 return [f"{self.simple(statement, copy)};"]
@@ -294,7 +291,7 @@ def loop_lines(
     steps: list[str],
     body: list[str],
 ) -> list[str]:
-    """`start` has whole statements. More than one cannot stand in the head of a `for`."""
+    """Returns the lines of a loop. Several statements in `start` stand before its head."""
     if loop.keyword == "do":
         lines = braced("do", body, f" while ({condition});")
     elif loop.keyword == "for":

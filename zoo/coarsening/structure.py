@@ -24,6 +24,7 @@ from zoo.coarsening.reading.tree import (
     Statement,
     Symbol,
     Verbatim,
+    declared,
     expressions_in,
     walk,
 )
@@ -40,7 +41,7 @@ class InTurn(Compound):
     """Statements that one copy must finish before the next starts. They are no scope."""
 
 
-def name(variable: Symbol) -> Expr:
+def _reference(variable: Symbol) -> Expr:
     return Expr("name", [], variable=variable)
 
 
@@ -67,15 +68,16 @@ def _assign(target: Expr, value: Expr, place: str) -> Statement:
 
 
 def _all_lists(body: list[Statement]) -> list[list[Statement]]:
-    return [body, *(inner for each in walk(body) for inner in each.lists)]
+    return [body, *(inner for member in walk(body) for inner in member.lists)]
 
 
-def _has(keyword: str, statements: list[Statement]) -> bool:
-    return any(isinstance(each, Jump) and each.keyword == keyword for each in walk(statements))
+def _jumps(keyword: str, statements: list[Statement]) -> list[Jump]:
+    """Returns the jumps of one kind in the statements, at any depth."""
+    return [jump for jump in walk(statements) if isinstance(jump, Jump) and jump.keyword == keyword]
 
 
 def _ends_with(keyword: str, statements: list[Statement]) -> bool:
-    """Whether every path through the statements takes that jump."""
+    """Tells whether every path through the statements takes that jump."""
     match statements[-1:]:
         case [Jump() as jump]:
             return jump.keyword == keyword
@@ -85,12 +87,12 @@ def _ends_with(keyword: str, statements: list[Statement]) -> bool:
 
 
 def _scoped(statements: list[Statement]) -> list[Statement]:
-    declares = any(isinstance(each, Declare | Verbatim) for each in statements)
+    declares = any(isinstance(member, Declare | Verbatim) for member in statements)
     return [Compound(statements)] if declares else statements
 
 
 def _absorb(keyword: str, branch: Statement, rest: list[Statement]) -> bool:
-    """Where one side of an `if` always jumps, move the `rest` into the other."""
+    """Moves the `rest` into one side of an `if` whose other side always jumps, and tells if so."""
     if isinstance(branch, If) and rest:
         for jumps, stays in itertools.permutations(branch.lists):
             if _ends_with(keyword, jumps):
@@ -100,13 +102,13 @@ def _absorb(keyword: str, branch: Statement, rest: list[Statement]) -> bool:
 
 
 def _stays_flat(keyword: str, statements: list[Statement]) -> bool:
-    """Whether these jumps are too many to nest. No copy may jump past a barrier, so those nest."""
-    jumps = sum(isinstance(x, Jump) and x.keyword == keyword for x in walk(statements))
-    return jumps > _MOST_NESTED_JUMPS and Effect.BARRIER not in Effects(0).of_all(statements)
+    """Tells whether these jumps are too many to nest. Jumps past a barrier must always nest."""
+    are_many = len(_jumps(keyword, statements)) > _MOST_NESTED_JUMPS
+    return are_many and Effect.BARRIER not in Effects(0).of_all(statements)
 
 
 def _without_continues(statements: list[Statement]) -> None:
-    """Remove those that an `else` can stand for, from statements that end an iteration."""
+    """Turns each `continue` into an `else` where it can, in statements that end an iteration."""
     for index, statement in enumerate(statements):
         if _absorb("continue", statement, statements[index + 1 :]):
             del statements[index + 1 :]
@@ -129,7 +131,7 @@ class _Returns:
 
     def remove(self, body: list[Statement]) -> list[Statement]:
         body = self._list(body, last=True)
-        declarator = Expr("sizeof", ["bool", " ", name(self._done)])
+        declarator = Expr("unevaluated", ["bool", " ", _reference(self._done)])
         flag = Declare(self._done, declarator, Expr("constant", ["false"]))
         return [flag, *body] if self._flagged else body
 
@@ -138,15 +140,17 @@ class _Returns:
             return []
         if not self._result.name:
             return [Evaluate(jump.value, place=jump.place)]
-        return [_assign(Expr("unary", ["*", name(self._result)], "*"), jump.value, jump.place)]
+        return [
+            _assign(Expr("unary", ["*", _reference(self._result)], "*"), jump.value, jump.place)
+        ]
 
     def _flag(self, jump: Jump) -> Statement:
         self._flagged = True
-        return _assign(name(self._done), Expr("constant", ["true"]), jump.place)
+        return _assign(_reference(self._done), Expr("constant", ["true"]), jump.place)
 
     def _list(self, statements: list[Statement], last: bool) -> list[Statement]:
-        """With `last`, the function ends where the statements do."""
-        index = next((i for i, each in enumerate(statements) if _has("return", [each])), None)
+        """Returns the statements without returns. With `last`, the function ends where they do."""
+        index = next((i for i, member in enumerate(statements) if _jumps("return", [member])), None)
         if index is None:
             return statements
         head, statement, rest = statements[:index], statements[index], statements[index + 1 :]
@@ -162,34 +166,31 @@ class _Returns:
         if not rest:
             return [*head, statement]
         rest = self._after_first(rest, last)
-        return [*head, statement, If(negated(name(self._done)), rest, place=statement.place)]
+        return [*head, statement, If(negated(_reference(self._done)), rest, place=statement.place)]
 
     def _after_first(self, statements: list[Statement], last: bool) -> list[Statement]:
-        """Many returns become the breaks of a loop that runs once."""
+        """Returns what follows a first return. Many more become breaks of a loop that runs once."""
         if not _stays_flat("return", statements):
             return self._list(statements, last)
         body = self._in_loop(statements, flagged=not last)
         return [LoopStatement("do", Expr("constant", ["false"]), body, place=statements[0].place)]
 
     def _in_loop(self, statements: list[Statement], flagged: bool = True) -> list[Statement]:
-        """Without `flagged`, no code follows the loop, so none asks why it was left."""
+        """Turns returns into breaks. With `flagged`, they set a flag for the code that follows."""
         result: list[Statement] = []
         for statement in statements:
             leave = Jump("break", place=statement.place)
-            if not _has("return", [statement]):
+            if not _jumps("return", [statement]):
                 result.append(statement)
             elif isinstance(statement, Jump):
-                result += [
-                    *self.store(statement),
-                    *([self._flag(statement)] if flagged else []),
-                    leave,
-                ]
+                flag = [self._flag(statement)] if flagged else []
+                result += [*self.store(statement), *flag, leave]
             else:
                 for inner in statement.lists:
                     inner[:] = self._in_loop(inner, flagged or isinstance(statement, LoopStatement))
                 result.append(statement)
                 if isinstance(statement, LoopStatement):
-                    result.append(If(name(self._done), [leave], place=statement.place))
+                    result.append(If(_reference(self._done), [leave], place=statement.place))
         return result
 
 
@@ -198,15 +199,15 @@ def _uses(statements: list[Statement]) -> Counter[Symbol]:
 
 
 def _is_movable(statement: Statement, pointed_at: set[Symbol]) -> bool:
-    """Whether it declares a private variable, and does the same wherever it stands."""
+    """Tells whether a statement declares a private variable, and does the same anywhere."""
     if not isinstance(statement, Declare) or not statement.variable.private:
         return False
-    inert = not statement.value or all(x.kind != "call" for x in statement.value.walk())
+    inert = not statement.value or all(part.kind != "call" for part in statement.value.walk())
     return inert and _uses([statement]).total() == 1 and statement.variable not in pointed_at
 
 
-def _own_counters(body: list[Statement]) -> None:
-    """Turn `int k; for (k = 0; ...)` into `for (int k = 0; ...)`, where `k` has no other use."""
+def _declare_counters_in_loops(body: list[Statement]) -> None:
+    """Turns `int k; for (k = 0; ...)` into `for (int k = 0; ...)`, where `k` has no other use."""
     pointed_at, uses = escaped(body), _uses(body)
     loops: dict[Symbol, list[tuple[LoopStatement, Expr]]] = {}
     for loop in walk(body):
@@ -219,29 +220,32 @@ def _own_counters(body: list[Statement]) -> None:
         for old in list(statements):
             if not isinstance(old, Declare) or old.variable not in loops:
                 continue
-            own = loops[old.variable]
-            nested = {each for loop, _ in own for each in walk(loop.body)}
-            own = [(loop, value) for loop, value in own if loop not in nested]
-            inside = _uses([loop for loop, _ in own])[old.variable]
+            counting = loops[old.variable]
+            nested = {inner for loop, _ in counting for inner in walk(loop.body)}
+            counting = [(loop, value) for loop, value in counting if loop not in nested]
+            inside = _uses([loop for loop, _ in counting])[old.variable]
             if not _is_movable(old, pointed_at) or inside != uses[old.variable] - 1:
                 continue
             statements.remove(old)
-            for loop, value in own:
+            for loop, value in counting:
                 new = replace(old.variable)
                 for expr in expressions_in([loop]):
                     expr.variable = new if expr.variable is old.variable else expr.variable
                 parts = [
-                    name(new) if isinstance(x, Expr) and x.variable else x
-                    for x in old.declarator.parts
+                    _reference(new) if isinstance(part, Expr) and part.variable else part
+                    for part in old.declarator.parts
                 ]
-                loop.start = [Declare(new, Expr("sizeof", parts), value, place=loop.place)]
+                loop.start = [Declare(new, Expr("unevaluated", parts), value, place=loop.place)]
 
 
 def _sink(statements: list[Statement], pointed_at: set[Symbol]) -> None:
-    """Move each declaration into the one branch that uses it."""
+    """Moves each declaration into the one branch that uses it."""
     uses = _uses(statements)
     branches = [
-        (inner, _uses(inner)) for each in statements if isinstance(each, If) for inner in each.lists
+        (inner, _uses(inner))
+        for outer in statements
+        if isinstance(outer, If)
+        for inner in outer.lists
     ]
     for statement in statements[::-1] if branches else ():
         if isinstance(statement, Declare) and _is_movable(statement, pointed_at):
@@ -257,7 +261,7 @@ def _sink(statements: list[Statement], pointed_at: set[Symbol]) -> None:
 
 
 def _take_turns(statements: list[Statement], effects: Effects) -> None:
-    """A copy that takes a lock must release it before the next copy waits for it."""
+    """Has the copies take turns from a wait on, so that each releases its lock in time."""
     for index, statement in enumerate(statements):
         effect = effects.of_statement(statement)
         if Effect.WAIT in effect and Effect.BARRIER in effect:
@@ -266,7 +270,7 @@ def _take_turns(statements: list[Statement], effects: Effects) -> None:
         elif Effect.WAIT in effect:
             run = list(
                 itertools.takewhile(
-                    lambda each: Effect.BARRIER not in effects.of_statement(each),
+                    lambda member: Effect.BARRIER not in effects.of_statement(member),
                     statements[index:],
                 )
             )
@@ -276,43 +280,46 @@ def _take_turns(statements: list[Statement], effects: Effects) -> None:
 
 
 def _split_off_shared(body: list[Statement]) -> tuple[list[Statement], list[Statement]]:
-    """The start that must stay outermost, since it declares local memory, and the rest."""
+    """Returns the start that declares local memory, which must stay outermost, and the rest."""
+    constants: set[Symbol] = set()
 
     def is_shared(statement: Statement) -> bool:
         return isinstance(statement, Declare) and not statement.variable.private
 
     def is_fixed(statement: Statement) -> bool:
-        """Whether an array's type or length may depend on it."""
+        """Tells whether an array's type or length may depend on the statement."""
         if isinstance(statement, Declare) and statement.variable.constant:
             exprs = list(expressions_in([statement]))
             names = [expr.variable for expr in exprs if expr.variable]
-            return all(x.kind != "call" for x in exprs) and fixed >= set(names[1:])
+            return all(expr.kind != "call" for expr in exprs) and constants >= set(names[1:])
         return isinstance(statement, Verbatim)
 
-    start = next(
-        (i for i, each in enumerate(body) if each.lists or isinstance(each, Jump | Label)),
-        len(body),
-    )
-    end = max((i + 1 for i, each in enumerate(body) if is_shared(each)), default=0)
-    fixed: set[Symbol] = set()
+    is_plain = (not (outer.lists or isinstance(outer, Jump | Label)) for outer in body)
+    start = sum(itertools.takewhile(bool, is_plain))
+    end = max((index + 1 for index, outer in enumerate(body) if is_shared(outer)), default=0)
     moved = []
     for index, statement in enumerate(body[:end]):
-        if is_shared(statement) or is_fixed(statement):
-            moved += [statement] * (index >= start)
-            if isinstance(statement, Declare):
-                fixed.update([statement.variable] * statement.variable.private)
-                passed = _uses(body[start:index])
-                declared = {x.variable for x in walk(body[start:index]) if isinstance(x, Declare)}
-                if any(x.name == statement.variable.name for x in passed.keys() - declared):
-                    raise UserError(
-                        f"{statement.place}: {statement.variable.name} hides a name that is used "
-                        "above it. Rename it."
-                    )
-    return [*body[:start], *moved], [each for each in body[start:] if each not in moved]
+        if not (is_shared(statement) or is_fixed(statement)):
+            continue
+        if index >= start:
+            moved.append(statement)
+        if isinstance(statement, Declare):
+            variable, passed = statement.variable, body[start:index]
+            if variable.private:
+                constants.add(variable)
+            outer_variables = _uses(passed).keys() - set(declared(walk(passed)))
+            if any(other.name == variable.name for other in outer_variables):
+                raise UserError(
+                    f"{statement.place}: {variable.name} hides a name that is used above it. "
+                    "Rename it."
+                )
+    return [*body[:start], *moved], [outer for outer in body[start:] if outer not in moved]
 
 
 @dataclass(frozen=True)
 class Structured:
+    """A function's code after these rewrites."""
+
     parameters: list[Declare]
     body: list[Statement]
     result: Symbol
@@ -320,26 +327,27 @@ class Structured:
 
 
 def structure(function: Definition, fresh: Callable[[str], str]) -> Structured:
-    """A copy of the function's code, without `return`. `fresh` gives an unused name."""
-    helpers = {id(x.helper): x.helper for x in expressions_in(function.body) if x.helper}
+    """Returns a copy of a function's code, without `return`. `fresh` gives an unused name."""
+    helpers = {
+        id(call.helper): call.helper for call in expressions_in(function.body) if call.helper
+    }
     parameters, body = copy.deepcopy((function.parameters, function.body), helpers)
     result = Symbol("" if function.result == "void" else fresh("result"))
-    returns, effects = _Returns(result, fresh("returned")), Effects(0)
+    returns = _Returns(result, fresh("returned"))
     head, body = _split_off_shared(body)
-    jump = next((x for x in walk(body) if isinstance(x, Jump) and x.keyword == "goto"), None)
-    if jump:
-        if Effect.BARRIER in effects.of_all(body):
-            raise UserError(f"{jump.place}: goto is not supported in a function with a barrier.")
+    if gotos := _jumps("goto", body):
+        if Effect.BARRIER in Effects(0).of_all(body):
+            place = gotos[0].place
+            raise UserError(f"{place}: goto is not supported in a function with a barrier.")
         end = Label(fresh("end"))
         for statements in _all_lists(body):
-            for index, each in enumerate(statements):
-                if isinstance(each, Jump) and each.keyword == "return":
-                    statements[index] = Compound(
-                        [*returns.store(each), Jump("goto", label=end.name)]
-                    )
+            for index, jump in enumerate(statements):
+                if isinstance(jump, Jump) and jump.keyword == "return":
+                    leave = Jump("goto", label=end.name)
+                    statements[index] = Compound([*returns.store(jump), leave])
         return Structured(parameters, [*head, InTurn([Compound([*body, end])])], result)
     for statements in _all_lists(body):
-        statements[:] = [x for x in statements if not isinstance(x, Label) or x.case]
+        statements[:] = [kept for kept in statements if not isinstance(kept, Label) or kept.case]
     for loop in walk(body):
         if isinstance(loop, LoopStatement) and loop.keyword != "switch":
             _without_continues(loop.body)
@@ -348,7 +356,7 @@ def structure(function: Definition, fresh: Callable[[str], str]) -> Structured:
         if isinstance(branch, If) and branch.otherwise and not branch.then:
             branch.condition = negated(branch.condition)
             branch.then, branch.otherwise = branch.otherwise, []
-    _own_counters(body)
+    _declare_counters_in_loops(body)
     _sink(body, escaped(body))
     _take_turns(body, Effects(0))
     return Structured(parameters, body, result)

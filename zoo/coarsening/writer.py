@@ -22,6 +22,7 @@ from zoo.coarsening.reading.tree import (
     Jump,
     LoopStatement,
     Statement,
+    declared,
     walk,
 )
 from zoo.coarsening.structure import INTEGERS, InTurn, negated
@@ -31,11 +32,11 @@ _MOST_NESTED_VERSIONS = 4
 """Each version for all copies repeats the code inside it, so their nesting must have an end."""
 
 Mask = list[str]
-"""For each copy, the variable that tells whether it is active. Empty if all are."""
+"""The variable of each copy that tells whether it is active. The list is empty if all are."""
 
 
 @dataclass(frozen=True)
-class Joint:
+class JointHelper:
     """A version of a helper that serves all copies in one call."""
 
     name: str
@@ -43,8 +44,8 @@ class Joint:
 
 
 def _always_evaluated(expr: Expr) -> list[Expr]:
-    """The operands that are evaluated whatever the others give, and not after any of them."""
-    if expr.kind == "sizeof":
+    """Returns the operands that are evaluated whatever the others give, and after none of them."""
+    if expr.kind == "unevaluated":
         return []
     ordered = expr.kind == "choice" or (
         expr.kind == "binary" and expr.operator in ("&&", "||", ",")
@@ -63,25 +64,26 @@ def _is_integer(expr: Expr) -> bool:
 
 
 def _is_worth_a_name(expr: Expr) -> bool:
+    """Tells whether an expression costs enough to be computed once, into a variable of its type."""
     parts = list(expr.walk())
-    if not expr.type or expr.kind in ("name", "sizeof"):
+    if not expr.type or expr.kind in ("name", "unevaluated"):
         return False
     # A wide type may come from a `size_t` or a literal, which are narrower on some devices.
-    declared = (x.type for x in parts if x.kind == "name" or is_load(x))
-    if expr.type.startswith(("ulong", "double")) and expr.type not in declared:
+    types = (part.type for part in parts if part.kind == "name" or is_load(part))
+    if expr.type.startswith(("ulong", "double")) and expr.type not in types:
         return False
-    if any(is_load(x) or x.helper for x in parts):
+    if any(is_load(part) or part.helper for part in parts):
         return True
     cost = sum(
-        1 if _is_integer(x) and x.operator not in ("/", "%") else 2
-        for x in parts
-        if x.kind in ("binary", "call", "choice") and not x.operator.startswith("get_")
+        1 if _is_integer(part) and part.operator not in ("/", "%") else 2
+        for part in parts
+        if part.kind in ("binary", "call", "choice") and not part.operator.startswith("get_")
     )
-    return cost >= 2 and any(x.variable for x in parts)
+    return cost >= 2 and any(part.variable for part in parts)
 
 
 def _picks_one(condition: Expr) -> bool:
-    """Whether it is like `id == 0`, which is not true of all copies at once."""
+    """Tells whether a condition is like `id == 0`, which is never true of all copies at once."""
     inner = ungrouped(condition)
     if inner.kind == "binary" and inner.operator == "&&":
         return any(map(_picks_one, inner.operands))
@@ -89,6 +91,8 @@ def _picks_one(condition: Expr) -> bool:
 
 
 class Writer:
+    """Writes the statements of one function for all copies, and counts the work that they share."""
+
     def __init__(
         self,
         factor: int,
@@ -96,12 +100,12 @@ class Writer:
         effects: Effects,
         divergence: Divergence,
         printer: Printer,
-        joint: Callable[[Definition, tuple[bool, ...]], Joint],
+        joint: Callable[[Definition, tuple[bool, ...]], JointHelper],
     ) -> None:
         """`joint` gives a helper's version for arguments that do or do not vary."""
         self._copies = range(factor)
         self._names, self._effects, self._divergence = names, effects, divergence
-        self._print, self._joint = printer, joint
+        self._printer, self._joint = printer, joint
         self.shared_loads = self.shared_loops = 0
         self._in_version = False
 
@@ -113,7 +117,7 @@ class Writer:
         return lines
 
     def _version_for_all(self, statements: list[Statement]) -> list[str]:
-        """The statements as all copies run them together, or nothing where that nests too deep."""
+        """Returns the lines for all copies together, or none where those would nest too deep."""
         nested = self._in_version
         if nested and self._divergent_depth(statements) >= _MOST_NESTED_VERSIONS:
             return []
@@ -123,13 +127,13 @@ class Writer:
         return lines
 
     def _divergent_depth(self, statements: list[Statement]) -> int:
-        """How deep the branches and loops nest in which the copies may part ways."""
+        """Returns how deep the branches and loops nest in which the copies may part ways."""
         depth = 0
         for statement in statements:
-            parts = isinstance(statement, If | LoopStatement) and self._divergence.diverges(
-                statement
-            )
-            depth = max(depth, parts + max(map(self._divergent_depth, statement.lists), default=0))
+            inner = max(map(self._divergent_depth, statement.lists), default=0)
+            if isinstance(statement, If | LoopStatement):
+                inner += self._divergence.diverges(statement)
+            depth = max(depth, inner)
         return depth
 
     def _statement(self, statement: Statement, mask: Mask) -> list[str]:
@@ -137,7 +141,7 @@ class Writer:
             case Declare() | Evaluate():
                 return self._simple(statement, mask)
             case InTurn():
-                if mask and any(isinstance(each, Declare) for each in statement.body):
+                if mask and declared(statement.body):
                     raise UserError(
                         f"{statement.place}: this waits for other work-items, between barriers "
                         "that only some work-items may reach."
@@ -149,18 +153,18 @@ class Writer:
                 return self._if(statement, mask)
             case LoopStatement():
                 return self._loop(statement, mask)
-        return self._print.statements([statement], 0, comments=False)
+        return self._printer.statements([statement], 0, comments=False)
 
     def _in_turn(self, statement: Statement, mask: Mask) -> list[str]:
         lines: list[str] = []
         for copy in self._copies:
-            own = self._print.alone(replace(statement, comments=[]), copy, comments=not copy)
-            lines += braced(f"if ({mask[copy]})", own) if mask else own
+            alone = self._printer.alone(replace(statement, comments=[]), copy, comments=not copy)
+            lines += braced(f"if ({mask[copy]})", alone) if mask else alone
         return lines
 
     def _once(self, expr: Expr) -> str:
         self.shared_loads += Effect.LOAD in self._effects.of(expr)
-        return self._print.expression(expr)
+        return self._printer.expression(expr)
 
     def _simple(self, statement: Declare | Evaluate, mask: Mask) -> list[str]:
         value = statement.value
@@ -170,50 +174,48 @@ class Writer:
             varies = self._divergence.varies(statement.value)
         if not varies:
             self.shared_loads += bool(value and Effect.LOAD in self._effects.of(value))
-            return [f"{self._print.simple(statement)};"]
+            return [f"{self._printer.simple(statement)};"]
         if not value:
-            return [f"{self._print.simple(statement, copy)};" for copy in self._copies]
+            return [f"{self._printer.simple(statement, copy)};" for copy in self._copies]
         discarded = isinstance(statement, Evaluate)
         with self._prepared(value, mask, discarded) as lines:
-            if discarded and ungrouped(value) in self._print.computed:
+            if discarded and ungrouped(value) in self._printer.computed:
                 return lines
             for copy in self._copies:
                 if not mask or not (discarded or self._may_fail(value)):
-                    lines.append(f"{self._print.simple(statement, copy)};")
+                    lines.append(f"{self._printer.simple(statement, copy)};")
                     continue
-                text = self._print.expression(value, copy)
+                text = self._printer.expression(value, copy)
                 if isinstance(statement, Declare):
-                    lines.append(f"{self._print.declarator(statement, copy, assignable=True)};")
-                    text = f"{self._print.variable(statement.variable, copy)} = {text}"
+                    lines.append(f"{self._printer.declarator(statement, copy, assignable=True)};")
+                    text = f"{self._printer.variable(statement.variable, copy)} = {text}"
                 lines.append(f"if ({mask[copy]}) {text};")
         return lines
 
     def _may_fail(self, expr: Expr) -> bool:
-        """Whether an inactive copy must not evaluate it."""
-        return any(
-            x.kind in ("index", "assign") or is_load(x) or x.helper or x.operator in ("/", "%")
-            for x in expr.walk()
-        ) or bool(self._effects.of(expr) & Effect.CHANGE)
+        """Tells whether an inactive copy must not evaluate the expression."""
+        for part in expr.walk():
+            is_access = part.kind in ("index", "assign") or is_load(part)
+            if is_access or part.helper or part.operator in ("/", "%"):
+                return True
+        return bool(self._effects.of(expr) & Effect.CHANGE)
 
     @contextlib.contextmanager
     def _prepared(self, expr: Expr, mask: Mask, discarded: bool = False) -> Iterator[list[str]]:
-        """Lines that compute the parts of `expr` that the copies share, for use in the block."""
-        before = dict(self._print.computed)
+        """Yields the lines that compute the shared parts of `expr`, which the block may use."""
+        before = dict(self._printer.computed)
         lines: list[str] = []
         top = ungrouped(expr)
         # With one target for all, as in `*total += x`, each copy must read what the last wrote.
-        if top.kind == "assign" and is_load(target := ungrouped(top.operands[0])):
-            shares = self._divergence.varies(target)
-        else:
-            shares = True
-        if shares:
+        is_store = top.kind == "assign" and is_load(target := ungrouped(top.operands[0]))
+        if not is_store or self._divergence.varies(target):
             self._share(expr, lines, {})
         self._call_together(top, mask, lines, top, discarded)
         yield lines
-        self._print.computed = before
+        self._printer.computed = before
 
     def _share(self, expr: Expr, lines: list[str], known: dict[str, str]) -> None:
-        """Name the largest uniform parts of `expr` that can be evaluated before all of it."""
+        """Names the largest uniform parts of `expr` that can be evaluated before all of it."""
         pending = [(expr, False)]
         while pending:
             part, stays = pending.pop()
@@ -222,17 +224,17 @@ class Writer:
             if stays or changes or self._divergence.varies(part) or not _is_worth_a_name(inner):
                 pending += reversed(list(self._shareable(part, stays)))
                 continue
-            if (text := self._print.expression(inner)) not in known:
+            if (text := self._printer.expression(inner)) not in known:
                 stem = next((x.variable.name for x in inner.walk() if x.variable), "value")
                 known[text] = self._names.fresh(f"shared_{stem}")
                 lines.append(f"const {inner.type} {known[text]} = {self._once(inner)};")
-            self._print.computed[part] = [known[text]] * len(self._copies)
+            self._printer.computed[part] = [known[text]] * len(self._copies)
         # What has been read anyway serves the operands of `&&` and `?:` too.
         if known and not any(self._effects.of(x) & Effect.CHANGE for x in ungrouped(expr).operands):
             self._reuse(expr, known, False)
 
     def _shareable(self, expr: Expr, stays: bool) -> Iterator[tuple[Expr, bool]]:
-        """Operands to look into, each with whether it must itself stay where it is."""
+        """Yields the operands to look into, each with whether it must itself stay where it is."""
         changing = [x for x in expr.operands if self._effects.of(x) & Effect.CHANGE]
         for operand in _always_evaluated(expr):
             if changing in ([], [operand]):
@@ -240,6 +242,7 @@ class Writer:
 
     @staticmethod
     def _stays(expr: Expr, operand: Expr, stays: bool) -> bool:
+        """Tells whether an operand must stay in its expression, and cannot become a variable."""
         if expr.kind == "assign" and operand is expr.operands[0]:
             return True
         if (expr.kind, expr.operator) == ("unary", "&") or (stays and container(expr) is operand):
@@ -249,11 +252,12 @@ class Writer:
         return is_sum and _is_product(operand)
 
     def _reuse(self, expr: Expr, known: dict[str, str], stays: bool) -> None:
-        if expr in self._print.computed or expr.kind == "sizeof":
+        """Replaces each uniform load within `expr` by the variable that `known` has for it."""
+        if expr in self._printer.computed or expr.kind == "unevaluated":
             return
         is_shared = not stays and is_load(expr) and not self._divergence.varies(expr)
-        if is_shared and (name := known.get(self._print.expression(expr))):
-            self._print.computed[expr] = [name] * len(self._copies)
+        if is_shared and (name := known.get(self._printer.expression(expr))):
+            self._printer.computed[expr] = [name] * len(self._copies)
             return
         for operand in expr.operands:
             self._reuse(operand, known, self._stays(expr, operand, stays))
@@ -261,14 +265,14 @@ class Writer:
     def _call_together(
         self, expr: Expr, mask: Mask, lines: list[str], top: Expr, discarded: bool
     ) -> None:
-        """Make one call for all copies where there is a barrier, or work to share, inside."""
-        if expr in self._print.computed or not self._divergence.varies(expr):
+        """Makes one call for all copies where there is a barrier, or work to share, inside."""
+        if expr in self._printer.computed or not self._divergence.varies(expr):
             return
         for operand in _always_evaluated(expr):
             self._call_together(operand, mask, lines, top, discarded)
         if expr.kind != "call":
             return
-        if Effect.BARRIER in self._effects.own(expr):
+        if Effect.BARRIER in self._effects.direct(expr):
             if mask and (expr.helper or any(map(self._differs, expr.operands))):
                 raise UserError(
                     f"{expr.place}: {expr.operator} must be reached by the whole work-group, but "
@@ -280,15 +284,15 @@ class Writer:
             text = f"{expr.operator}({', '.join(self._arguments(expr))});"
             name = "" if discarded and expr is top else self._names.fresh("event")
             lines.append(f"event_t {name} = {text}" if name else text)
-            self._print.computed[expr] = [name] * len(self._copies)
+            self._printer.computed[expr] = [name] * len(self._copies)
             return
         varying = tuple(map(self._divergence.varies, expr.operands))
         joint = self._joint(expr.helper, varying)
-        if not joint.shares and Effect.BARRIER not in self._effects.own(expr):
+        if not joint.shares and Effect.BARRIER not in self._effects.direct(expr):
             return
         self.shared_loads += joint.shares
         arguments = [
-            self._print.expression(operand, copy)
+            self._printer.expression(operand, copy)
             for operand, varies in zip(expr.operands, varying, strict=True)
             for copy in (self._copies if varies else [0])
         ]
@@ -298,28 +302,28 @@ class Writer:
             lines += [f"{expr.helper.result} {name};" for name in results]
             arguments += [f"&{name}" for name in results]
         lines.append(f"{joint.name}({', '.join(arguments)});")
-        self._print.computed[expr] = results
+        self._printer.computed[expr] = results
 
     def _differs(self, argument: Expr) -> bool:
         is_event = (argument.kind, argument.operator) == ("unary", "&")
         return not is_event and self._divergence.varies(argument)
 
     def _arguments(self, call: Expr) -> Iterator[str]:
-        """Of a built-in that a work-group calls together, which requires the same ones of all."""
+        """Yields the arguments of a built-in that all of a work-group call with the same ones."""
         for operand in call.operands:
-            if operand not in self._print.computed and self._effects.of(operand) & Effect.CHANGE:
+            if operand not in self._printer.computed and self._effects.of(operand) & Effect.CHANGE:
                 raise UserError(f"{call.place}: an argument of {call.operator} has a side effect.")
-            yield self._print.expression(operand)
+            yield self._printer.expression(operand)
 
     def _can_go_first(self, call: Expr, top: Expr) -> bool:
-        """Whether a call gives the same if it is made before the rest of its statement."""
+        """Tells whether a call gives the same if it is made before the rest of its statement."""
         if call is top or (top.kind == "assign" and call is ungrouped(top.operands[-1])):
             return True
         return not any(self._effects.of(x) & Effect.CHANGE for x in top.operands)
 
     def _test(self, condition: Expr, copy: int) -> str:
-        """As an operand of `&&`."""
-        text = self._print.expression(condition, copy, bare=False)
+        """Returns a copy's condition as an operand of `&&`."""
+        text = self._printer.expression(condition, copy, bare=False)
         loose = condition.kind in ("choice", "assign") or condition.operator in ("||", ",")
         return f"({text})" if loose else text
 
@@ -329,7 +333,7 @@ class Writer:
     def _if(self, branch: If, mask: Mask) -> list[str]:
         if not self._divergence.diverges(branch):
             test = self._once(branch.condition)
-            then, otherwise = (self.statements(each, mask) for each in branch.lists)
+            then, otherwise = (self.statements(side, mask) for side in branch.lists)
             is_chain = branch.else_if is not None and not self._divergence.diverges(branch.else_if)
             return if_lines(test, then, otherwise, is_chain)
         with self._prepared(branch.condition, mask) as lines:
@@ -344,8 +348,8 @@ class Writer:
                 for copy, flag in enumerate(flags):
                     lines.append(f"const bool {flag} = {self._test(condition, copy)};")
                 condition = Expr("name", [])
-                self._print.computed[condition] = flags
-            if condition in self._print.computed:
+                self._printer.computed[condition] = flags
+            if condition in self._printer.computed:
                 opposite = Expr("unary", ["!", condition], "!")
             else:
                 opposite = negated(condition)
@@ -355,12 +359,12 @@ class Writer:
             slow = [
                 line
                 for copy in self._copies
-                for line in self._print.alone(replace(branch, condition=condition), copy)
+                for line in self._printer.alone(replace(branch, condition=condition), copy)
             ]
             return lines + chained([*tests, ("", ["// The copies part ways.", *slow])])
 
     def _shortcuts(self, branch: If) -> Iterator[tuple[bool, list[str]]]:
-        """The sides that gain if all copies take them together."""
+        """Yields the sides of a branch that gain if all copies take them together."""
         for taken, side in ((True, branch.then), (False, branch.otherwise)):
             if side and not _picks_one(branch.condition if taken else negated(branch.condition)):
                 before = self.shared_loads + self.shared_loops
@@ -386,10 +390,10 @@ class Writer:
         steps = []
         for step in loop.steps:
             if not self._divergence.varies(step):
-                steps.append(self._print.expression(step))
+                steps.append(self._printer.expression(step))
                 continue
             for copy in self._copies:
-                text = self._print.expression(step, copy)
+                text = self._printer.expression(step, copy)
                 steps.append(f"{mask[copy]} ? (void)({text}) : (void)0" if mask else text)
         return steps
 
@@ -424,11 +428,11 @@ class Writer:
         return braced("", lines)
 
     def _jammed(self, loop: LoopStatement) -> list[str]:
-        """Where inner loops can be shared, iterate together until the first copy is done."""
+        """Returns a loop that the copies run together until one is done, where that gains."""
         condition = loop.condition
         if not condition or loop.keyword in ("do", "switch") or loop in self._divergence.jumps:
             return []
-        breaks = any(isinstance(x, Jump) and x.keyword == "break" for x in walk(loop.body))
+        breaks = any(isinstance(jump, Jump) and jump.keyword == "break" for jump in walk(loop.body))
         if breaks or self._effects.of(condition) & Effect.CHANGE:
             return []
         loads, loops = self.shared_loads, self.shared_loops
@@ -440,5 +444,5 @@ class Writer:
         lines += loop_lines(loop, [], self._all(condition), self._steps(loop, []), body)
         lines.append("// What is left for each copy.")
         for copy in self._copies:
-            lines += self._print.alone(replace(loop, start=[]), copy)
+            lines += self._printer.alone(replace(loop, start=[]), copy)
         return braced("", lines)

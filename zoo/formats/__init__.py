@@ -1,1 +1,1 @@
-"""The files that users write: the manifest of launches, and the CSV of measurements."""
+"""The files that users write: manifests, T1 tuning problems and CSVs of measurements."""

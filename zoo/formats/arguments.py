@@ -35,15 +35,18 @@ _DECLARATION = re.compile(
 
 @dataclass(frozen=True)
 class Argument:
+    """One of a kernel's arguments, as a manifest declares it."""
+
     name: str
     role: str
     """`in`, `out`, `inout`, `local`, `value`, or `device` for a buffer that is never copied."""
     type: str
-    """As OpenCL C spells it, such as `float4`."""
+    """The type as OpenCL C spells it, such as `float4`."""
     dtype: str
     length: int
-    """In scalars, so that one `float4` is 4."""
+    """The number of scalars, so that one `float4` counts as 4."""
     fill: str
+    """The expression that gives the initial contents."""
 
     @property
     def bytes(self) -> int:
@@ -62,28 +65,28 @@ class Argument:
         """Whether it lies in the device's global memory."""
         return self.role not in ("local", "value")
 
-    def data(self, names: Mapping[str, float], at: Sequence[int] | None = None) -> NDArray[Any]:
-        """The initial contents, or a sample with `at` as `i`. Every device gets the same."""
-        positions = np.arange(self.length) if at is None else np.array(at)
+    def data(self, names: Mapping[str, float], sample: Sequence[int] | None = None) -> NDArray[Any]:
+        """Returns the initial contents, or the elements at `sample`. Every device gets the same."""
+        positions = np.arange(self.length) if sample is None else np.array(sample)
         length = len(positions)
         generator = np.random.default_rng(zlib.crc32(self.name.encode()))
-        whole = np.issubdtype(self.dtype, np.integer)
+        is_integer = np.issubdtype(self.dtype, np.integer)
 
         def random(low: float, high: float) -> NDArray[Any]:
-            if whole:
+            if is_integer:
                 wide = np.uint64 if high > 2**63 else np.int64
                 return generator.integers(int(low), int(high), length, wide)
             return generator.uniform(low, high, length)
 
         values = np.asarray(evaluate(self.fill, {**names, "i": positions, "random": random}))
-        bounds = np.iinfo(self.dtype) if whole else np.finfo(self.dtype)
+        bounds = np.iinfo(self.dtype) if is_integer else np.finfo(self.dtype)
         if values.min() < bounds.min or values.max() > bounds.max:
             raise UserError(f"'{self.fill}' gives values that do not fit in {self.type}.")
         return np.broadcast_to(values, length).astype(self.dtype)
 
 
 def declare(name: str, text: str, names: Mapping[str, float]) -> Argument:
-    """Read `in float[n * n] = random(0, 1)`, `local int[wg]` or `int = n`."""
+    """Returns the argument that text like `in float[n] = random(0, 1)` or `int = n` declares."""
     match = _DECLARATION.fullmatch(text.strip())
     if not match or bool(match["role"]) != bool(match["count"]):
         raise UserError(

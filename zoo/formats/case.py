@@ -20,14 +20,14 @@ class Case:
     application: str
     suite: str
     size: str
-    """As it is shown, such as `n=256`."""
+    """The size as it is shown, such as `n=256`."""
     names: Mapping[str, float]
-    """What expressions may refer to."""
+    """The names that its expressions may use, with their values."""
     global_size: tuple[int, ...]
     local_size: tuple[int, ...] | None
     arguments: tuple[Argument, ...]
     tolerance: float | None
-    """None where the outputs are not compared."""
+    """The tolerance with which outputs are compared, or None where they are not."""
     launches: int = 1
     """How often the kernel runs for each copy."""
     shared: int = 0
@@ -39,23 +39,23 @@ class Case:
 
     @property
     def transfer(self) -> int:
-        """Bytes copied to the device and back in one run."""
+        """The bytes that are copied to the device and back in one run."""
         return sum(a.bytes * (a.sent + a.fetched) for a in self.arguments)
 
     @property
     def wgsize(self) -> int:
-        """0 where the driver chooses."""
+        """The work-items of a work-group, or 0 where the driver chooses."""
         return math.prod(self.local_size or (0,))
 
     @property
     def title(self) -> str:
-        """What messages call it."""
+        """The name by which messages call the case."""
         where = (Path(self.kernel.source.path).name, self.size, f"wg={self.wgsize}")
         return f"{self.kernel.name} ({', '.join(filter(None, where))})"
 
     @property
     def launch(self) -> Launch:
-        """One run, as a model sees it. A vector that is passed by value is no part of it."""
+        """The launch as a model sees it, which leaves out a vector that is passed by value."""
         args: dict[str, float] = {}
         for argument in self.arguments:
             if argument.role == "local":
@@ -75,7 +75,7 @@ class Case:
 
     @property
     def cells(self) -> dict[str, str]:
-        """What a line of the CSV says about the launch."""
+        """The cells that describe the launch in a line of the CSV."""
         return {
             "size": self.size,
             "global": format_shape(self.global_size),

@@ -17,7 +17,7 @@ from zoo.system.sizes import read_size
 
 LARGEST_EXPONENT = 64
 LONGEST = 1000
-"""Characters."""
+"""The most characters of one expression."""
 
 Setting = int | float | str
 """A value that a name may have. A word can only be compared."""
@@ -61,7 +61,7 @@ def _spelled_out(match: re.Match[str]) -> str:
 
 
 def _refuse_wrapping(operation: Callable[..., Any], a: Any, b: Any, result: Any) -> None:
-    """NumPy's integers wrap around in silence. Python's show it, at the operands' ends."""
+    """Refuses a result that NumPy wrapped around, by repeating it at the operands' extremes."""
     if isinstance(result, np.ndarray | np.integer) and result.dtype.kind in "iu":
         ends = [(int(np.min(side)), int(np.max(side))) for side in (a, b)]
         bounds = np.iinfo(result.dtype)
@@ -69,7 +69,7 @@ def _refuse_wrapping(operation: Callable[..., Any], a: Any, b: Any, result: Any)
             raise OverflowError("a step does not fit in 64 bits")
 
 
-def _walk(node: ast.AST, names: Mapping[str, Any]) -> Any:
+def _arithmetic(node: ast.AST, names: Mapping[str, Any]) -> Any:
     match node:
         case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
             return value
@@ -81,9 +81,9 @@ def _walk(node: ast.AST, names: Mapping[str, Any]) -> Any:
                 raise UserError(f"{name} is the word {values[name]}, where a number is needed.")
             return values[name]
         case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
-            return _OPERATORS[type(op)](_walk(operand, names))
+            return _OPERATORS[type(op)](_arithmetic(operand, names))
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            a, b = _walk(left, names), _walk(right, names)
+            a, b = _arithmetic(left, names), _arithmetic(right, names)
             if isinstance(op, ast.Pow | ast.LShift) and (
                 np.max(b) > LARGEST_EXPONENT or np.max(np.abs(a)) > 2.0**LARGEST_EXPONENT
             ):
@@ -98,7 +98,7 @@ def _walk(node: ast.AST, names: Mapping[str, Any]) -> Any:
             functions = _FUNCTIONS | {key: value for key, value in names.items() if callable(value)}
             if name not in functions:
                 raise unknown("function", name, functions)
-            return functions[name](*(_walk(argument, names) for argument in arguments))
+            return functions[name](*(_arithmetic(argument, names) for argument in arguments))
     raise UserError(
         f"'{ast.unparse(node)}' is not arithmetic. Use numbers, names, + - * / // % ** << >> "
         f"and {', '.join(_FUNCTIONS)}."
@@ -114,7 +114,7 @@ def _compared(node: ast.AST, names: Mapping[str, Any]) -> Any:
             return names[name]
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return [_compared(item, names) for item in items]
-    return _walk(node, names)
+    return _arithmetic(node, names)
 
 
 def _truth(node: ast.AST, names: Mapping[str, Any]) -> bool:
@@ -140,8 +140,8 @@ def parse(text: str) -> ast.expr:
         raise UserError(f"Cannot read the expression '{brief(text)}'.") from error
 
 
-def evaluate(text: str, names: Mapping[str, Any], walk: Callable[..., Any] = _walk) -> Any:
-    """A number, or an array if `names` has one. Callables among `names` are further functions."""
+def evaluate(text: str, names: Mapping[str, Any], walk: Callable[..., Any] = _arithmetic) -> Any:
+    """Returns a number, or an array if `names` has one. A callable among `names` is a function."""
     try:
         with np.errstate(all="raise", under="ignore"):
             value = walk(parse(text), names)
@@ -163,7 +163,7 @@ def holds(text: str, names: Mapping[str, Any]) -> bool:
 
 
 def count(text: str, names: Mapping[str, Any]) -> int:
-    """The value of `text`, which must be a whole number from 1 up."""
+    """Returns the value of `text`, which must be a whole number from 1 up."""
     value = evaluate(text, names)
     if not 1 <= value < 2**63 or value != math.floor(value):
         raise UserError(f"'{text}' gives {value}, where a whole number from 1 up is needed.")

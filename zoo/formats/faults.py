@@ -15,12 +15,12 @@ class Fault:
 
 
 def brief(text: str, limit: int = 80) -> str:
-    """`text`, without its middle if it is long."""
+    """Returns `text`, without its middle if it is long."""
     return text if len(text) <= limit else f"{text[: limit // 2]}...{text[-limit // 2 :]}"
 
 
 def report(path: Path, faults: Iterable[Fault]) -> UserError:
-    """One error for all faults. Lines with the same fault share an entry."""
+    """Returns one error for all faults, in which lines with the same fault share an entry."""
     grouped: dict[str, list[int]] = {}
     for fault in sorted(faults, key=lambda fault: fault.line):
         grouped.setdefault(fault.message, []).append(fault.line)

@@ -26,9 +26,9 @@ OPTIONS = ("device", "factors", "dimension", "stride", "warmup", "repeats", "tim
 """The options of `zoo measure` that a line's `options` cell records."""
 _ROUND = (*range(250, 1000, 50), *range(1000, 10_001, 500))
 _LIKELY_RUNS = ((*range(1, 11), 15, 20, 25, 50, 100), (*range(1, 201), *_ROUND))
-"""A line without `options` does not say how often it ran, so its fingerprint is tried on these."""
+"""The numbers of runs that are tried on the fingerprint of a line that has no `options`."""
 _MOST_SEARCHES = 4
-"""Giving up on a kernel after so many keeps a file of stale lines quick."""
+"""The failed searches after which a kernel's other lines count as stale, which saves time."""
 
 
 def _digest(text: str) -> str:
@@ -60,7 +60,7 @@ def fingerprint(
 
 
 def digest_in(line: Line, column: str) -> str:
-    """The digest in a cell, or nothing if there is none or a spreadsheet made a number of it."""
+    """Returns the digest in a cell, or "" if there is none or a spreadsheet made a number of it."""
     cell = line.cells.get(column, "").lower()
     return cell if re.fullmatch(f"[0-9a-f]{{{DIGITS}}}", cell) else ""
 
@@ -75,7 +75,7 @@ def _options(line: Line) -> list[str]:
 
 
 def remeasuring(path: Path, line: Line, manifest: Path) -> str:
-    """Says how to measure a line of the file at `path` again, by its manifest or `manifest`."""
+    """Returns the advice on how to measure a line again, by its own manifest or else `manifest`."""
     if named := line.cells.get("manifest"):
         manifest = Path(named) if named == "starter" else path.parent / named
     command = shlex.join(["zoo", "measure", str(manifest), "-o", str(path), *_options(line)])
@@ -91,8 +91,10 @@ class _Verifier:
         self._failed_searches = Counter[str]()
 
     def holds(self, line: Line, case: Case) -> bool:
+        """Tells whether a line's fingerprint is that of `case`, on the line's own devices."""
         cells, wanted = line.cells, digest_in(line, "fingerprint")
-        devices = {key[7:]: cell for key, cell in cells.items() if key.startswith("device_")}
+        columns = (name for name in cells if name.startswith("device_"))
+        devices = {name.removeprefix("device_"): cells[name] for name in columns}
         way = [cells.get("dimension", "0"), cells.get("stride", "1")]
         dimension, stride = (int(cell) if cell.isdecimal() else -1 for cell in way)
         factors = [(factor, dimension, stride) for factor in self._factors]
@@ -116,7 +118,9 @@ class _Verifier:
 
 
 @dataclass(frozen=True)
-class Match:
+class MatchedLine:
+    """The line of a file of measurements that has a case's kernel and launch."""
+
     line: Line
     is_stale: bool
     """Whether the line is of this launch, but of other code or other inputs."""
@@ -127,7 +131,7 @@ def _written_flags(cell: str) -> tuple[str, ...]:
     return tuple(without_paths(read_flags(cell, Path)))
 
 
-def match_lines(cases: Sequence[Case], measured: Measurements) -> list[Match | None]:
+def match_lines(cases: Sequence[Case], measured: Measurements) -> list[MatchedLine | None]:
     """Returns the line of each case, or None where it has none.
 
     A line with a fingerprint holds only if that does. One without counts for the launch and the
@@ -150,22 +154,18 @@ def match_lines(cases: Sequence[Case], measured: Measurements) -> list[Match | N
         return lines.get((*names, *(cells[name] for name in columns)), [])
 
     verifier, taken = _Verifier(measured), set[int]()
-    matches: list[Match | None] = []
-    for case in cases:
-        fitting = (
-            line
-            for line in candidates(case)
-            if (
-                verifier.holds(line, case)
-                if digest_in(line, "fingerprint")
-                else line.number not in taken
-            )
-        )
-        own = next(fitting, None)
-        matches.append(Match(own, False) if own else None)
-        taken.add(own.number if own else 0)
+
+    def holds(line: Line, case: Case) -> bool:
+        has_fingerprint = digest_in(line, "fingerprint")
+        return verifier.holds(line, case) if has_fingerprint else line.number not in taken
+
+    matches: list[MatchedLine | None] = [None] * len(cases)
+    for position, case in enumerate(cases):
+        if current := next((line for line in candidates(case) if holds(line, case)), None):
+            matches[position] = MatchedLine(current, is_stale=False)
+            taken.add(current.number)
     for position, case in enumerate(cases):
         left = (line for line in candidates(case) if line.number not in taken)
         if matches[position] is None and (stale := next(left, None)):
-            matches[position] = Match(stale, True)
+            matches[position] = MatchedLine(stale, is_stale=True)
     return matches

@@ -20,7 +20,7 @@ MOST_COLUMNS = 2000
 _SQUEEZED = {name.replace("_", ""): name for name in NAMED}
 _SQUEEZED |= {"globalsize": "global", "localsize": "local"}
 _MEASURED = re.compile(r"size|manifest|options|code_digest|fingerprint|(spread|device)_.+")
-"""What else `zoo measure` writes."""
+"""Matches the further columns that `zoo measure` writes."""
 _AVERAGE = re.compile(r"mean|median|avg|average", re.I)
 _NO_CHOICE = re.compile(
     r"(?:^|_)(?:std|stdev|stddev|stderr|sd|sem|sigma|var|variance|err|error|min|minimum|max|maximum"
@@ -44,21 +44,23 @@ _BRACKET = re.compile(r"[(\[]([^()\[\]]*)[)\]]$")
 
 @dataclass(frozen=True)
 class Column:
+    """What one cell of the header says."""
+
     name: str
-    """Such as `source` or `runtime_cpu_ms`."""
+    """The plain name, such as `source` or `runtime_cpu_ms`."""
     cost: str
-    """One of `COSTS`, or empty."""
+    """One of `COSTS`, or "" for a column that is no cost."""
     choice: str
     units: frozenset[str]
 
 
 def _unit(word: str) -> str:
-    """Letter case matters only where it tells mJ from MJ."""
+    """Returns a unit's one spelling, or "". Letter case matters only where it tells mJ from MJ."""
     return _UNITS.get(word) or _UNITS.get(word.lower(), "")
 
 
 def read_choice(suffix: str) -> tuple[str, str]:
-    """The choice and unit in what follows `runtime_`, such as `cpu_mean_ms`.
+    """Returns the choice and the unit in what follows `runtime_`, such as `cpu_mean_ms`.
 
     The choice is empty for a derived figure, and for a statistic other than an average.
     """
@@ -69,7 +71,7 @@ def read_choice(suffix: str) -> tuple[str, str]:
 
 
 def read_column(cell: str) -> Column:
-    """`Runtime CPU (ms)` is the column `runtime_cpu`, of the choice `CPU`, in `ms`."""
+    """Reads a name such as `Runtime CPU (ms)`: the column `runtime_cpu`, the choice `CPU`, `ms`."""
     name, unit = cell, ""
     if match := _BRACKET.search(cell):
         name, unit = cell[: match.start()].strip(), match[1].strip()
@@ -87,13 +89,13 @@ def read_column(cell: str) -> Column:
 
 
 def likeness(cells: Iterable[str]) -> int:
-    """How many of a header's three marks `cells` have: `source`, and two costs."""
+    """Returns how many of a header's three marks the cells have: `source`, and two costs."""
     columns = [read_column(cell.strip(' "')) for cell in cells]
     return any(c.name == "source" for c in columns) + min(2, sum(bool(c.cost) for c in columns))
 
 
 def find_choices(columns: Sequence[Column], cost: str | None, faults: list[str]) -> list[Column]:
-    """A column for each choice, sorted so that the order of columns changes no result."""
+    """Returns a column for each choice, sorted so that the order of columns changes no result."""
     names = Counter(column.name for column in columns)
     if "source" not in names:
         faults.append("the column 'source' is missing. It holds each kernel file's path.")
@@ -104,23 +106,23 @@ def find_choices(columns: Sequence[Column], cost: str | None, faults: list[str])
             "Set datamodule.cost=runtime or datamodule.cost=energy."
         )
     cost = cost or (kinds or COSTS)[0]
-    found: dict[str, Column] = {}
+    by_choice: dict[str, Column] = {}
     for column in {column.name: column for column in columns}.values():
         name, choice = column.name, column.choice if column.cost == cost else ""
-        if names[name] > 1 and (choice or name in used_names(names)):
+        if names[name] > 1 and (choice or name in _used_names(names)):
             faults.append(f"the column '{name}' appears {names[name]} times. Keep one.")
-        if choice and (first := found.setdefault(choice, column).name) != name:
+        if choice and (first := by_choice.setdefault(choice, column).name) != name:
             faults.append(f"'{first}' and '{name}' are both the choice {choice}. Keep one.")
-    if len(found) < 2:
+    if len(by_choice) < 2:
         faults.append(
             f"two or more {cost}_<choice> columns are needed, as in '{EXAMPLE}', and a statistic "
             f"such as min or std is no choice. The columns are: {', '.join(filter(None, names))}."
         )
-    return [found[choice] for choice in sorted(found, key=natural)]
+    return [by_choice[choice] for choice in sorted(by_choice, key=natural)]
 
 
 def find_unit(choices: Sequence[Column], cells: Iterable[str], faults: list[str]) -> str:
-    """The one unit that the header and the `cells` of the column `unit` state, if any."""
+    """Returns the one unit that the header and the `cells` of the column `unit` state, if any."""
     for unit in sorted({unit for column in choices for unit in column.units if not _unit(unit)}):
         if not all(unit.lower() in map(str.lower, column.units) for column in choices):
             faults.append(f"'({unit})' is no known unit, and only some costs have it. Remove it.")
@@ -131,14 +133,14 @@ def find_unit(choices: Sequence[Column], cells: Iterable[str], faults: list[str]
     return max(stated.values(), default="")
 
 
-def used_names(names: Iterable[str]) -> tuple[str, ...]:
-    """The columns, other than costs, that are read. A launch's count beside `global`."""
+def _used_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Returns the columns that are read beside the costs. Those of a launch need `global`."""
     return NAMED + LAUNCH if "global" in names else NAMED
 
 
 def ignored(names: Sequence[str], choices: Iterable[Column]) -> list[str]:
-    """The columns that nothing reads, each with the name that may have been meant."""
-    used = {"", *used_names(names), *(column.name for column in choices)}
+    """Returns the columns that nothing reads, each with the name that may have been meant."""
+    used = {"", *_used_names(names), *(column.name for column in choices)}
     absent = sorted({*NAMED, *LAUNCH} - set(names))
     unused = []
     for name in dict.fromkeys(names):

@@ -17,8 +17,17 @@ from zoo.formats.arguments import Argument, declare
 from zoo.formats.case import Case
 from zoo.formats.expressions import Setting, count, evaluate
 from zoo.formats.faults import Fault, brief, report
-from zoo.formats.nodes import Fields, Misplaced, at, collect, compose, fields_of, items_of, text_of
-from zoo.formats.sources import Found, Reference, find_kernels, read_reference
+from zoo.formats.nodes import (
+    Fields,
+    NodeError,
+    blaming,
+    collect,
+    compose,
+    fields_of,
+    items_of,
+    text_of,
+)
+from zoo.formats.sources import LoadedKernel, Reference, find_kernels, read_reference
 from zoo.formats.space import (
     AUTO,
     BY,
@@ -55,7 +64,8 @@ _SIDES = ("nx", "ny", "nz")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SHAPE = re.compile(r"[1-9][0-9]*[KMGT]?( *[x\u00d7] *[0-9]+[KMGT]?)+", re.I)
 
-Size = dict[str, Any]
+Names = dict[str, Any]
+"""The values that an entry's expressions may use, by name."""
 Extents = tuple[int, ...]
 
 
@@ -69,15 +79,15 @@ class _Entry:
     parameters: dict[str, list[Setting]]
     """The values of `tune`, and those of `wgsizes` as `GROUP`."""
     conditions: list[str]
-    position: int = 0
+    position: int
 
     @property
     def size_count(self) -> int:
         return sum(math.prod(map(len, size.values())) for size in self.sizes)
 
     @property
-    def launches(self) -> int:
-        """The number of its launches, of which a tuned entry's conditions may leave fewer."""
+    def combinations(self) -> int:
+        """The number of its launches before any condition."""
         return self.size_count * math.prod(map(len, self.parameters.values()))
 
     @property
@@ -90,14 +100,14 @@ class _Entry:
             for values in itertools.product(*size.values()):
                 yield Space(self.parameters, self.conditions, dict(zip(size, values, strict=True)))
 
-    def tuned(self, configuration: Configuration) -> Reference:
+    def reference_for(self, configuration: Configuration) -> Reference:
         """Returns the kernel's reference with a configuration's macros among its flags."""
         flags = (f"-D{name}={value}" for name, value in macros(configuration).items())
         return replace(self.reference, flags=" ".join([self.reference.flags, *flags]).strip())
 
 
 def _number(node: Node) -> float:
-    with at(node):
+    with blaming(node):
         value = float(evaluate(text_of(node), {}))
         if not abs(value) <= 2**64:
             raise UserError(f"'{brief(text_of(node))}' is too large: the limit is 2**64.")
@@ -105,7 +115,7 @@ def _number(node: Node) -> float:
 
 
 def _numbers(node: Node, may_be_large: bool = True) -> list[Node]:
-    """A list's items, unless a comma may be meant to separate thousands."""
+    """Returns a list's items, and refuses a comma that may be meant to separate thousands."""
     items = items_of(node)
     for first, second in itertools.pairwise(items):
         scalars = isinstance(first, ScalarNode) and isinstance(second, ScalarNode)
@@ -115,7 +125,7 @@ def _numbers(node: Node, may_be_large: bool = True) -> list[Node]:
             factor, rest = divmod(int(match[2]), int(match[1]))
             is_series = not rest and 1 <= factor <= 16  # Such as 64,128,256.
             if match[2].startswith("0") or (may_be_large and not is_series):
-                raise Misplaced(
+                raise NodeError(
                     first,
                     f"{match[0]} could be one number or two. Write {match[1]}{match[2]} for one, "
                     "or put a space after the comma.",
@@ -125,22 +135,22 @@ def _numbers(node: Node, may_be_large: bool = True) -> list[Node]:
 
 def _named(node: Node) -> Fields:
     if len(fields := fields_of(node)) > MOST_NAMES:
-        raise Misplaced(node, f"there are too many names: the limit is {MOST_NAMES}.")
+        raise NodeError(node, f"there are too many names: the limit is {MOST_NAMES}.")
     return fields
 
 
 def _size(item: Node) -> dict[str, list[float]]:
-    """A bare number is `n`. `64x32` is `nx` and `ny`, with their product as `n`."""
+    """Returns the values of a size's names. A number is `n`, and `64x32` is also `nx` and `ny`."""
     if not isinstance(item, MappingNode) and _SHAPE.fullmatch(text_of(item)):
-        with at(item):
+        with blaming(item):
             sides = parse_shape(text_of(item), "the size")
         sizes = [("n", math.prod(sides)), *zip(_SIDES, sides, strict=False)]
         return {name: [size] for name, size in sizes}
     fields = _named(item) if isinstance(item, MappingNode) else {"n": item}
     for name in fields:
         if name in RESERVED or not name.isidentifier():
-            raise Misplaced(item, f"'{name}' cannot name a size. Choose another name.")
-    return {name: [_number(each) for each in _numbers(value)] for name, value in fields.items()}
+            raise NodeError(item, f"'{name}' cannot name a size. Choose another name.")
+    return {name: [_number(number) for number in _numbers(value)] for name, value in fields.items()}
 
 
 def _groups(fields: Fields) -> list[Setting]:
@@ -149,10 +159,10 @@ def _groups(fields: Fields) -> list[Setting]:
     return [BY.join(map(text_of, items_of(item))) for item in items] or [AUTO]
 
 
-def _tuned(node: Node, sizes: list[dict[str, list[float]]]) -> dict[str, list[Setting]]:
+def _parameters(node: Node, sizes: list[dict[str, list[float]]]) -> dict[str, list[Setting]]:
     parameters = {}
     for name, values in _named(node).items():
-        with at(values):
+        with blaming(values):
             if name in RESERVED or any(name in size for size in sizes):
                 raise UserError(f"'{name}' is taken, so it cannot name a parameter. Rename it.")
             listed = _numbers(values, may_be_large=False)
@@ -161,11 +171,11 @@ def _tuned(node: Node, sizes: list[dict[str, list[float]]]) -> dict[str, list[Se
     return parameters
 
 
-def _grid(node: Node, size: Size, local: Extents | None) -> tuple[Extents, Size]:
-    """The global size, and the names that the arguments may use."""
+def _grid(node: Node, size: Names, local: Extents | None) -> tuple[Extents, Names]:
+    """Returns the global size, and the names that the arguments may use."""
     names = size | ({"wg": math.prod(local)} if local else {})
     sides = [text_of(side) for side in items_of(node)]
-    with at(node):
+    with blaming(node):
         if len(sides) == 1 and _SHAPE.fullmatch(sides[0]):
             grid = parse_shape(sides[0], "global")
         else:
@@ -183,29 +193,29 @@ def _grid(node: Node, size: Size, local: Extents | None) -> tuple[Extents, Size]
 
 def _tolerance(fields: Fields) -> float | None:
     if (check := text_of(fields.get("check")).lower() or "true") not in _TRUTH:
-        raise Misplaced(fields["check"], "check is true or false.")
+        raise NodeError(fields["check"], "check is true or false.")
     tolerance = _number(fields["tolerance"]) if "tolerance" in fields else TOLERANCE
     if tolerance < 0:
-        raise Misplaced(fields["tolerance"], "tolerance is negative.")
+        raise NodeError(fields["tolerance"], "tolerance is negative.")
     return tolerance if _TRUTH[check] else None
 
 
 def _flags(node: Node | None) -> str:
-    """As a shell would have them. Each item of a list is one word, whatever it holds."""
+    """Returns an entry's flags as a shell would have them. Each item of a list is one word."""
     if isinstance(node, SequenceNode):
         return shlex.join(map(text_of, items_of(node)))
     return text_of(node)
 
 
-def _entry(node: Node) -> _Entry:
+def _entry(node: Node, position: int) -> _Entry:
     fields = fields_of(node, REQUIRED + OPTIONAL)
     if missing := [name for name in REQUIRED if name not in fields]:
-        raise Misplaced(node, f"this kernel has no {' and no '.join(missing)}.")
+        raise NodeError(node, f"this kernel has no {' and no '.join(missing)}.")
     sizes = _numbers(fields["sizes"]) if "sizes" in fields else []
     sides = [text_of(side) for side in _numbers(fields["global"])]
     shaped = any(isinstance(size.value, str) and _SHAPE.fullmatch(size.value) for size in sizes)
     if shaped and "n" in sides:
-        raise Misplaced(
+        raise NodeError(
             fields["global"],
             "a size such as 64x32 has the sides nx and ny. Write [nx, ny], or nx * ny for one "
             "dimension.",
@@ -216,8 +226,10 @@ def _entry(node: Node) -> _Entry:
         fields,
         Reference(source, kernel, _flags(fields.get("flags"))),
         values,
-        (_tuned(fields["tune"], values) if "tune" in fields else {}) | {GROUP: _groups(fields)},
+        (_parameters(fields["tune"], values) if "tune" in fields else {})
+        | {GROUP: _groups(fields)},
         [text_of(item) for item in items_of(fields["where"])] if "where" in fields else [],
+        position,
     )
 
 
@@ -225,30 +237,30 @@ def _label(space: Space) -> str:
     return " ".join(f"{name}={value}" for name, value in space.constants.items())
 
 
-def _whole(fields: Fields, key: str, names: Size, least: int) -> int:
+def _optional_count(fields: Fields, key: str, names: Names, least: int) -> int:
     """Returns the value of an optional expression, which is `least` by default."""
     if key not in fields or text_of(fields[key]) == str(least):
         return least
-    with at(fields[key]):
+    with blaming(fields[key]):
         return count(text_of(fields[key]), names)
 
 
 def _case(
-    entry: _Entry, space: Space, configuration: Configuration, found: Found, faults: list[Fault]
+    entry: _Entry, space: Space, configuration: Configuration, kernel: Kernel, faults: list[Fault]
 ) -> Case:
-    """Returns one launch. A faulty argument is left out of it, and added to `faults`."""
+    """Returns a launch without its `code`. A faulty argument goes to `faults` instead."""
     fields, label = entry.fields, _label(space)
-    with at(fields.get("wgsizes", fields["global"])):
+    with blaming(fields.get("wgsizes", fields["global"])):
         local = space.group(configuration)
     grid, names = _grid(fields["global"], space.names(configuration), local)
     arguments: list[Argument] = []
     for name, node in _named(fields["args"]).items():
-        with collect(faults), at(node):
+        with collect(faults), blaming(node):
             arguments.append(declare(name, text_of(node), names))
-    stem = Path(found.kernel.source.path).stem
+    stem = Path(kernel.source.path).stem
     return Case(
-        kernel=found.kernel,
-        code=found.code,
+        kernel=kernel,
+        code="",
         application=text_of(fields.get("application")) or stem,
         suite=text_of(fields.get("suite")),
         size=label,
@@ -257,39 +269,40 @@ def _case(
         local_size=local,
         arguments=tuple(arguments),
         tolerance=_tolerance(fields),
-        launches=_whole(fields, "launches", names, 1),
-        shared=_whole(fields, "shared", names, 0),
+        launches=_optional_count(fields, "launches", names, 1),
+        shared=_optional_count(fields, "shared", names, 0),
         entry=entry.position,
-        space=f"{stem} {found.kernel.name} {label}".strip() if entry.is_tuned else "",
+        space=f"{stem} {kernel.name} {label}".strip() if entry.is_tuned else "",
     )
 
 
 def _configurations(entry: _Entry, space: Space) -> list[Configuration]:
-    with at(entry.fields.get("where", entry.fields["global"])):
+    with blaming(entry.fields.get("where", entry.fields["global"])):
         return space.configurations()
 
 
 def _cases(
     entry: _Entry,
     launches: list[tuple[Space, Configuration]],
-    kernels: Mapping[Reference, Found | UserError],
+    kernels: Mapping[Reference, LoadedKernel | UserError],
     faults: list[Fault],
 ) -> list[Case]:
     """Returns an entry's launches. Of a tuned entry, those that cannot run are only warned of."""
     cases, left_out, source = [], dict[str, list[Fault]](), entry.fields["source"]
     for space, configuration in launches:
-        found, its_faults = kernels[entry.tuned(configuration)], list[Fault]()
-        if isinstance(found, UserError):
-            its_faults.append(Misplaced(source, found).fault)
-            found = Found(Kernel(Source("")), "", ())  # The launch may have faults of its own.
-        elif not language_of(found.kernel.source).is_source:
-            raise Misplaced(source, "drivers need a kernel's source, and this is LLVM IR.")
-        with collect(its_faults):
-            case = _case(entry, space, configuration, found, its_faults)
-        if not its_faults:
-            cases.append(case)
+        loaded, case_faults = kernels[entry.reference_for(configuration)], list[Fault]()
+        if isinstance(loaded, UserError):
+            case_faults.append(NodeError(source, loaded).fault)
+            # The launch is still read, since it may have faults of its own.
+            loaded = LoadedKernel(Kernel(Source("")), "", ())
+        elif not language_of(loaded.kernel.source).is_source:
+            raise NodeError(source, "drivers need a kernel's source, and this is LLVM IR.")
+        with collect(case_faults):
+            case = _case(entry, space, configuration, loaded.kernel, case_faults)
+        if not case_faults:
+            cases.append(replace(case, code=loaded.code))
             continue
-        left_out[" ".join(f"{name}={value}" for name, value in configuration.items())] = its_faults
+        left_out[" ".join(f"{name}={value}" for name, value in configuration.items())] = case_faults
         if not entry.is_tuned:
             break  # The other sizes would say the same.
     if left_out and not (entry.is_tuned and cases):
@@ -312,13 +325,13 @@ def _entries(path: Path, faults: list[Fault]) -> list[_Entry]:
             check_version(path, _number(version), VERSION)
         fields = fields_of(root, ("version", "kernels"))
         if "kernels" not in fields:
-            raise Misplaced(root, "'kernels:' is missing.")
+            raise NodeError(root, "'kernels:' is missing.")
         for position, node in enumerate(items_of(fields["kernels"])):
             with collect(faults):
-                entries.append(entry := replace(_entry(node), position=position))
-                launches += entry.size_count if entry.is_tuned else entry.launches
+                entries.append(entry := _entry(node, position))
+                launches += entry.size_count if entry.is_tuned else entry.combinations
             if launches > MOST_LAUNCHES:
-                raise report(path, [*faults, Misplaced(node, _TOO_MANY).fault])
+                raise report(path, [*faults, NodeError(node, _TOO_MANY).fault])
     return entries
 
 
@@ -329,13 +342,21 @@ def read_manifest(path: Path) -> list[Case]:
     room = MOST_LAUNCHES
     for entry in _entries(path, faults):
         with collect(faults):
-            if entry.launches > MOST_LISTED:
-                raise Misplaced(entry.fields["tune"], _TOO_MANY)
-            pairs = [(s, c) for s in entry.spaces() for c in _configurations(entry, s)]
+            if entry.combinations > MOST_LISTED:
+                raise NodeError(entry.fields["tune"], _TOO_MANY)
+            pairs = [
+                (space, configuration)
+                for space in entry.spaces()
+                for configuration in _configurations(entry, space)
+            ]
             if (room := room - len(pairs)) < 0:
-                raise report(path, [*faults, Misplaced(entry.fields["source"], _TOO_MANY).fault])
+                raise report(path, [*faults, NodeError(entry.fields["source"], _TOO_MANY).fault])
             launches.append((entry, pairs))
-    references = [entry.tuned(c) for entry, pairs in launches for _, c in pairs]
+    references = [
+        entry.reference_for(configuration)
+        for entry, pairs in launches
+        for _, configuration in pairs
+    ]
     kernels, cases = find_kernels(path.parent, references), []
     for entry, pairs in launches:
         with collect(faults):
@@ -349,7 +370,7 @@ def _problem(entry: _Entry, space: Space, kernel: Kernel) -> Problem:
     def case(configuration: Configuration, tuned: Kernel) -> Case:
         faults: list[Fault] = []
         with collect(faults):
-            built = _case(entry, space, configuration, Found(tuned, "", ()), faults)
+            built = _case(entry, space, configuration, tuned, faults)
         if faults:
             raise UserError(f"line {faults[0].line} of the manifest: {faults[0].message}")
         return built
@@ -367,7 +388,7 @@ def read_problems(path: Path) -> list[Problem]:
     faults: list[Fault] = []
     problems = []
     for entry in _entries(path, faults):
-        with collect(faults), at(entry.fields["source"]):
+        with collect(faults), blaming(entry.fields["source"]):
             source = read_reference(path.parent.resolve(), entry.reference)
             kernel = Kernel(source, entry.reference.kernel or None)
             problems += [_problem(entry, space, kernel) for space in entry.spaces()]

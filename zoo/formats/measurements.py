@@ -39,12 +39,13 @@ FORMAT_VERSION = 1
 LARGEST_FILE = 64 * MIB
 HEADER_WITHIN = 1000
 COST_RANGE = (1e-18, 1e18)
-"""The ratio of any two such costs fits the 32-bit floats of the models."""
+"""The least and the greatest cost. Any ratio within it fits the 32-bit floats of the models."""
 
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
 _COST = re.compile("run.?time|energy", re.I)
 _KERNEL_FILE = re.compile(r"\w\.(cl|ocl|cuh?|hip|ll|bc)\W*$", re.I)
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|average|avg|mean|median|geo.?mean", re.I)
+_NO_MEASUREMENT = "a total or an average is no measurement. Remove the line, or start it with #."
 _PREFIXED = re.compile(r"(?<=[0-9]) ?([KMGT]i?B?|B)$", re.I)
 
 
@@ -54,16 +55,18 @@ class Line:
 
     number: int
     cells: Mapping[str, str]
-    """By the column's plain name, such as `source` or `spread_cpu`."""
+    """The cells by their column's plain name, such as `source` or `spread_cpu`."""
     costs: tuple[float, ...]
     spreads: tuple[float, ...]
-    """0 where the file gives none."""
+    """The spread of each cost, or 0 where the file gives none."""
     aux: Mapping[str, float]
     launch: Launch | None
 
 
 @dataclass(frozen=True)
 class Measurements:
+    """All that a CSV says, with its faults."""
+
     header_line: int
     columns: tuple[str, ...]
     choices: tuple[str, ...]
@@ -73,17 +76,17 @@ class Measurements:
     """The lines below the header that are skipped for their `#`."""
     faults: tuple[Fault, ...]
     cost: str
-    """One of `COSTS`."""
+    """The kind of its costs, which is one of `COSTS`."""
 
 
 def noisy(costs: Sequence[float], spreads: Sequence[float]) -> bool:
-    """Whether the spread of either of the two cheapest choices is larger than their gap."""
+    """Tells whether the spread of either of the two cheapest choices is larger than their gap."""
     best = sorted(pair for pair in zip(costs, spreads, strict=True) if not math.isnan(pair[0]))[:2]
     return len(best) == 2 and max(best[0][1], best[1][1]) > best[1][0] - best[0][0]
 
 
 def _split(path: Path, faults: list[Fault]) -> tuple[list[Record], str]:
-    """The header with the records below it, and the delimiter. What stands above it is a title."""
+    """Returns the records from the header on, and the delimiter. Lines above it are a title."""
     text = read_text(path, LARGEST_FILE, "Is it a workbook? Save it as CSV.")
     lines = text.split("\n", HEADER_WITHIN)
     top = [_DELIMITER.split(line[: 2**16], MOST_COLUMNS) for line in lines[:HEADER_WITHIN]]
@@ -108,33 +111,8 @@ def _split(path: Path, faults: list[Fault]) -> tuple[list[Record], str]:
         raise UserError(f"{path}, {error}") from error
 
 
-def _misshapen(record: Record, head: Record, delimiter: str, last: int, usual: int) -> str:
-    """Why the cells may not lie under their names. Numbers end at the column `last`."""
-    cells = record.cells
-    if any(map(_COST.search, cells)) and header.likeness(cells) == 3:
-        return "a second header has other columns. Give both tables the same, or a file each."
-    # Under an unclosed quote, whole lines would vanish into a cell that nothing reads.
-    for pieces in (cell.split(delimiter) for cell in cells if record.multiline):
-        if len(pieces) > max(2, len(cells) - 1) and any(readings(p.strip()) for p in pieces):
-            return "a quote is opened and not closed, so the lines after it are one cell."
-    if len(cells) > len(head.cells):
-        return (
-            f"{len(cells)} cells under {len(head.cells)} column names. Quote any cell that holds "
-            f"{delimiter!r}, such as a number with a decimal comma."
-        )
-    # A comma in a number pushes the last number into the next column, if that one was empty.
-    if delimiter == "," and record.width > usual and readings("".join(cells[last + 1 :][:1])):
-        for joined in map(",".join, itertools.pairwise(cells[: last + 2])):
-            if readings(joined):
-                return (
-                    f"'{joined}' may be one number, as this line has more cells than another. "
-                    "Quote it if so, or else give all lines as many cells."
-                )
-    return ""
-
-
 def _number(name: str, cell: str, mark: str | None, faults: list[str]) -> float:
-    """A cost, or in the columns of sizes a whole number, which may end in a prefix such as `M`."""
+    """Returns a cost or a size, which may end in a prefix like `M`. A fault gives NaN instead."""
     size = name in (*AUX, *LAUNCH)
     prefix = _PREFIXED.search(cell) if size else None
     try:
@@ -182,7 +160,7 @@ def _launch(row: Mapping[str, str], aux: Mapping[str, float], mark: str | None) 
 
 
 def _cells(names: Sequence[str], record: Record) -> dict[str, str]:
-    """In `flags`, an apostrophe with a partner is a shell's quote."""
+    """Returns a record's cells by name. In `flags`, paired apostrophes are a shell's quotes."""
     return {
         name: cell if name == "flags" and cell.count("'") % 2 == 0 else undefuse(cell)
         for name, cell in zip(names, record.cells, strict=False)
@@ -190,16 +168,89 @@ def _cells(names: Sequence[str], record: Record) -> dict[str, str]:
 
 
 def _names_kernel(row: Mapping[str, str], folder: Path) -> bool:
-    """Such a line is a row, even if it starts with `#1` or its kernel is called `sum`."""
+    """Tells whether a line names a kernel file, which makes it a row despite a `#` or a `sum`."""
     source = row.get("source", "")
     looks = _KERNEL_FILE.search(source) and not source.startswith("#")
     return bool(looks) or os.path.isfile(folder / source)  # noqa: PTH113 (never raises)
 
 
+class _Rows:
+    """Reads the rows of one file, with what only all of them together can tell."""
+
+    def __init__(
+        self,
+        head: Record,
+        names: Sequence[str],
+        choices: Sequence[header.Column],
+        rows: Mapping[Record, Mapping[str, str]],
+        delimiter: str,
+        decimal: str | None,
+    ) -> None:
+        self._head, self._names, self._delimiter = head, names, delimiter
+        self._costs = [column.name for column in choices]
+        self._spreads = [f"spread_{column.choice.lower()}" for column in choices]
+        self._aux = [name for name in AUX if any(row.get(name) for row in rows.values())]
+        cells = (row.get(name, "") for row in rows.values() for name in (*self._costs, *self._aux))
+        self._mark = MARKS[decimal] if decimal else decimal_mark(cells, delimiter)
+        numeric = {*self._costs, *self._spreads, *self._aux, "format_version"}
+        self._last_number = max((i for i, name in enumerate(names) if name in numeric), default=0)
+        self._least_width = min(record.width for record in (head, *rows))
+        # A factor that was not tried is scored as the one below it. A device has no such stand-in.
+        has_factors = are_factors([column.choice for column in choices])
+        self._optional = set(self._costs[1:] if has_factors else ())
+
+    def misshapen(self, record: Record) -> str:
+        """Returns why a record's cells may not lie under their names, or "" if they do."""
+        cells, delimiter, last = record.cells, self._delimiter, self._last_number
+        if any(map(_COST.search, cells)) and header.likeness(cells) == 3:
+            return "a second header has other columns. Give both tables the same, or a file each."
+        # Under an unclosed quote, whole lines would vanish into a cell that nothing reads.
+        for pieces in (cell.split(delimiter) for cell in cells if record.multiline):
+            if len(pieces) > max(2, len(cells) - 1) and any(readings(p.strip()) for p in pieces):
+                return "a quote is opened and not closed, so the lines after it are one cell."
+        if len(cells) > len(self._head.cells):
+            return (
+                f"{len(cells)} cells under {len(self._head.cells)} column names. Quote any cell "
+                f"that holds {delimiter!r}, such as a number with a decimal comma."
+            )
+        # A comma in a number pushes the last number into the next column, if that one was empty.
+        is_wider = record.width > self._least_width
+        if delimiter == "," and is_wider and readings("".join(cells[last + 1 :][:1])):
+            for joined in map(",".join, itertools.pairwise(cells[: last + 2])):
+                if readings(joined):
+                    return (
+                        f"'{joined}' may be one number, as this line has more cells than another. "
+                        "Quote it if so, or else give all lines as many cells."
+                    )
+        return ""
+
+    def line(self, number: int, row: Mapping[str, str]) -> tuple[Line, list[str]]:
+        """Returns a row's numbers and launch, and the messages of its faults."""
+        faults = ["source is empty."] if "source" in self._names and not row.get("source") else []
+        costs = tuple(
+            _number(name, row.get(name, ""), self._mark, faults)
+            if row.get(name) or name not in self._optional
+            else math.nan
+            for name in self._costs
+        )
+        spreads = tuple(
+            by_mark.get(self._mark or ".", min(by_mark.values(), default=0))
+            for by_mark in (readings(row.get(name, "")) for name in self._spreads)
+        )
+        aux = {name: _number(name, row.get(name, ""), self._mark, faults) for name in self._aux}
+        launch = None
+        if row.get("global") and not faults:
+            try:
+                launch = _launch(row, aux, self._mark)
+            except UserError as error:
+                faults.append(str(error))
+        return Line(number, row, costs, spreads, aux, launch), faults
+
+
 def read_measurements(
     path: Path, cost: str | None = None, decimal: str | None = None
 ) -> Measurements:
-    """Read every line, and collect the faults for the caller to add to and `report`."""
+    """Reads every line, and collects the faults for the caller to add to and `report`."""
     if cost not in (None, *COSTS):
         raise unknown("datamodule.cost", cost, COSTS)
     if decimal not in (None, *MARKS):
@@ -208,8 +259,8 @@ def read_measurements(
     (head, *records), delimiter = _split(path, faults)
     columns = [header.read_column(cell) for cell in head.cells[: MOST_COLUMNS + 1]]
     names = [column.name for column in columns]
-    general: list[str] = []
-    choices = header.find_choices(columns, cost, general)
+    of_header: list[str] = []
+    choices = header.find_choices(columns, cost, of_header)
     if len(columns) > MOST_COLUMNS or len(choices) > MOST_CHOICES:
         raise UserError(
             f"{path}, line {head.line}: the limit is {MOST_CHOICES} choices and {MOST_COLUMNS:,} "
@@ -218,71 +269,41 @@ def read_measurements(
     rows, comments = {}, []
     for record in records:
         row = _cells(names, record)
+        may_be_header = row.get("source", "").lower() == "source"
         if record.cells[0].startswith("#") and not _names_kernel(row, path.parent):
             comments.append(record.line)
-        elif row.get("source", "").lower() != "source" or columns != [
-            header.read_column(cell) for cell in record.cells
-        ]:
+        elif not (may_be_header and columns == list(map(header.read_column, record.cells))):
             rows[record] = row
     for version in {row.get("format_version", "") for row in rows.values()}:
         check_version(path, max(readings(version).values(), default=0), FORMAT_VERSION)
     if unused := header.ignored(names, choices):
         log.warning("These columns of %s are ignored: %s.", path, abridged([*map(brief, unused)]))
     stated = (row.get("unit", "") for row in rows.values() if row.get("source") != "source")
-    unit = header.find_unit(choices, stated, general)
+    unit = header.find_unit(choices, stated, of_header)
     for written in (unit for c in columns if c.name == "transfer" for unit in c.units):
         if written.lower() not in ("b", "byte", "bytes"):
-            general.append(f"transfer is in {written}. Give it in bytes.")
+            of_header.append(f"transfer is in {written}. Give it in bytes.")
     if not rows:
-        general.append("no measurements follow the header.")
-    faults += [Fault(head.line, message) for message in general]
+        of_header.append("no measurements follow the header.")
+    faults += [Fault(head.line, message) for message in of_header]
 
-    costs = [column.name for column in choices]
-    spreads = [f"spread_{column.choice.lower()}" for column in choices]
-    aux = [name for name in AUX if any(row.get(name) for row in rows.values())]
-    numeric = {*costs, *spreads, *aux, "format_version"}
-    numbers = (row.get(name, "") for row in rows.values() for name in (*costs, *aux))
-    mark = MARKS[decimal] if decimal else decimal_mark(numbers, delimiter)
-    last = max((index for index, name in enumerate(names) if name in numeric), default=0)
-    usual = min(record.width for record in (head, *rows))
-    labels = tuple(column.choice for column in choices)
-    # A factor that was not tried is scored as the one below it. A device has no such stand-in.
-    optional = set(costs[1:] if are_factors(labels) else ())
-    lines = []
+    reader, lines = _Rows(head, names, choices, rows, delimiter, decimal), []
     for record, row in rows.items():
-        fault = _misshapen(record, head, delimiter, last, usual)
         if any(map(_SUMMARY.fullmatch, record.cells)) and not _names_kernel(row, path.parent):
-            fault = "a total or an average is no measurement. Remove the line, or start it with #."
-        if fault:
-            faults.append(Fault(record.line, fault))
-            continue
-        found = ["source is empty."] if "source" in names and not row.get("source") else []
-        times = tuple(
-            _number(name, row.get(name, ""), mark, found)
-            if row.get(name) or name not in optional
-            else math.nan
-            for name in costs
-        )
-        widths = tuple(
-            (value := readings(row.get(name, ""))).get(mark or ".", min(value.values(), default=0))
-            for name in spreads
-        )
-        inputs = {name: _number(name, row.get(name, ""), mark, found) for name in aux}
-        launch = None
-        if row.get("global") and not found:
-            try:
-                launch = _launch(row, inputs, mark)
-            except UserError as error:
-                found.append(str(error))
-        faults += [Fault(record.line, message) for message in found]
-        lines.append(Line(record.line, row, times, widths, inputs, launch))
+            faults.append(Fault(record.line, _NO_MEASUREMENT))
+        elif message := reader.misshapen(record):
+            faults.append(Fault(record.line, message))
+        else:
+            line, messages = reader.line(record.line, row)
+            lines.append(line)
+            faults += [Fault(record.line, message) for message in messages]
     return Measurements(
-        head.line,
-        tuple(names),
-        labels,
-        unit,
-        tuple(lines),
-        tuple(comments),
-        tuple(faults),
-        next((c.cost for c in choices), ""),
+        header_line=head.line,
+        columns=tuple(names),
+        choices=tuple(column.choice for column in choices),
+        unit=unit,
+        lines=tuple(lines),
+        comments=tuple(comments),
+        faults=tuple(faults),
+        cost=choices[0].cost if choices else "",
     )

@@ -16,40 +16,40 @@ from zoo.system.text import MIB, read_text
 LARGEST_FILE = MIB
 DEEPEST = 20
 MOST_VALUES = 200_000
-"""With each alias counted as all that it stands for."""
+"""The most values of a file, with each alias counted as all that it stands for."""
 
 Fields = dict[str, Node]
 
 _NO_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
-class Misplaced(Exception):
-    """A fault that knows its line."""
+class NodeError(Exception):
+    """A fault of the file, at the line of a node."""
 
     def __init__(self, where: Node | yaml.Event, message: object) -> None:
         self.fault = Fault(where.start_mark.line + 1 if where.start_mark else 1, str(message))
 
 
 @contextmanager
-def at(node: Node) -> Iterator[None]:
-    """Give the line of `node` to a `UserError`."""
+def blaming(node: Node) -> Iterator[None]:
+    """Turns a `UserError` within the block into a fault at the line of `node`."""
     try:
         yield
     except UserError as error:
-        raise Misplaced(node, error) from error
+        raise NodeError(node, error) from error
 
 
 @contextmanager
 def collect(faults: list[Fault]) -> Iterator[None]:
-    """Add a fault to `faults`, and go on."""
+    """Adds a `NodeError` within the block to `faults`, and goes on after the block."""
     try:
         yield
-    except Misplaced as misplaced:
-        faults.append(misplaced.fault)
+    except NodeError as error:
+        faults.append(error.fault)
 
 
 class _Bounded(yaml.SafeLoader):
-    """Stops at the limits, since a few lines of aliases can stand for billions of values."""
+    """A loader with limits, since a few lines of aliases can stand for billions of values."""
 
     def __init__(self, stream: str) -> None:
         super().__init__(stream)
@@ -60,16 +60,16 @@ class _Bounded(yaml.SafeLoader):
         event, before = self.peek_event(), self.values  # type: ignore[no-untyped-call]
         self.depth += 1
         if self.depth > DEEPEST:
-            raise Misplaced(event, f"the nesting is too deep: the limit is {DEEPEST} levels.")
+            raise NodeError(event, f"the nesting is too deep: the limit is {DEEPEST} levels.")
         node = super().compose_node(parent, index)
         self.depth -= 1
         if not isinstance(event, yaml.AliasEvent):
             self.weights[id(node)] = self.values + 1 - before
         elif id(node) not in self.weights:
-            raise Misplaced(event, f"*{event.anchor} is used inside its own definition.")
+            raise NodeError(event, f"*{event.anchor} is used inside its own definition.")
         self.values = before + self.weights[id(node)]
         if self.values > MOST_VALUES:
-            raise Misplaced(
+            raise NodeError(
                 event,
                 f"with its aliases spelled out, the file passes the limit of "
                 f"{MOST_VALUES:,} values. Split it.",
@@ -78,12 +78,12 @@ class _Bounded(yaml.SafeLoader):
 
 
 def compose(path: Path) -> Node | None:
-    """The file's one document, or None if it is empty."""
+    """Returns the file's one document, or None if it is empty."""
     content = read_text(path, LARGEST_FILE).replace("\u00a0", " ")
     try:
         root: Node | None = yaml.compose(content, _Bounded)
-    except Misplaced as misplaced:
-        raise report(path, [misplaced.fault]) from None
+    except NodeError as error:
+        raise report(path, [error.fault]) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError(
@@ -100,29 +100,29 @@ def compose(path: Path) -> Node | None:
 
 
 def text_of(node: Node | None) -> str:
-    """A scalar as it was written, so that a kernel may be called `no`."""
+    """Returns a scalar as it was written, so that a kernel may be called `no`."""
     if node is None:
         return ""
     if not isinstance(node, ScalarNode):
-        raise Misplaced(node, "a single value is needed here.")
+        raise NodeError(node, "a single value is needed here.")
     if _NO_TEXT.search(node.value):
-        raise Misplaced(node, "a backslash in double quotes starts an escape. Use single quotes.")
+        raise NodeError(node, "a backslash in double quotes starts an escape. Use single quotes.")
     return str(node.value).strip()
 
 
 def items_of(node: Node) -> list[Node]:
-    """A list's items. Anything else is a list of one."""
+    """Returns the items of a list. Any other node is a list of one."""
     if not isinstance(node, SequenceNode):
         return [node]
     if not node.value:
-        raise Misplaced(node, "the list is empty.")
+        raise NodeError(node, "the list is empty.")
     return list(node.value)
 
 
 def fields_of(node: Node, allowed: tuple[str, ...] | None = None) -> Fields:
-    """A mapping with its `<<` merged in. Keys that are `allowed` may be in any letter case."""
+    """Returns a mapping with its `<<` merged in. The `allowed` keys may be in any letter case."""
     if not isinstance(node, MappingNode):
-        raise Misplaced(node, "'key: value' lines are needed here.")
+        raise NodeError(node, "'key: value' lines are needed here.")
     merged: Fields = {}
     fields: Fields = {}
     for key, value in node.value:
@@ -131,9 +131,9 @@ def fields_of(node: Node, allowed: tuple[str, ...] | None = None) -> Fields:
             for other in reversed(items_of(value)):
                 merged |= fields_of(other, allowed)
         elif name in fields:
-            raise Misplaced(key, f"'{name}' is given twice.")
+            raise NodeError(key, f"'{name}' is given twice.")
         elif allowed and name not in allowed:
-            raise Misplaced(key, unknown("key", brief(name), allowed))
+            raise NodeError(key, unknown("key", brief(name), allowed))
         else:
             fields[name] = value
     return merged | fields

@@ -25,17 +25,19 @@ _NUMBER = {
 
 @dataclass(frozen=True)
 class Record:
+    """One row of cells, which a quoted line break may spread over several lines."""
+
     line: int
     """Where the record starts, counted from 1 as an editor does."""
     cells: tuple[str, ...]
-    """Trimmed, and without the empty ones at the end."""
+    """The cells, trimmed and without the empty ones at the end."""
     width: int
     """The number of cells as written."""
     multiline: bool
 
 
 def read_records(lines: list[str], start: int) -> tuple[list[Record], str]:
-    """The records that are not empty, from the header at `lines[start]` on, and the delimiter."""
+    """Returns the filled records from the header `lines[start]` on, and the delimiter."""
     import clevercsv
 
     # The header's names alone are the sample, since commas abound in numbers and in remarks.
@@ -60,7 +62,7 @@ def read_records(lines: list[str], start: int) -> tuple[list[Record], str]:
 
 
 def readings(cell: str) -> dict[str, float]:
-    """The value of `cell` under each decimal mark that makes it a number."""
+    """Returns the value of `cell` under each decimal mark that makes it a number."""
     text = cell.replace("\u2212", "-")
     return {
         mark: float(re.sub(rf"[^0-9eE+{mark}-]", "", text).replace(",", "."))
@@ -70,12 +72,12 @@ def readings(cell: str) -> dict[str, float]:
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
-    """The mark that the numbers of a file agree on, or None if they leave it open."""
+    """Returns the mark that the numbers of a file agree on, or None if they leave it open."""
     proven, commas = set[str](), False
     for cell in cells:
-        if len(found := readings(cell)) == 1:
-            proven.update(found)
-        commas = commas or (bool(found) and "," in cell)
+        if len(by_mark := readings(cell)) == 1:
+            proven.update(by_mark)
+        commas = commas or (bool(by_mark) and "," in cell)
     if len(proven) == 1:
         return proven.pop()
     # Where commas are decimal marks, cells are not separated by them.
@@ -83,13 +85,13 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
 
 
 def read_number(cell: str, mark: str | None) -> float:
-    """`mark` settles only what could be read both ways. A ValueError says what is wrong."""
-    found = readings(cell)
-    if not found:
+    """Returns a cell's number, or raises a `ValueError`. `mark` settles an ambiguous one."""
+    by_mark = readings(cell)
+    if not by_mark:
         raise ValueError("is not a number")
-    if mark in found:
-        return found[mark]
-    if len(values := sorted(set(found.values()))) > 1:
+    if mark in by_mark:
+        return by_mark[mark]
+    if len(values := sorted(set(by_mark.values()))) > 1:
         raise ValueError(
             f"could be {values[0]:g} or {values[1]:g}; "
             "set datamodule.decimal=point or datamodule.decimal=comma"

@@ -15,7 +15,7 @@ _SPACES = {"value": ("private",), "local": ("local",)}
 
 
 def is_plain(parameter: Parameter) -> bool:
-    """Whether its type, or the type that it points to, is a number or a vector of numbers."""
+    """Tells whether a parameter is a number or a vector of numbers, or points to such."""
     match = TYPE.fullmatch(parameter.type.rstrip("*"))
     return bool(match and match["scalar"] in SCALARS)
 
@@ -32,9 +32,8 @@ def bind(parameters: Sequence[Parameter], arguments: Sequence[Argument]) -> list
         )
     for parameter in parameters:
         argument = declared[parameter.name]
-        is_in_place = parameter.space in _SPACES.get(
-            argument.role, ("global", "constant", "generic")
-        )
+        spaces = _SPACES.get(argument.role, ("global", "constant", "generic"))
+        is_in_place = parameter.space in spaces
         if not is_in_place or (is_plain(parameter) and parameter.type.rstrip("*") != argument.type):
             raise UserError(
                 f"the kernel's '{parameter.name}' is {parameter.space} {parameter.type}, "

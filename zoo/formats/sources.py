@@ -12,9 +12,8 @@ from pathlib import Path, PureWindowsPath
 
 from zoo.errors import UserError
 from zoo.frontend import kernels_of_all
-from zoo.frontend.clang import expanded
 from zoo.frontend.includes import find_headers
-from zoo.frontend.kernels import name_of
+from zoo.frontend.kernels import expanded, name_of
 from zoo.frontend.options import parse_flags, path_in
 from zoo.frontend.source import read_source
 from zoo.kernel import Kernel, Source
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Reference:
-    """As the user wrote it."""
+    """A kernel's file, name and flags, as the user wrote them."""
 
     source: str
     kernel: str = ""
@@ -33,7 +32,9 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Found:
+class LoadedKernel:
+    """The kernel that a reference stands for, with the files that it is read from."""
+
     kernel: Kernel
     code: str
     """A digest of the text, includes, flags and name. Where the files lie is no part of it."""
@@ -41,7 +42,7 @@ class Found:
 
 
 def relative(path: Path | str, folder: Path) -> str:
-    """`path` as a file in `folder` would name it on any system."""
+    """Returns `path` as a file in `folder` would name it on any system."""
     try:
         return Path(os.path.relpath(path, folder.resolve())).as_posix()
     except ValueError:  # Another drive.
@@ -49,13 +50,13 @@ def relative(path: Path | str, folder: Path) -> str:
 
 
 def _fold(name: str) -> str:
-    """As Windows and macOS compare names, and with a space for one that does not break."""
+    """Returns a name as Windows and macOS compare it, with a plain space for a no-break one."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
 @functools.lru_cache(maxsize=64)
 def _listing(folder: Path, changed: int) -> Mapping[str, list[Path]]:
-    """Kept until the folder has `changed`, or each of many rows would list all its files."""
+    """Returns a folder's entries by folded name. The time when it `changed` renews the cache."""
     entries: dict[str, list[Path]] = {}
     for entry in folder.iterdir():
         entries.setdefault(_fold(entry.name), []).append(entry)
@@ -63,7 +64,7 @@ def _listing(folder: Path, changed: int) -> Mapping[str, list[Path]]:
 
 
 def _loosely(folder: Path, parts: Iterable[str]) -> Path | None:
-    """Follow `parts`, each to the entry of that name or else to the only one like it."""
+    """Follows `parts`, each to the entry of that name or else to the only one like it."""
     for part in parts:
         if (folder / part).exists():
             folder /= part
@@ -76,22 +77,23 @@ def _loosely(folder: Path, parts: Iterable[str]) -> Path | None:
 
 
 def _locate(folder: Path, written: str) -> Path:
+    """Returns the file or folder that a path means, even if it was written on another system."""
     path = from_home(written.replace("\\", "/"))
     try:
-        found = _loosely(folder, path.parts)
-        if found is None and (windows := PureWindowsPath(written)).drive:
+        existing = _loosely(folder, path.parts)
+        if existing is None and (windows := PureWindowsPath(written)).drive:
             tails = (windows.parts[start:] for start in range(1, len(windows.parts)))
-            if found := next(filter(None, (_loosely(folder, tail) for tail in tails)), None):
+            if existing := next(filter(None, (_loosely(folder, tail) for tail in tails)), None):
                 log.warning("Paths on drive %s are looked up below %s.", windows.drive, folder)
     except (OSError, ValueError) as error:
         raise UserError(f"cannot look for {written[:200]}: {error.args[-1]}.") from error
-    if found is None:
+    if existing is None:
         raise UserError(f"{written} does not exist. Paths start from {folder}.")
-    return found.resolve() if found.is_dir() else found.parent.resolve() / found.name
+    return existing.resolve() if existing.is_dir() else existing.parent.resolve() / existing.name
 
 
 def read_flags(written: str, locate: Callable[[str], Path]) -> list[str]:
-    """The flags in a cell or an entry. `locate` finds the files and folders that they name."""
+    """Returns the flags in a cell or an entry. `locate` finds the paths that they name."""
     lexer = shlex.shlex(written, posix=True)
     lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
     try:
@@ -102,11 +104,12 @@ def read_flags(written: str, locate: Callable[[str], Path]) -> list[str]:
 
 
 def without_paths(flags: Iterable[str]) -> list[str]:
-    """The flags that stay the same when the files move."""
+    """Returns the flags that stay the same when the files move."""
     return [flag for flag in flags if not path_in(flag)[0]]
 
 
 def _identify(source: Source) -> tuple[bytes, tuple[Path, ...]]:
+    """Returns a digest of a source with its headers and flags, and the files that it reads."""
     headers = find_headers(source)
     included: object = [data.replace(b"\r\n", b"\n") for data in headers.contents.values()]
     if not headers.complete:
@@ -124,27 +127,27 @@ def read_reference(folder: Path, reference: Reference) -> Source:
 
 def find_kernels(
     folder: Path, references: Iterable[Reference]
-) -> Mapping[Reference, Found | UserError]:
-    """Read and compile each distinct file once. Paths start from `folder`."""
+) -> Mapping[Reference, LoadedKernel | UserError]:
+    """Returns each reference's kernel or error, and compiles each distinct file only once."""
     folder = folder.resolve()
-    results: dict[Reference, Found | UserError] = {}
-    users: dict[Source, list[Reference]] = {}
+    results: dict[Reference, LoadedKernel | UserError] = {}
+    by_source: dict[Source, list[Reference]] = {}
     for reference in dict.fromkeys(references):
         try:
-            users.setdefault(read_reference(folder, reference), []).append(reference)
+            by_source.setdefault(read_reference(folder, reference), []).append(reference)
         except UserError as error:
             results[reference] = error
-    for source, kernels in zip(users, kernels_of_all(list(users)), strict=True):
+    for source, kernels in zip(by_source, kernels_of_all(list(by_source)), strict=True):
         if isinstance(kernels, UserError):
-            results |= dict.fromkeys(users[source], kernels)
+            results |= dict.fromkeys(by_source[source], kernels)
             continue
         digest, files = _identify(source)
-        for reference in users[source]:
+        for reference in by_source[source]:
             try:
                 name = name_of(Kernel(source, reference.kernel or None))
             except UserError as error:
                 results[reference] = error
                 continue
             code = hashlib.sha256(digest + name.encode()).hexdigest()
-            results[reference] = Found(Kernel(source, name), code, files)
+            results[reference] = LoadedKernel(Kernel(source, name), code, files)
     return results

@@ -18,9 +18,9 @@ from zoo.system.sizes import parse_shape, read_size
 GROUP, FACTOR = "work-group", "coarsening factor"
 """The two parameters that are no macros. No macro can have these names."""
 AUTO = "auto"
-"""The work-group that the driver chooses."""
+"""The value of `GROUP` with which the driver chooses the work-group size."""
 BY = "\u00d7"
-"""What parts the sides of a work-group without doubt, where a name may hold an `x`."""
+"""The sign between the sides of a work-group that, unlike an `x`, cannot be part of a name."""
 MOST_LISTED = 200_000
 """Of a space with more combinations than this, only so many are drawn to start a search from."""
 MOST_VALUES = 4096
@@ -85,7 +85,10 @@ def read_group(text: str, names: Mapping[str, Setting]) -> tuple[int, ...] | Non
 
 @dataclass(frozen=True)
 class Space:
-    """Conditions may use the parameters, the `constants`, and `wg` for a work-group's items."""
+    """The parameters of a kernel with their values, and the conditions on them.
+
+    A condition may use the parameters, the `constants`, and `wg` for a work-group's items.
+    """
 
     parameters: Mapping[str, Sequence[Setting]]
     """The values of each macro, of `GROUP` as `read_group` takes them, and perhaps of `FACTOR`."""
@@ -111,10 +114,9 @@ class Space:
 
         def test(condition: str) -> Callable[[Configuration], bool]:
             read, known = names_in(condition), dict[tuple[Setting, ...], bool]()
-            groups = " ".join(map(str, self.parameters[GROUP])) if "wg" in read else None
-            used = [
-                p for p in self.parameters if p in read or (groups and (p == GROUP or p in groups))
-            ]
+            groups = " ".join(map(str, self.parameters[GROUP])) if "wg" in read else ""
+            used = [name for name in self.parameters if name in read or name in groups]
+            used += [GROUP] if groups else []
 
             def passes(configuration: Configuration) -> bool:
                 if (key := tuple(configuration[name] for name in used)) not in known:
@@ -131,7 +133,7 @@ class Space:
         return all(test(configuration) for test in self._tests.values())
 
     def configurations(self) -> list[Configuration]:
-        """Returns those that pass the conditions: all, or past `MOST_LISTED` a seeded sample."""
+        """Returns the configurations that pass the conditions. A vast space is only sampled."""
         columns = list(self.parameters.values())
         rows: Iterator[tuple[Setting, ...]] = itertools.product(*columns)
         if self.combinations > MOST_LISTED:
@@ -159,7 +161,7 @@ class Problem:
     """One kernel to tune for one job, as options, a manifest's entry or a T1 file describe it."""
 
     kernel: Kernel
-    """Its source lacks the parameters' macros, so it may not compile as it is."""
+    """The kernel, whose source lacks the parameters' macros and so may not compile as it is."""
     space: Space
     launch: Callable[[Configuration], Launch]
     """Returns a configuration's launch, or raises why it has none."""

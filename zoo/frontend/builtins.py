@@ -37,7 +37,7 @@ _OVERLOAD_SUFFIX = re.compile(r"(\.(p\d\w*|v\d\w*|b?f\d+|i\d+))+$")
 
 
 def builtin_name(symbol: str) -> str | None:
-    """The name, without types, of the built-in that a declared symbol is. None for a user's."""
+    """Returns the name, without types, of the built-in that a symbol is; None for a user's own."""
     if symbol.startswith("llvm."):
         return _OVERLOAD_SUFFIX.sub("", symbol)
     if mangled := _MANGLED.match(symbol):

@@ -19,7 +19,7 @@ from zoo.system.files import cache_dir
 from zoo.system.sealed import read_sealed, write_sealed
 
 VERSION = 2
-"""Raised whenever the entries' format changes, or the front end would give another result."""
+"""This is raised whenever the entries' format changes, or the front end's results would."""
 
 
 def _digest(data: bytes) -> str:
@@ -27,18 +27,18 @@ def _digest(data: bytes) -> str:
 
 
 @functools.cache
-def _prelude() -> str:
+def _prelude_digest() -> str:
     return _digest(b"".join(map(Path.read_bytes, sorted(toolchain.PRELUDE.parent.glob("*.h")))))
 
 
 def fingerprint(source: Source) -> str | None:
-    """A hash of all that decides what `source` compiles to, or None if that cannot be known."""
+    """Returns a hash of all that decides what `source` compiles to, or None if that is unknown."""
     headers = find_headers(source)
     if not headers.complete:
         return None
     parts = [
         VERSION,
-        cuda_headers.digest() if language_of(source).is_cpp else _prelude(),
+        cuda_headers.digest() if language_of(source).is_cpp else _prelude_digest(),
         toolchain.identity(),
         source.language,
         source.text,
@@ -53,7 +53,7 @@ def fingerprint(source: Source) -> str | None:
 
 
 def entry(source_fingerprint: str | None, *what: object) -> Path | None:
-    """The file for one result of a source; None, which is never kept, without a fingerprint."""
+    """Returns the file for one result of a source. A source without a fingerprint has none."""
     if source_fingerprint is None:
         return None
     name = _digest(repr((source_fingerprint, what)).encode())
@@ -61,13 +61,13 @@ def entry(source_fingerprint: str | None, *what: object) -> Path | None:
 
 
 def load(path: Path | None) -> Any:
-    """What was stored, or None if it is missing or damaged."""
+    """Returns what an entry holds, or None if it is missing or damaged."""
     stored = read_sealed(path) if path else None
     return json.loads(zlib.decompress(stored)) if stored else None
 
 
 def store(path: Path | None, content: object) -> None:
-    """Keep `content`. A cache that cannot be written only costs time."""
+    """Writes `content` to an entry. A cache that cannot be written only costs time."""
     try:
         if path:
             write_sealed(path, zlib.compress(json.dumps(content).encode(), level=1))

@@ -9,7 +9,6 @@ from zoo.frontend import cache, limits, tuning
 from zoo.frontend.diagnostics import Diagnostic, explain, parse_errors
 from zoo.frontend.dialect import LOOP_HINT, Dialect, language_flags, without_advice
 from zoo.frontend.includes import DecodedHeaders, home
-from zoo.frontend.languages import language_of
 from zoo.frontend.options import STANDARDS, clang_flags, language_options
 from zoo.frontend.toolchain import MESSAGES, PRELUDE, ClangResult, run_clang
 from zoo.kernel import Source
@@ -23,14 +22,16 @@ _ADVICE = re.compile(r"unroll|clang\s+loop|__attribute")
 
 
 @dataclass(frozen=True)
-class _Compiled:
+class _Compilation:
+    """The IR that clang gave for a source in one dialect, or else its errors."""
+
     dialect: Dialect
     ir: str
     errors: tuple[Diagnostic, ...] = ()
 
 
 class _Compiler:
-    """The runs of clang on one source, which reads headers decoded, as it does the source."""
+    """Runs clang on one source, whose headers it decodes as the source was decoded."""
 
     def __init__(self, source: Source) -> None:
         self._source, self._flags = source, language_options(source)
@@ -51,17 +52,17 @@ class _Compiler:
     def run(self, dialect: Dialect, action: Sequence[str]) -> ClangResult:
         prelude = [
             f"-include{PRELUDE}",
-            *(f"-D__WITH_{each}" for each in dialect.extensions.split()),
+            *(f"-D__WITH_{family}" for family in dialect.extensions.split()),
         ]
         with self._decoded.overlay() as overlay:
             arguments = [*prelude, *overlay, *self._flags, *action]
             return self._clang(dialect, arguments, self._source.text)
 
-    def _result(self, dialect: Dialect, run: ClangResult) -> _Compiled:
+    def _result(self, dialect: Dialect, run: ClangResult) -> _Compilation:
         errors = () if run.succeeded else parse_errors(self._source, run.messages)
-        return _Compiled(dialect, run.output, errors)
+        return _Compilation(dialect, run.output, errors)
 
-    def _expanded(self, dialect: Dialect, macros: Sequence[str]) -> str | None:
+    def _with_hints_expanded(self, dialect: Dialect, macros: Sequence[str]) -> str | None:
         run = self.run(dialect, [*macros, "-E"])
         if not (run.succeeded and LOOP_HINT.search(run.output)):
             return run.output if run.succeeded else None
@@ -69,9 +70,10 @@ class _Compiler:
         hints = iter(LOOP_HINT.findall(self.run(dialect, ["-E", "-fms-extensions"]).output))
         return LOOP_HINT.sub(lambda hint: next(hints, hint[0]), run.output)
 
-    def _adapted(self, failed: _Compiled, macros: Sequence[str]) -> _Compiled:
+    def _retry_without_advice(self, failed: _Compilation, macros: Sequence[str]) -> _Compilation:
+        """Compiles again without vendors' attributes, and then also without loop hints."""
         dialect = replace(failed.dialect, adapted=True)
-        if (expanded := self._expanded(dialect, macros)) is None:
+        if (expanded := self._with_hints_expanded(dialect, macros)) is None:
             return failed
         flags = [flag for flag in self._flags if flag.startswith("-cl-")]
         compiled, tried = failed, expanded
@@ -84,27 +86,29 @@ class _Compiler:
         errors = tuple(written.get(replace(error, column=0), error) for error in compiled.errors)
         return replace(compiled, errors=errors)
 
-    def _allowing(self, dialect: Dialect, macros: Sequence[str]) -> _Compiled:
+    def _with_allowances(self, dialect: Dialect, macros: Sequence[str]) -> _Compilation:
+        """Compiles with the extensions that the errors call for, and without advice that fails."""
         compiled = self._result(dialect, self.run(dialect, [*macros, *_EMIT]))
         if (extended := dialect.declaring(error.message for error in compiled.errors)) != dialect:
-            return self._allowing(extended, macros)
+            return self._with_allowances(extended, macros)
         adapts = compiled.errors and self._mentions(_ADVICE)
-        return self._adapted(compiled, macros) if adapts else compiled
+        return self._retry_without_advice(compiled, macros) if adapts else compiled
 
-    def compile(self, dialect: Dialect) -> _Compiled:
-        """In `dialect`, with each allowance that its errors call for."""
-        compiled = self._allowing(dialect, self.macros)
+    def compile(self, dialect: Dialect) -> _Compilation:
+        """Compiles in `dialect`, with the attributes for FPGAs where the source allows them."""
+        compiled = self._with_allowances(dialect, self.macros)
         # The source may use an attribute's name for something else, or put one on a variable.
         if self.macros and (compiled.errors or tuning.VARIABLE.search(compiled.ir)):
-            return self._allowing(dialect, [])
+            return self._with_allowances(dialect, [])
         return compiled
 
 
-def _compile(source: Source) -> _Compiled:
+def _compile(source: Source) -> _Compilation:
+    """Compiles in the version that the flags name, or else in the first that takes the source."""
     flags, compiler = clang_flags(source.flags), _Compiler(source)
     entry = cache.entry(cache.fingerprint(source), "ir", *compiler.macros)
     if stored := cache.load(entry):
-        return _Compiled(Dialect(*stored[0]), stored[1])
+        return _Compilation(Dialect(*stored[0]), stored[1])
     chosen = [flag.removeprefix("-cl-std=") for flag in flags if flag.startswith("-cl-std=")]
     failures = []
     for standard in chosen[-1:] or STANDARDS:
@@ -117,7 +121,7 @@ def _compile(source: Source) -> _Compiled:
     return min(failures, key=lambda failure: len(failure.errors))
 
 
-def _compiled(source: Source) -> _Compiled:
+def _compile_or_refuse(source: Source) -> _Compilation:
     compiled = _compile(source)
     if compiled.errors:
         raise _Compiler(source).explain(compiled.errors)
@@ -125,22 +129,17 @@ def _compiled(source: Source) -> _Compiled:
 
 
 def diagnose(source: Source) -> list[Diagnostic]:
-    """The errors in OpenCL C, in clang's order; none if it compiles."""
+    """Returns the errors of a source in OpenCL C in clang's order, and none if it compiles."""
     return list(_compile(source).errors)
 
 
 def emit_ir(source: Source) -> str:
-    """The textual IR of a source in any language. A source is compiled once, then cached."""
-    language = language_of(source)
-    if language.is_cpp:
-        from zoo.frontend.cuda import compiler
-
-        return compiler.compiled(source).ir
-    return _compiled(source).ir if language.is_source else source.text
+    """Returns the IR of OpenCL C, which is compiled once and then cached. IR stays as it is."""
+    return source.text if source.language == "ll" else _compile_or_refuse(source).ir
 
 
 def emit_ir_with_types(source: Source) -> str:
-    """Return IR of OpenCL C with full debug information, which takes one more run of clang."""
+    """Returns IR of OpenCL C with full debug information, which takes one more run of clang."""
     entry = cache.entry(cache.fingerprint(source), "ir with types")
     if (ir := cache.load(entry)) is None:
         ir = _Compiler(source).run(dialect_of(source), [*_EMIT, "-g"]).output
@@ -148,24 +147,18 @@ def emit_ir_with_types(source: Source) -> str:
     return str(ir)
 
 
-def expanded(source: Source) -> object:
-    """Return what a source's includes and macros come to, for telling two sources apart."""
-    if language_of(source).is_cpp:
-        from zoo.frontend.cuda import compiler
-
-        return compiler.expanded(source)
-    return preprocess(source)
-
-
 def dialect_of(source: Source) -> Dialect:
-    """The one in which `source` compiles."""
-    return _compiled(source).dialect
+    """Returns the dialect in which `source` compiles."""
+    return _compile_or_refuse(source).dialect
 
 
 def preprocess(
     source: Source, dialect: Dialect | None = None, line_markers: bool = False
 ) -> tuple[str, Dialect]:
-    """The prelude and the source with macros expanded; by default, in the dialect that compiles."""
+    """Returns the prelude and the source with macros expanded, and the dialect of that text.
+
+    By default, that is the dialect in which the source compiles.
+    """
     entry = cache.entry(cache.fingerprint(source), "preprocessed", dialect, line_markers)
     if stored := cache.load(entry):
         return stored[0], Dialect(*stored[1])

@@ -6,12 +6,13 @@ Kinds are handled as numbers, because the binding raises on those that it does n
 import ctypes
 import functools
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from clang import cindex
 
 from zoo.errors import UserError
-from zoo.frontend.dialect import language_flags
+from zoo.frontend.cuda.names import opencl_spelling
 
 Cursor = Any
 
@@ -24,16 +25,16 @@ LABEL, BLOCK, DECLARATIONS = 201, 202, 231
 CONSTRUCTOR = 24
 DEVICE_ATTRIBUTE, GLOBAL_ATTRIBUTE, CONSTANT_ATTRIBUTE, SHARED_ATTRIBUTE = 413, 414, 412, 416
 TAGS = (2, 3, 4, 5)
-"""Of a struct, a union, a class and an enum."""
+"""The declarations of a struct, a union, a class and an enum."""
 FUNCTIONS = (FUNCTION, 21, CONSTRUCTOR, 25, 26)
-"""With a class's methods, destructor and conversions."""
+"""The declarations of a function, a method, a constructor, a destructor and a conversion."""
 ALIASES = (TYPEDEF, 36)
 REFERENCES = (TYPE_REFERENCE, 45, 46, FIELD_REFERENCE, LABEL_REFERENCE, 50)
-"""With those to a template, a namespace, and a variable that a lambda captures."""
+"""References to a type, a template, a namespace, a field, a label and a captured variable."""
 TEMPLATE_PARTS = range(27, 33)
 """A template's parameters, and the template itself."""
 CODE = range(100, 300)
-"""Expressions and statements."""
+"""The kinds of all expressions and statements."""
 
 # CXTypeKind
 _POINTER, _BLOCK_POINTER, _RECORD, _ENUM = 101, 102, 105, 106
@@ -51,7 +52,7 @@ _POSTFIX = (1, 2)
 
 @functools.cache
 def _library() -> Any:
-    """A handle of our own, whose functions have none of the binding's checks on each result."""
+    """Returns a handle on libclang whose functions skip the binding's checks on each result."""
     library = ctypes.CDLL(cindex.conf.get_filename())
     cursor, type_, number, text = cindex.Cursor, cindex.Type, ctypes.c_int, cindex._CXString
     place = cindex.SourceLocation
@@ -89,21 +90,16 @@ def _library() -> Any:
 _VISITOR = ctypes.CFUNCTYPE(ctypes.c_int, cindex.Cursor, cindex.Cursor, ctypes.py_object)
 
 
-def _collect(child: Cursor, _parent: Cursor, found: list[Cursor]) -> int:
-    found.append(child)
+def _collect(child: Cursor, _parent: Cursor, siblings: list[Cursor]) -> int:
+    siblings.append(child)
     return 1  # CXChildVisit_Continue
 
 
 _COLLECT = _VISITOR(_collect)
 
 
-def parse(text: bytes, standard: str, path: str) -> Any:
-    """The translation unit of preprocessed OpenCL C. `path` is for the message."""
-    return parse_with(language_flags(standard), "kernel.cl", text, path)
-
-
-def parse_with(flags: list[str], name: str, text: bytes, path: str, header: bool = False) -> Any:
-    """The translation unit of a file called `name`. A `header` is one to precompile."""
+def parse(flags: list[str], name: str, text: bytes, path: str, header: bool = False) -> Any:
+    """Returns the translation unit of a file called `name`. A `header` is one to precompile."""
     options = cindex.TranslationUnit.PARSE_INCOMPLETE if header else 0
     try:
         index = cindex.Index.create(excludeDecls=True)
@@ -113,13 +109,27 @@ def parse_with(flags: list[str], name: str, text: bytes, path: str, header: bool
 
 
 def errors(unit: Any) -> list[Any]:
-    return [each for each in unit.diagnostics if each.severity >= cindex.Diagnostic.Error]
+    return [message for message in unit.diagnostics if message.severity >= cindex.Diagnostic.Error]
+
+
+def _beside(cursor: Cursor, other: Cursor) -> Cursor:
+    """Returns `other` with the translation unit of `cursor`, which the binding's methods need."""
+    other._tu = cursor._tu
+    return other
 
 
 def children(cursor: Cursor) -> list[Cursor]:
-    found: list[Cursor] = []
-    _library().clang_visitChildren(cursor, _COLLECT, found)
-    return found
+    inside: list[Cursor] = []
+    _library().clang_visitChildren(cursor, _COLLECT, inside)
+    return [_beside(cursor, child) for child in inside]
+
+
+def descendants(cursors: Iterable[Cursor]) -> Iterator[Cursor]:
+    """Yields the cursors and all that lie within them."""
+    pending = list(cursors)
+    while pending:
+        yield (cursor := pending.pop())
+        pending += children(cursor)
 
 
 def kind_of(cursor: Cursor) -> int:
@@ -127,15 +137,15 @@ def kind_of(cursor: Cursor) -> int:
 
 
 def referenced(cursor: Cursor) -> Cursor:
-    return _library().clang_getCursorReferenced(cursor)
+    return _beside(cursor, _library().clang_getCursorReferenced(cursor))
 
 
 def definition(declaration: Cursor) -> Cursor:
-    return _library().clang_getCursorDefinition(declaration)
+    return _beside(declaration, _library().clang_getCursorDefinition(declaration))
 
 
 def is_defaulted(function: Cursor) -> bool:
-    """Whether the compiler writes it, as it does a struct's copy."""
+    """Tells whether the compiler writes a function itself, as it does a struct's copy."""
     return bool(_library().clang_CXXMethod_isDefaulted(function))
 
 
@@ -144,7 +154,7 @@ def is_in_library(location: Any) -> bool:
 
 
 def line_of(cursor: Cursor) -> int:
-    """The line that the line markers give it in the file that clang read as its input, or 0."""
+    """Returns a cursor's line in the source by the line markers, or 0 if it is in a header."""
     library, file, line = _library(), cindex._CXString(), ctypes.c_uint()
     location = library.clang_getCursorLocation(cursor)
     library.clang_getPresumedLocation(location, ctypes.byref(file), ctypes.byref(line), None)
@@ -152,9 +162,9 @@ def line_of(cursor: Cursor) -> int:
 
 
 def initialiser(variable: Cursor) -> list[Cursor]:
-    """A variable's initial value, if it has one."""
+    """Returns a list with a variable's initial value, which is empty if it has none."""
     value = _library().clang_Cursor_getVarDeclInitializer(variable)
-    return [value] if kind_of(value) in CODE else []
+    return [_beside(variable, value)] if kind_of(value) in CODE else []
 
 
 def enumerator_value(enumerator: Cursor) -> int:
@@ -162,7 +172,7 @@ def enumerator_value(enumerator: Cursor) -> int:
 
 
 def integer_value(expression: Cursor) -> int | None:
-    """None unless it is a constant integer."""
+    """Returns the value of a constant integer expression, and None for any other."""
     library = _library()
     if not (result := library.clang_Cursor_Evaluate(expression)):
         return None
@@ -173,18 +183,18 @@ def integer_value(expression: Cursor) -> int | None:
 
 
 @functools.cache
-def _spelling(of: str, number: int) -> str:
-    text = getattr(_library(), f"clang_get{of}KindSpelling")(number)
+def _spelling(family: str, number: int) -> str:
+    text = getattr(_library(), f"clang_get{family}KindSpelling")(number)
     return str(cindex._CXString.from_result(text))
 
 
 def kind_name(kind: int) -> str:
-    """As clang names it: `ForStmt`."""
+    """Returns clang's name for a kind of cursor, such as `ForStmt`."""
     return _spelling("Cursor", kind)
 
 
 def operator(cursor: Cursor) -> str:
-    """Of a unary or binary expression. A postfix one is `x++`."""
+    """Returns the operator of a unary or a binary expression. A postfix one is `x++`."""
     if kind_of(cursor) != UNARY:
         return _spelling("BinaryOperator", _library().clang_getCursorBinaryOperatorKind(cursor))
     number = _library().clang_getCursorUnaryOperatorKind(cursor)
@@ -192,12 +202,12 @@ def operator(cursor: Cursor) -> str:
 
 
 def space_of(type_: Any) -> str:
-    """`global`, `local` or `constant` for a canonical type that lies there, and else empty."""
+    """Returns `global`, `local` or `constant` for a canonical type that lies there, or else ""."""
     return _SPACES.get(type_.get_address_space(), "")
 
 
 def type_of(cursor: Cursor) -> str:
-    """Such as `__global float4*`, `int[]` or `struct`; for a function, what it returns.
+    """Returns a cursor's type, such as `__global float4*` or `struct`; a function's is its result.
 
     Typedefs are resolved. Qualifiers, lengths of arrays and all of the user's names are left out.
     """
@@ -227,6 +237,4 @@ def _describe(type_: Any) -> str:
     name = _QUALIFIER.sub("", type_.spelling).strip()
     if not _CUDA_VECTOR.fullmatch(name):
         name = "type" if kind in _UNRESOLVED else named.get(kind, name)
-    return space + name.replace("_Float16", "half").replace("long long", "long").replace(
-        "unsigned ", "u"
-    ).replace("signed ", "")
+    return space + opencl_spelling(name)

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from zoo.errors import UserError
 from zoo.kernel import Source
+from zoo.system.words import abridged
 
-_DIAGNOSTIC = re.compile(r"^(?:(.*?):(\d+):(\d+): |[\w.+-]+: )?(?:fatal )?error: (.*)$", re.M)
+MESSAGE = re.compile(r"^(?:(.*?):(\d+):(\d+): |[\w.+-]+: )?(?:fatal )?(error|note): (.*)$", re.M)
+"""Matches one of clang's messages: its file, line, column, kind and text."""
 _SHOWN_ERRORS = 3
 _SHOWN_NAMES = 6
 
@@ -45,30 +47,38 @@ class Diagnostic:
     @property
     def missing(self) -> str:
         """The name whose declaration is missing, if that is the error."""
-        found = _UNDECLARED.search(self.message)
-        return found[1] if found else ""
+        undeclared = _UNDECLARED.search(self.message)
+        return undeclared[1] if undeclared else ""
+
+
+def located(source: Source, file: str) -> str:
+    """Returns the user's path of a file that clang named while it compiled `source`."""
+    if file in ("", "<stdin>"):
+        return source.path
+    return file if file.startswith("<") else str(Path(source.path).parent / file)
+
+
+def unexplained(messages: str) -> str:
+    """Returns the message for a run of clang that failed without naming an error."""
+    return f"clang failed. {messages.strip()[:200]}".strip()
 
 
 def parse_errors(source: Source, messages: str) -> tuple[Diagnostic, ...]:
-    """Those of a failed run, of which there is at least one."""
-    errors = []
-    for file, line, column, message in _DIAGNOSTIC.findall(messages):
-        if file in ("", "<stdin>"):
-            file = source.path
-        elif not file.startswith("<"):
-            file = str(Path(source.path).parent / file)
-        errors.append(Diagnostic(file, int(line or 0), int(column or 0), message))
-    silent = Diagnostic(source.path, 0, 0, f"clang failed. {messages.strip()[:200]}".strip())
-    return tuple(errors) or (silent,)
+    """Returns the errors of a failed run of clang, of which there is at least one."""
+    errors = tuple(
+        Diagnostic(located(source, file), int(line or 0), int(column or 0), message)
+        for file, line, column, kind, message in MESSAGE.findall(messages)
+        if kind == "error"
+    )
+    return errors or (Diagnostic(source.path, 0, 0, unexplained(messages)),)
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _SHOWN_NAMES
-    return ", ".join(names[:_SHOWN_NAMES]) + (f" and {more} more" if more > 0 else "")
+    return abridged(names, _SHOWN_NAMES)
 
 
 def _advice(errors: Sequence[Diagnostic], code: str, flags: Sequence[str]) -> Iterator[str]:
-    """`code` is that of the source and its headers, without comments and strings."""
+    """Yields remedies. `code` is the source and its headers, without comments and strings."""
     if any("file not found" in error.message for error in errors):
         yield "Name the header's folder with -I."
         return
@@ -109,25 +119,23 @@ def _advice(errors: Sequence[Diagnostic], code: str, flags: Sequence[str]) -> It
 
 
 def listed_errors(what: str, errors: Sequence[Diagnostic]) -> str:
-    """Return the message that `what` does not compile, with its first errors."""
-    lines = [str(error)[:400] for error in errors[:_SHOWN_ERRORS]]
-    if len(errors) > _SHOWN_ERRORS:
-        lines.append(f"and {len(errors) - _SHOWN_ERRORS} more")
-    return "\n  ".join([f"{what} does not compile:", *lines])
+    """Returns the message that `what` does not compile, with its first errors."""
+    lines = [str(error)[:400] for error in errors]
+    return f"{what} does not compile:\n  " + abridged(lines, _SHOWN_ERRORS, separator="\n  ")
 
 
 def explain(source: Source, errors: Sequence[Diagnostic], headers: Sequence[str]) -> UserError:
-    """The message for a source that does not compile. `headers` are the texts that it includes."""
-    strings = [each[0] for each in _PROSE.finditer(source.text) if not each["comment"]]
-    own, *included = (_PROSE.sub(" ", text) for text in (source.text, *headers))
-    kernel = _KERNEL.search(own)
-    quoting = kernel and re.search(rf"\b{_QUOTING_MACRO.pattern}\s*\(", own[: kernel.start()])
+    """Returns the error for a source that does not compile, given the texts of its `headers`."""
+    strings = [match[0] for match in _PROSE.finditer(source.text) if not match["comment"]]
+    code, *included = (_PROSE.sub(" ", text) for text in (source.text, *headers))
+    kernel = _KERNEL.search(code)
+    quoting = kernel and re.search(rf"\b{_QUOTING_MACRO.pattern}\s*\(", code[: kernel.start()])
     if quoting or (not kernel and any(map(_KERNEL.search, strings))):
         return UserError(
             f"{source.path} has its kernel inside a host program's string. "
             "Save the string's contents as a .cl file."
         )
-    if not kernel and _CUDA.search(own):
+    if not kernel and _CUDA.search(code):
         return UserError(f"{source.path} looks like CUDA. Name the file .cu. ({errors[0]})")
-    advice = _advice(errors, "\n".join([own, *included]), source.flags)
+    advice = _advice(errors, "\n".join([code, *included]), source.flags)
     return UserError("\n  ".join([listed_errors(source.path, errors), *advice]))

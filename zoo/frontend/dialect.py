@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from zoo.frontend import limits
+from zoo.frontend.lexing import LITERAL, edited
 
 # Clang declares some built-ins only where these are macros. Older versions, such as libclang's,
 # leave them to a header that no wheel ships.
@@ -47,14 +48,15 @@ _HINT_BEFORE_LABEL = re.compile(
     r"|__attribute__\(\(opencl_unroll_hint(\([-+*/()\w ]{1,80}\))?\)\))(\s*+\w++\s*+:)",
     re.M,
 )
-_LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-_ATTRIBUTE_START = re.compile(rf"{_LITERAL}|\b(__attribute(?:__)?)\s*\(\s*\(")
-_PUNCTUATION = re.compile(rf"^#.*|{_LITERAL}|[(),]", re.M)
+_ATTRIBUTE_START = re.compile(rf"{LITERAL}|\b(__attribute(?:__)?)\s*\(\s*\(")
+_PUNCTUATION = re.compile(rf"^#.*|{LITERAL}|[(),]", re.M)
 _BLANKED = re.compile(r"^(#.*)|.", re.M)
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """A version of OpenCL C, with the allowances that a source needs to compile in it."""
+
     standard: str
     extensions: str = ""
     """The families of `extensions.h` that are declared, with spaces between."""
@@ -62,9 +64,9 @@ class Dialect:
     """Whether the text is compiled `without_advice`, for a hint that clang would refuse."""
 
     def declaring(self, messages: Iterable[str]) -> "Dialect":
-        """With the families of the functions that these error messages miss."""
-        found = (_MISSING_EXTENSION.search(message) for message in messages)
-        families = {*self.extensions.split(), *(each[1] for each in found if each)}
+        """Returns the dialect that also declares the functions which these errors miss."""
+        missing = (_MISSING_EXTENSION.search(message) for message in messages)
+        families = {*self.extensions.split(), *(match[1] for match in missing if match)}
         return replace(self, extensions=" ".join(sorted(families)))
 
 
@@ -79,7 +81,7 @@ class Attribute:
 
 
 def language_flags(standard: str) -> list[str]:
-    """The flags that clang and libclang share."""
+    """Returns the flags that clang and libclang share."""
     features = _FROM_VERSION_2 if standard >= "CL2.0" else _BEFORE_VERSION_2
     return [
         *("-x", "cl", f"-cl-std={standard}", "-target", "spir64", "-cl-no-stdinc", "-nostdinc"),
@@ -92,11 +94,11 @@ def language_flags(standard: str) -> list[str]:
 
 
 def attribute_lists(text: str) -> list[tuple[int, int, list[Attribute]]]:
-    """Each `__attribute__((...))` of preprocessed text: its start, its end and its items."""
+    """Returns the start, the end and the items of each `__attribute__((...))` in expanded text."""
     lists, position = [], 0
-    while found := _ATTRIBUTE_START.search(text, position):
-        position = found.end()
-        if not found[1]:
+    while opening := _ATTRIBUTE_START.search(text, position):
+        position = opening.end()
+        if not opening[1]:
             continue
         items, start, depth = [], position, 2
         for mark in _PUNCTUATION.finditer(text, position):
@@ -108,27 +110,27 @@ def attribute_lists(text: str) -> list[tuple[int, int, list[Attribute]]]:
             depth += (mark[0] == "(") - (mark[0] == ")")
             if depth == 0:
                 position = mark.end()
-                lists.append((found.start(), position, items))
+                lists.append((opening.start(), position, items))
                 break
         else:
             break
     return lists
 
 
-def _past_label(found: re.Match[str]) -> str:
-    pragma, count, label = found.groups("")
+def _past_label(match: re.Match[str]) -> str:
+    pragma, count, label = match.groups("")
     hint = pragma or f"unroll{count}"
     return f'{label} _Pragma("{hint}")'
 
 
 def without_advice(text: str, vendors: bool = True, hints: bool = True) -> str:
-    """Preprocessed text with `vendors`' attributes and loop `hints` turned into spaces.
+    """Returns preprocessed text with `vendors`' attributes and loop `hints` turned into spaces.
 
     Neither changes an instruction at -O0, and vendors' compilers take them in places and with
     arguments that clang refuses: before a label, or as `xcl_dependence(variable="a")`. A hint
     that stays is moved past its loop's label.
     """
-    pieces, position = [], 0
+    blanks = []
     for start, end, items in attribute_lists(text):
         dropped = [
             (item.start, item.end)
@@ -138,7 +140,6 @@ def without_advice(text: str, vendors: bool = True, hints: bool = True) -> str:
         ]
         for first, last in [(start, end)] if len(dropped) == len(items) else dropped:
             blank = _BLANKED.sub(lambda match: match[1] or " ", text[first:last])
-            pieces += [text[position:first], blank]
-            position = last
-    text = "".join([*pieces, text[position:]])
+            blanks.append((first, last, blank))
+    text = edited(text, blanks)
     return LOOP_HINT.sub("", text) if hints else _HINT_BEFORE_LABEL.sub(_past_label, text)

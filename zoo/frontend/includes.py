@@ -16,11 +16,11 @@ from pathlib import Path
 from zoo.errors import UserError
 from zoo.frontend import limits
 from zoo.frontend.languages import language_of
+from zoo.frontend.lexing import without_comments
 from zoo.frontend.options import clang_flags, included_first
 from zoo.frontend.source import source_text
 from zoo.kernel import Source
 
-_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"?|'\\?.')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 _INCLUDE = re.compile(
     r"(?:(?:#|%:|\?\?=)[ \t]*(?:include(?:_next)?|import|embed)\b|__has_include(?:_next)?[ \t]*\()"
     r'[ \t]*(?:"([^"\n]*)"|<([^>\n]*)>)?'
@@ -30,29 +30,26 @@ _OPTIONAL = re.compile(r'__has_include[ \t]*\([ \t]*["<]([^">\n]*)')
 
 @dataclass(frozen=True)
 class Headers:
+    """The bytes of each file that a source may include."""
+
     contents: dict[Path, bytes]
     complete: bool
-    """False where a macro names a header, or one cannot be read: only clang can tell the rest."""
+    """This is false where a macro names a header or one cannot be read, so some may be missing."""
 
 
 def home(source: Source) -> Path:
-    """The folder where the source's quoted includes start."""
+    """Returns the folder where the source's quoted includes start."""
     folder = Path(source.path).parent
     return (folder if os.path.isdir(folder) else Path()).absolute()  # noqa: PTH112 (never raises)
 
 
-def without_comments(text: str) -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\\\n", "")
-    return _COMMENT.sub(lambda match: match[1] or " ", text)
-
-
-def _names(text: str) -> list[str]:
-    """The names that `text` includes, with an empty one for each that a macro computes."""
+def _included_names(text: str) -> list[str]:
+    """Returns the names that `text` includes, with an empty one for each that a macro computes."""
     return [quoted or angled for quoted, angled in _INCLUDE.findall(without_comments(text))]
 
 
 def find_headers(source: Source) -> Headers:
-    """Every file that an include of `source`, or of one of those files, could mean."""
+    """Returns every file that an include of `source`, or of one of those files, could mean."""
     contents: dict[Path, bytes] = {}
     if not language_of(source).is_source:
         return Headers(contents, complete=True)
@@ -60,7 +57,7 @@ def find_headers(source: Source) -> Headers:
     searched = [Path(flag[2:]) for flag in flags if flag.startswith("-I")]
     complete = True
     seen: set[tuple[Path, Path]] = set()
-    pending = [([*map(str, included_first(flags)), *_names(source.text)], home(source))]
+    pending = [([*map(str, included_first(flags)), *_included_names(source.text)], home(source))]
     while pending:
         names, folder = pending.pop()
         for name in dict.fromkeys(names):
@@ -82,7 +79,9 @@ def find_headers(source: Source) -> Headers:
                     complete = False
                     continue
                 # Directives are ASCII, which survives this in every encoding that is accepted.
-                pending.append((_names(data.replace(b"\0", b"").decode("latin-1")), path.parent))
+                pending.append(
+                    (_included_names(data.replace(b"\0", b"").decode("latin-1")), path.parent)
+                )
     return Headers(contents, complete)
 
 
@@ -107,14 +106,14 @@ class DecodedHeaders:
 
     @property
     def names(self) -> set[str]:
-        """Those that the texts include without first asking whether they exist."""
+        """The names that are included without a `__has_include` that asks whether they exist."""
         texts = [self._source.text, *self.texts.values()]
         optional = {name for text in texts for name in _OPTIONAL.findall(text)}
-        return {name for text in texts for name in _names(text) if name} - optional
+        return {name for text in texts for name in _included_names(text) if name} - optional
 
     @contextmanager
     def overlay(self) -> Iterator[list[str]]:
-        """Yield the flags with which clang finds the decoded texts in place of the files."""
+        """Yields the flags with which clang finds the decoded texts in place of the files."""
         if not self._changed:
             yield []
             return

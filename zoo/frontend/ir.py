@@ -1,4 +1,4 @@
-"""Read a kernel's LLVM IR through llvmlite into a `Program`.
+"""Reads a kernel's LLVM IR through llvmlite into a `Program`.
 
 llvmlite runs in this process and can abort on hostile IR. `extract_all` calls it in a worker.
 """
@@ -7,13 +7,13 @@ import functools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from zoo.errors import UserError
 from zoo.frontend import optimiser, tuning
 from zoo.frontend.builtins import builtin_name
-from zoo.frontend.kernels import BODY_PREFIX, DEFINITION, choose, kernel_names, unquote, with_ir
+from zoo.frontend.diagnostics import located
+from zoo.frontend.kernels import BODY_PREFIX, DEFINITION, choose, kernel_names, with_ir
 from zoo.frontend.languages import language_of
 from zoo.frontend.layout import Layout
 from zoo.frontend.members import with_members
@@ -30,6 +30,7 @@ from zoo.frontend.program import (
     Program,
     Type,
     Variable,
+    unquote,
 )
 from zoo.kernel import Kernel, Source
 
@@ -44,13 +45,13 @@ _FLOATING = re.compile(r"(<\d+ x )?(half|bfloat|float|double|fp128|x86_fp80)>?")
 _INTEGER = re.compile(r"-?\d+|true|false")
 _NUMBERED = re.compile(r"%\d+\b(?![-.$])")
 _HAS_FORM = re.compile(r"(%\S+ = )?(?!%|phi|br|switch)(?!.*(@llvm\.mem|%\d+\())")
-"""Instructions whose text lists their operands in order, and says everything else about them."""
+"""Matches an instruction whose text lists its operands in order, and says all else about it."""
 _TRUTH = {"true": "1", "false": "0"}
 _UNSIZED = ("void", "label", "metadata", "token")
 
 
 def _address(reference: Any) -> bytes:
-    """The identity of an LLVM object, of which llvmlite makes a new wrapper each time."""
+    """Returns the identity of an LLVM object, of which llvmlite makes a new wrapper each time."""
     return bytes(reference._ptr)
 
 
@@ -64,12 +65,14 @@ class _Module:
         self.structs = dict(_STRUCT.findall(self.text))
         self.layout = Layout(self._module.data_layout, self.structs)
         self._metadata = Metadata(self.text)
-        self._annotations = {unquote(k): v for k, v in tuning.annotations(text).items()}
-        self._variables = {each.name: each for each in self._module.global_variables}
-        self._files: dict[str, str] = {"": "", "<stdin>": source.path}
-        definitions = {unquote(m[2]): m for m in DEFINITION.finditer(self.text)}
-        self.starts = {name: found.end() for name, found in definitions.items()}
-        self._signatures = {name: found[3] for name, found in definitions.items()}
+        self._annotations = {
+            unquote(symbol): attributes for symbol, attributes in tuning.annotations(text).items()
+        }
+        self._variables = {variable.name: variable for variable in self._module.global_variables}
+        self._files: dict[str, str] = {"": ""}
+        definitions = {unquote(head[2]): head for head in DEFINITION.finditer(self.text)}
+        self.starts = {name: head.end() for name, head in definitions.items()}
+        self._signatures = {name: head[3] for name, head in definitions.items()}
         self._types: dict[bytes, Type] = {}
         self._constants: dict[bytes, Operand] = {}
 
@@ -108,6 +111,7 @@ class _Module:
         return self._constants[key]
 
     def body_of(self, name: str) -> str:
+        """Returns the name of the function that holds a kernel's code, past any stub."""
         return BODY_PREFIX + name if BODY_PREFIX + name in self.starts else name
 
     def callee(self, operand: Operand) -> Callee:
@@ -151,7 +155,7 @@ class _Module:
             if kind == "dbg":
                 file, fields["line"] = self._metadata.place(reference)
                 if file not in self._files:
-                    self._files[file] = str(Path(self._source.path).parent / file)
+                    self._files[file] = located(self._source, file)
                 fields["file"] = self._files[file]
             else:
                 fields["loop_line"], fields["unroll"] = self._metadata.loop(reference)
@@ -165,12 +169,15 @@ class _Module:
 
     def function(self, name: str) -> Function:
         function = self._module.get_function(name)
-        reader = _Body(self, function, self._lines(name))
+        reader = _BodyReader(self, function, self._lines(name))
         blocks: dict[int, list[Instruction]] = {}
         for instruction in (instructions := reader.instructions()):
             blocks.setdefault(instruction.block, []).append(instruction)
         body = tuple(map(_block, blocks.values())), instructions
-        signature, names = self._signatures[name], [each.name for each in function.arguments]
+        signature, names = (
+            self._signatures[name],
+            [argument.name for argument in function.arguments],
+        )
         parameters = self._metadata.parameters(signature, names, reader.arguments)
         return Function(name, reader.arguments, *body, signature.count(" noalias "), parameters)
 
@@ -183,10 +190,10 @@ class _Line(NamedTuple):
     text: str
     metadata: str
     form: str
-    """The text without the numbers of values, where it determines all the rest; or else empty."""
+    """The text without the numbers of values, if that determines all the rest, or else ""."""
 
 
-class _Body:
+class _BodyReader:
     """Reads one function's instructions.
 
     Each question to llvmlite is slow, and unrolled code repeats a few forms of instruction
@@ -235,19 +242,13 @@ class _Body:
             if line.form in forms:
                 opcode, fixed, fields = forms[line.form]
                 names = iter(_NUMBERED.findall(line.text, 1))
-                operands = tuple(o or self._resolve(self._numbered[next(names)]) for o in fixed)
+                operands = tuple(
+                    operand or self._resolve(self._numbered[next(names)]) for operand in fixed
+                )
             else:
                 opcode, operands, fields = self._read(line)
-                if line.form:
-                    named = [
-                        bool(v.name) or _address(v) not in self._local for v in line.value.operands
-                    ]
-                    fixed = [
-                        o if is_named else None
-                        for o, is_named in zip(operands, named, strict=False)
-                    ]
-                    if fixed.count(None) == len(_NUMBERED.findall(line.text, 1)):
-                        forms[line.form] = opcode, fixed, fields
+                if line.form and (shared := self._shared_operands(line, operands)) is not None:
+                    forms[line.form] = opcode, shared, fields
             type_, origin = self._resolve(line.value).type, self._module.origin(line.metadata)
             instructions.append(
                 Instruction(
@@ -255,6 +256,16 @@ class _Body:
                 )
             )
         return tuple(instructions)
+
+    def _shared_operands(
+        self, line: _Line, operands: Sequence[Operand]
+    ) -> list[Operand | None] | None:
+        """Returns the operands that all of a form have, with None for each numbered value."""
+        shared = [
+            operand if value.name or _address(value) not in self._local else None
+            for operand, value in zip(operands, line.value.operands, strict=False)
+        ]
+        return shared if shared.count(None) == len(_NUMBERED.findall(line.text, 1)) else None
 
     def _read(self, line: _Line) -> tuple[str, tuple[Operand, ...], dict[str, Any]]:
         """Returns an instruction's opcode, its operands, and its fields that few opcodes have."""
@@ -292,7 +303,7 @@ def _block(instructions: list[Instruction]) -> Block:
 
 @functools.lru_cache(maxsize=1)
 def _parse(source: Source, text: str, passes: Passes) -> _Module:
-    """The kernels of one file come one after another, and share the work."""
+    """Parses a module once for the kernels of one file, which come one after another."""
     module = prepare(text, passes, compiled=language_of(source).is_source)
     return _Module(source, text, module, passes.lines)
 
@@ -306,7 +317,7 @@ def _invalid(path: str, error: RuntimeError) -> UserError:
 def load_ir(
     kernel: Kernel, promote: bool = False, lines: bool = False, inline: bool = False
 ) -> Program:
-    """The kernel at -O0, or with `promote` after sroa, simplifycfg and loop rotation.
+    """Returns the kernel at -O0, or with `promote` after sroa, simplifycfg and loop rotation.
 
     With `lines`, instructions know their place in the source and stay as it asks for them: of the
     three passes only sroa runs, and dead code is dropped. With `inline`, helpers are inlined first,
@@ -325,7 +336,7 @@ def load_ir(
 
 
 def _with_lines_of_users(function: Function) -> Function:
-    """LLVM drops the line of what it hoists or merges. That gets the line of its first user."""
+    """Gives the line of its first user to each instruction that LLVM hoisted or merged."""
     instructions = list(function.instructions)
     for index in reversed(range(len(instructions))):
         user = instructions[index]

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from zoo.errors import UserError, attempt, unknown
-from zoo.frontend.clang import emit_ir
-from zoo.frontend.cuda.names import identifier, normalised
+from zoo.frontend.clang import emit_ir, preprocess
+from zoo.frontend.cuda.names import normalised
 from zoo.frontend.languages import language_of
-from zoo.frontend.program import NAME
+from zoo.frontend.program import NAME, unquote
 from zoo.frontend.workers import parallelism
 from zoo.kernel import Kernel, Source
 from zoo.system.progress import track
@@ -21,21 +21,15 @@ BODY_PREFIX = "__clang_ocl_kern_imp_"
 """From clang 21 on, a kernel is a stub around the function of this name."""
 
 DEFINITION = re.compile(rf"^[ \t]*define\b([^@\n]*)@({NAME})[ \t]*\((.*)$", re.M)
+"""Matches a function's first line: what precedes its symbol, the symbol, and all after `(`."""
 _KERNEL_MARK = re.compile(r"\b(?:spir|amdgpu|ptx)_kernel\b|!kernel_arg_addr_space")
 _GENERATED = re.compile(rf"^{BODY_PREFIX}|_block_invoke(_\d+)?_kernel$")
 _OPTIMISER_TRACE = re.compile(r"^define [^\n]*\) local_unnamed_addr|, !tbaa !", re.M)
 _SCALAR_SLOT = re.compile(r"= alloca [^\[%\n]|= alloca [^\n]*\*,")
 
 
-def unquote(symbol: str) -> str:
-    """A name as IR prints it, without the quotes and escapes around unusual characters."""
-    escaped = symbol.strip('"').encode()
-    data = re.sub(rb"\\([0-9A-Fa-f]{2})", lambda match: bytes([int(match[1], 16)]), escaped)
-    return data.decode(errors="replace")
-
-
 def kernel_names(ir: str, path: str) -> list[str]:
-    """The kernels that `ir` defines, in order. There is at least one."""
+    """Returns the kernels that `ir` defines, in order. IR without any is refused."""
     names = [
         unquote(symbol)
         for before, symbol, after in DEFINITION.findall(ir)
@@ -51,7 +45,7 @@ def kernel_names(ir: str, path: str) -> list[str]:
 
 
 def choose(kernel: Kernel, names: Sequence[str]) -> str:
-    """The one of a source's kernel `names` that `kernel` stands for."""
+    """Returns the one of a source's kernel `names` that `kernel` stands for."""
     path = kernel.source.path
     if kernel.name is None:
         if len(names) > 1:
@@ -63,7 +57,7 @@ def choose(kernel: Kernel, names: Sequence[str]) -> str:
 
 
 def name_of(kernel: Kernel) -> str:
-    """Its name, checked against the kernels that its source defines, in their own spelling."""
+    """Returns a kernel's name as its source spells it, and refuses one that the source lacks."""
     if language_of(kernel.source).is_cpp:
         from zoo.frontend.cuda import compiler
 
@@ -72,7 +66,7 @@ def name_of(kernel: Kernel) -> str:
 
 
 def with_ir(kernel: Kernel) -> tuple[Kernel, str]:
-    """Return the kernel under its name in the IR, and IR that holds it."""
+    """Returns the kernel under its name in the IR, and IR that holds it."""
     if language_of(kernel.source).is_cpp:
         from zoo.frontend.cuda import compiler
 
@@ -81,7 +75,7 @@ def with_ir(kernel: Kernel) -> tuple[Kernel, str]:
 
 
 def kernels_of(source: Source) -> list[Kernel]:
-    """The kernels of a source. To have none is a `UserError`."""
+    """Returns the kernels of a source. A source without any is refused."""
     if language_of(source).is_cpp:
         from zoo.frontend.cuda import compiler
 
@@ -91,31 +85,39 @@ def kernels_of(source: Source) -> list[Kernel]:
 
 
 def is_called(kernel: Kernel, name: str | None) -> bool:
-    """Whether `name` is None, or the kernel's name however it is spaced."""
+    """Tells whether `name` is None, or the kernel's name however it is spaced."""
     return name is None or kernel.name in (name, normalised(name))
 
 
-def _declares(source: Source, name: str) -> bool:
-    """Whether a C++ program has a kernel that `name` may mean, even one that cannot be counted."""
-    from zoo.frontend.cuda import compiler
+def expanded(source: Source) -> object:
+    """Returns what a source's includes and macros come to, for telling two sources apart.
 
-    return identifier(normalised(name)) in map(identifier, compiler.kernel_names(source))
+    Files of measurements store a digest of the result's `repr`, which must therefore not change.
+    """
+    if language_of(source).is_cpp:
+        from zoo.frontend.cuda import compiler
+
+        return compiler.expanded(source)
+    return preprocess(source)
 
 
 def named(kernels: Sequence[Kernel], name: str) -> list[Kernel | UserError]:
-    """Return the kernel that `name` stands for in each source of `kernels` that has one."""
+    """Returns the kernel that `name` stands for in each source of `kernels` that has one."""
     matches: list[Kernel | UserError] = []
     for source in dict.fromkeys(kernel.source for kernel in kernels):
-        if language_of(source).is_cpp and _declares(source, name):
-            exact = attempt(name_of, Kernel(source, name))
-            matches.append(exact if isinstance(exact, UserError) else Kernel(source, exact))
-        else:
-            matches += [kernel for kernel in kernels if kernel == Kernel(source, name)]
+        if language_of(source).is_cpp:
+            from zoo.frontend.cuda import compiler
+
+            if compiler.declares(source, name):
+                exact = attempt(name_of, Kernel(source, name))
+                matches.append(exact if isinstance(exact, UserError) else Kernel(source, exact))
+                continue
+        matches += [kernel for kernel in kernels if kernel == Kernel(source, name)]
     return matches or [unknown("kernel", name, dict.fromkeys(str(k.name) for k in kernels))]
 
 
 def kernels_of_all(sources: Sequence[Source]) -> list[list[Kernel] | UserError]:
-    """`kernels_of` each source, on all cores. The IR is cached, so extraction compiles no more."""
+    """Returns the kernels or the error of each source. It compiles them on all cores."""
     results = []
     threads = ThreadPoolExecutor(parallelism(len(sources)))
     try:
@@ -129,7 +131,7 @@ def kernels_of_all(sources: Sequence[Source]) -> list[list[Kernel] | UserError]:
 
 
 def is_optimised(source: Source) -> bool:
-    """Whether `source` is IR that has been through an optimiser, unlike what models learn from."""
+    """Tells whether `source` is IR from an optimiser, unlike the IR that models learn from."""
     if language_of(source).is_source:
         return False
     # At -O0, clang gives every parameter a stack slot.

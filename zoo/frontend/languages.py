@@ -8,6 +8,8 @@ from zoo.kernel import Source
 
 @dataclass(frozen=True)
 class Language:
+    """What the front end and the messages need to know of one language."""
+
     title: str
     suffixes: tuple[str, ...]
     is_source: bool = True
@@ -15,12 +17,13 @@ class Language:
     is_cpp: bool = False
     """Whether a file is a whole C++ program, which `zoo.frontend.cuda` reads."""
     macros: tuple[str, ...] = ()
-    """What its usual compiler defines, as `NAME=VALUE`."""
+    """The macros that its usual compiler defines, as `NAME=VALUE`."""
     headers: tuple[str, ...] = ()
-    """Those that it reads before a source."""
+    """The headers that its usual compiler reads before a source."""
     item: str = "work-item"
     group: str = "work-group"
     group_memory: str = "local memory"
+    """These three are the language's own words, which messages use."""
 
 
 OPENCL = Language("OpenCL C", (".cl", ".opencl"))
@@ -46,7 +49,7 @@ HIP = replace(
 )
 
 LANGUAGES: Mapping[str, Language] = {"cl": OPENCL, "cu": CUDA, "hip": HIP, "ll": IR}
-"""By `Source.language`."""
+"""The record of each `Source.language`."""
 
 
 def language_of(source: Source) -> Language:

@@ -21,7 +21,7 @@ _MOST_MEMBERS = 256
 
 
 def element_type(instruction: str) -> str:
-    """What an `alloca` holds or a `getelementptr` steps over, which no operand's type shows."""
+    """Returns the type that an `alloca` holds or a `getelementptr` steps over, from its text."""
     match = _ELEMENT.search(instruction)
     text, depth = match[1] if match else "", 0
     for position, character in enumerate(text):
@@ -32,7 +32,7 @@ def element_type(instruction: str) -> str:
 
 
 class Layout:
-    """For one module: its `data_layout` and its named types."""
+    """The sizes and offsets of one module's types, from its `data_layout` and its structs."""
 
     def __init__(self, data_layout: str, structs: Mapping[str, str]) -> None:
         self._target, self._structs = llvm.create_target_data(data_layout), structs
@@ -66,7 +66,7 @@ class Layout:
         return self._members[key][position]
 
     def steps(self, instruction: str, indices: Sequence[Operand]) -> tuple[tuple[int, ...], int]:
-        """`Instruction.steps` and `Instruction.offset`."""
+        """Returns the `steps` and the `offset` of an `Instruction`, given its text and indices."""
         type_ = self._parse(element_type(instruction))
         steps, offset = [self.size(type_)], 0
         for index in indices[1:]:
@@ -100,7 +100,7 @@ class Layout:
         return names
 
     def members(self, size: int, context: str) -> list[tuple[Any, int]]:
-        """The scalars and vectors in a struct of `size` bytes, with how often each occurs.
+        """Returns the scalars and vectors in a struct of `size` bytes, with the count of each.
 
         A copy does not name its type. Of several, one that the text `context` names is taken.
         """
@@ -108,13 +108,13 @@ class Layout:
             return []
         named = set(STRUCT_NAME.findall(context))
         pending = [(self._parse(max(names, key=named.__contains__)), 1)]
-        found: list[tuple[Any, int]] = []
-        while pending and len(found) + len(pending) <= _MOST_MEMBERS:
+        leaves: list[tuple[Any, int]] = []
+        while pending and len(leaves) + len(pending) <= _MOST_MEMBERS:
             type_, count = pending.pop()
             if type_.is_struct:
                 pending += [(member, count) for member in type_.elements]
             elif type_.is_array:
                 pending.append((self._member(type_, 0), count * type_.element_count))
             else:
-                found.append((type_, count))
-        return [] if pending else found
+                leaves.append((type_, count))
+        return [] if pending else leaves

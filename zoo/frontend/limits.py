@@ -4,14 +4,14 @@ from zoo.errors import UserError
 from zoo.system.text import MIB
 
 SOURCE_BYTES = 2 * MIB
-"""Of one source file, and for a syntax tree or C++ also after macros and includes are expanded."""
+"""The size of a source. For a syntax tree or C++, it also holds after macros are expanded."""
 IR_BYTES = 64 * MIB
 NESTING = 256
-"""Brackets, braces or parentheses inside one another."""
+"""The depth of brackets, braces or parentheses inside one another."""
 COMPILE_SECONDS = 5
-"""Processor time of one run of clang, so that a busy machine refuses nothing more."""
+"""The time of one run of clang. It is processor time, so a busy machine refuses no more."""
 PREPARE_SECONDS = 60
-"""The same for precompiling the headers of CUDA, which is done once."""
+"""The processor time for precompiling the headers of CUDA, which is done once."""
 PRUNING_ROUNDS = 24
 """How often a C++ program is compiled, each time without more of what failed."""
 COMPILE_BYTES = 1024 * MIB

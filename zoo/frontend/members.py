@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import islice, product
 
 from zoo.frontend.clang import emit_ir_with_types
-from zoo.frontend.cuda.debug import DebugInformation
-from zoo.frontend.kernels import DEFINITION, unquote
+from zoo.frontend.kernels import DEFINITION
 from zoo.frontend.languages import OPENCL, language_of
-from zoo.frontend.program import Function, Member
+from zoo.frontend.metadata import Metadata
+from zoo.frontend.program import Function, Member, unquote
 from zoo.kernel import Source
 
 _MOST_ELEMENTS = 16
@@ -25,7 +25,8 @@ def lane_names(lanes: int) -> list[str]:
     return [f".{'xyzw'[lane]}" if lanes <= 4 else f".s{lane:x}" for lane in range(lanes)]
 
 
-def _members(debug: DebugInformation, type_: str, path: str, offset: int) -> Iterator[Member]:
+def _members(debug: Metadata, type_: str, path: str, offset: int) -> Iterator[Member]:
+    """Yields the numbers within a value of the type `type_`, which lies at `path` and `offset`."""
     fields = debug.fields(type_)
     tag, size = fields.get("tag", "").removeprefix("DW_TAG_"), int(fields.get("size", 0)) // 8
     if encoding := fields.get("encoding"):
@@ -68,7 +69,7 @@ def with_members(function: Function, source: Source, ir: str) -> Function:
         return function
     ir = emit_ir_with_types(source) if language_of(source) is OPENCL else ir
     heads = (head[0] for head in DEFINITION.finditer(ir) if unquote(head[2]) == function.name)
-    subprogram, debug = re.search(r"!dbg (!\d+)", next(heads, "")), DebugInformation(ir)
+    subprogram, debug = re.search(r"!dbg (!\d+)", next(heads, "")), Metadata(ir)
     types = debug.listed(debug.fields(subprogram[1]).get("type", ""), "types") if subprogram else []
     if len(types) != len(by_value):
         return function

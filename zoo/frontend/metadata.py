@@ -1,18 +1,16 @@
-"""What a module's metadata says of its source: lines, loop hints and a kernel's signature."""
+"""What a module's metadata says of its source: lines, types, loop hints and signatures."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from zoo.frontend.kernels import unquote
-from zoo.frontend.program import SPACES, Parameter, Type
+from zoo.frontend.program import SPACES, Parameter, Type, unquote
 
 _NODE = re.compile(r"^(!\d+) = (.*)$", re.M)
 _REFERENCE = re.compile(r"!\d+")
 _STRING = re.compile(r'!"([^"]*)"')
 _NUMBER = re.compile(r"i\d+ (-?\d+)")
 _PLACE = re.compile(r"!DILocation\(line: (\d+).*?scope: (!\d+)")
-_FILE = re.compile(r"\bfile: (!\d+)")
-_FILE_NAME = re.compile(r'filename: "([^"]*)", directory: "([^"]*)"')
+_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 _VECTOR = re.compile(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)")
 _FULL_UNROLL = ("llvm.loop.unroll.enable", "llvm.loop.unroll.full")
 
@@ -25,25 +23,35 @@ class Metadata:
         self._places: dict[str, tuple[str, int]] = {}
 
     def _attached(self, signature: str, name: str) -> str:
-        found = re.search(rf"!{name} (!\d+)", signature)
-        return self._nodes.get(found[1], "") if found else ""
+        attachment = re.search(rf"!{name} (!\d+)", signature)
+        return self._nodes.get(attachment[1], "") if attachment else ""
 
     def numbers(self, signature: str, name: str) -> tuple[int, ...]:
-        """Those of the node that a function's first line attaches under `name`."""
+        """Returns the numbers in the node that a function's first line attaches under `name`."""
         return tuple(map(int, _NUMBER.findall(self._attached(signature, name))))
 
+    def fields(self, reference: str) -> Mapping[str, str]:
+        """Returns the fields of a node of debug information, such as its `name` and `scope`."""
+        pairs = _FIELD.findall(self._nodes.get(reference, ""))
+        return {name: value.strip('"') for name, value in pairs}
+
+    def listed(self, reference: str, field: str) -> list[str]:
+        """Returns the references in the list that one of a node's fields refers to."""
+        return _REFERENCE.findall(self._nodes.get(self.fields(reference).get(field, ""), ""))
+
+    def file(self, scope: str) -> str:
+        """Returns the file of a function or a block, as the compiler named it."""
+        return unquote(self.fields(self.fields(scope).get("file", "")).get("filename", ""))
+
     def place(self, reference: str) -> tuple[str, int]:
-        """The file, as the compiler named it, and the line of a location. Unknown is `"", 0`."""
+        """Returns the file and the line of a location, or `"", 0` if they are unknown."""
         if reference not in self._places:
-            name, location = "", _PLACE.search(self._nodes.get(reference, ""))
-            file = location and _FILE.search(self._nodes.get(location[2], ""))
-            if file and (names := _FILE_NAME.search(self._nodes.get(file[1], ""))):
-                name = unquote(names[1])
-            self._places[reference] = name, int(location[1]) if location else 0
+            match = _PLACE.search(self._nodes.get(reference, ""))
+            self._places[reference] = (self.file(match[2]), int(match[1])) if match else ("", 0)
         return self._places[reference]
 
     def loop(self, reference: str) -> tuple[int, int]:
-        """The line where a loop starts, and how often it is to be unrolled."""
+        """Returns the line where a loop starts, and how often it is to be unrolled."""
         line = unroll = 0
         for part in _REFERENCE.findall(self._nodes.get(reference, "")):
             line = line or self.place(part)[1]
@@ -60,23 +68,19 @@ class Metadata:
     def parameters(
         self, signature: str, names: Sequence[str], types: Sequence[Type]
     ) -> tuple[Parameter, ...]:
-        """A function's own. The IR's `names` and `types` stand in for metadata that is missing."""
+        """Returns a function's parameters. The IR's `names` and `types` replace absent metadata."""
 
         def strings(name: str, otherwise: Sequence[str]) -> Sequence[str]:
-            found = _STRING.findall(self._attached(signature, name))
-            return [unquote(each) for each in found] if len(found) == len(types) else otherwise
+            attached = _STRING.findall(self._attached(signature, name))
+            return list(map(unquote, attached)) if len(attached) == len(types) else otherwise
 
-        spaces = [
-            SPACES.get(n, "private") for n in self.numbers(signature, "kernel_arg_addr_space")
-        ]
+        names = strings("kernel_arg_name", names)
+        spellings = strings("kernel_arg_base_type", [type_.text for type_ in types])
+        numbers = self.numbers(signature, "kernel_arg_addr_space")
+        spaces = [SPACES.get(number, "private") for number in numbers]
+        if len(spaces) != len(types):
+            spaces = [type_.space for type_ in types]
         return tuple(
-            Parameter(name or str(position), _VECTOR.sub(r"\1", spelling), space)
-            for position, (name, spelling, space) in enumerate(
-                zip(
-                    strings("kernel_arg_name", names),
-                    strings("kernel_arg_base_type", [each.text for each in types]),
-                    spaces if len(spaces) == len(types) else [each.space for each in types],
-                    strict=True,
-                )
-            )
+            Parameter(name or str(index), _VECTOR.sub(r"\1", spellings[index]), spaces[index])
+            for index, name in enumerate(names)
         )

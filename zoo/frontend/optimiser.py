@@ -1,4 +1,4 @@
-"""Optimise a kernel as a GPU's compiler would, with LLVM's own `-O2` pipeline.
+"""Optimises a kernel as a GPU's compiler would, with LLVM's own `-O2` pipeline.
 
 The pipeline inlines, unrolls, keeps private arrays in registers, shares and hoists what repeats,
 and drops dead code. It is set to leave a loop either whole or fully unrolled, without remainders
@@ -14,15 +14,12 @@ import llvmlite.binding as llvm
 
 from zoo.frontend import limits
 from zoo.frontend.builtins import builtin_name
-from zoo.frontend.kernels import unquote
 from zoo.frontend.metadata import Metadata
-from zoo.frontend.program import NAME
+from zoo.frontend.program import NAME, unquote
 
-_UNASKED = 400
-"""The most instructions to which a loop is unrolled without a reason other than its size."""
 _OPTIONS = {
-    # These are sizes of a loop after unrolling, in instructions.
-    "unroll-threshold": _UNASKED,
+    # These are the most instructions to which a loop is unrolled, without and with a pragma.
+    "unroll-threshold": 400,
     "pragma-unroll-threshold": limits.UNROLLED_INSTRUCTIONS // 3,
     "unroll-full-max-count": 1024,
     "unroll-allow-partial": "false",
@@ -47,7 +44,7 @@ _HAS_EFFECTS = re.compile(
     r"barrier|fence|clock|group_(?!id|size|local_id)|atom|image|event|pipe|llvm\."
 )
 _RANGES = {"get_local_id": 2**16, "get_local_size": 2**16, "get_group_id": 2**31}
-"""What no device exceeds. LLVM then sees that narrowing an id to an `int` changes nothing."""
+"""The ids and sizes that no device reaches. LLVM then knows that they fit an `int`."""
 _CONVERGENT = re.compile(r"^(attributes #.*?)\bconvergent\b", re.M)
 _LOOP_NODE = re.compile(r"^((!\d+) = distinct !\{\2\b.*)\}$", re.M)
 
@@ -56,9 +53,9 @@ class Unrolling(NamedTuple):
     """What the optimiser is told of a kernel's loops, by the lines where they start."""
 
     rolled: Collection[int] = ()
-    """These are not unrolled."""
+    """The loops that are not unrolled."""
     unrolled: Collection[int] = ()
-    """These are unrolled as if a pragma asked for it, unless one says otherwise."""
+    """The loops that are unrolled as if a pragma asked for it, unless one says otherwise."""
 
 
 def _as_pure(declaration: re.Match[str]) -> str:

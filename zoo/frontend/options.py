@@ -12,7 +12,7 @@ from zoo.kernel import Source
 from zoo.system.files import from_home
 
 STANDARDS = ("CL1.2", "CL2.0", "CL3.0")
-"""Tried in this order when the flags name none."""
+"""The versions of OpenCL C, which are tried in this order when the flags name none."""
 INCLUDE = "-include"
 
 _MEANINGFUL = """
@@ -28,7 +28,7 @@ _FOR_DRIVERS = """
 """
 SWITCHES = (*_MEANINGFUL.split(), *_FOR_DRIVERS.split())
 NUMBERED = ("-cl-nv-maxrregcount", "-cl-nv-opt-level")
-"""For drivers too, and followed by `=N`."""
+"""The drivers' options that are followed by `=N`."""
 
 _NUMBERED = re.compile(rf"({'|'.join(NUMBERED)})=\d+")
 _MACRO = re.compile(r"-D[^\W\d][\w$]*(\([^()]*\))?(=.*)?|-U[^\W\d][\w$]*")
@@ -36,12 +36,13 @@ _EXTENSIONS = re.compile(r"-cl-ext=[-+]\w+(,[-+]\w+)*")
 
 
 def path_in(flag: str) -> tuple[str, str]:
-    """`-I` or `-include`, and the path that follows. Both are empty for any other flag."""
-    option = next((each for each in ("-I", INCLUDE) if flag.startswith(each)), "")
+    """Splits a flag into `-I` or `-include`, and its path. Both are empty for any other flag."""
+    option = next((prefix for prefix in ("-I", INCLUDE) if flag.startswith(prefix)), "")
     return option, flag.removeprefix(option) if option else ""
 
 
 def _checked(flag: str, locate: Callable[[str], Path]) -> str:
+    """Returns the one spelling of a flag, and refuses a flag that is not known to be harmless."""
     option, path = path_in(flag)
     if option and not (option == INCLUDE and path.startswith("-")):
         if not path:
@@ -56,7 +57,9 @@ def _checked(flag: str, locate: Callable[[str], Path]) -> str:
                 f"'{flag}' names no version of OpenCL C. Choose from {', '.join(STANDARDS)}."
             )
         return f"-cl-std={version}"
-    if flag in SWITCHES or any(each.fullmatch(flag) for each in (_MACRO, _NUMBERED, _EXTENSIONS)):
+    if flag in SWITCHES or any(
+        pattern.fullmatch(flag) for pattern in (_MACRO, _NUMBERED, _EXTENSIONS)
+    ):
         return flag
     if flag.startswith(("-D", "-U")):
         raise UserError(f"'{flag}' names no macro. Write -D NAME, -D NAME=VALUE or -U NAME.")
@@ -68,7 +71,7 @@ def _checked(flag: str, locate: Callable[[str], Path]) -> str:
 
 
 def parse_flags(words: Iterable[str], locate: Callable[[str], Path] = from_home) -> tuple[str, ...]:
-    """Build options as `Source.flags`, a word for each. `locate` finds a path as it is written."""
+    """Returns build options as `Source.flags`, one word each. `locate` finds the paths in them."""
     rest = iter(words)
     two_words = ("-I", "-D", "-U", INCLUDE)
     flags = []
@@ -81,7 +84,7 @@ def parse_flags(words: Iterable[str], locate: Callable[[str], Path] = from_home)
 
 
 def clang_flags(flags: Iterable[str]) -> list[str]:
-    """Those of `flags` that clang is given, meaning the same from any working folder."""
+    """Returns the flags that clang is given, with paths that hold in any working folder."""
     return [
         flag
         for flag in parse_flags(flags, lambda path: Path(path).absolute())
@@ -90,12 +93,12 @@ def clang_flags(flags: Iterable[str]) -> list[str]:
 
 
 def preprocessor_flags(flags: Iterable[str]) -> list[str]:
-    """Return those of `flags` that mean the same in every language."""
+    """Returns the flags that mean the same in every language."""
     return [flag for flag in clang_flags(flags) if flag.startswith(("-I", "-D", "-U", INCLUDE))]
 
 
 def language_options(source: Source) -> list[str]:
-    """Return the `clang_flags` of a source, and refuse one that is for another language."""
+    """Returns the `clang_flags` of a source, and refuse one that is for another language."""
     flags, language = clang_flags(source.flags), language_of(source)
     for flag in flags:
         if flag.startswith("-cl-") if language.is_cpp else nvcc.checked(flag):
@@ -104,5 +107,5 @@ def language_options(source: Source) -> list[str]:
 
 
 def included_first(flags: Iterable[str]) -> list[Path]:
-    """The files that `-include` names, in order."""
+    """Returns the files that `-include` names, in order."""
     return [Path(path) for option, path in map(path_in, flags) if option == INCLUDE]

@@ -1,7 +1,7 @@
 """From the text of IR to an LLVM module in the form that an analysis wants."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -9,6 +9,7 @@ import llvmlite.binding as llvm
 
 from zoo.frontend import limits, optimiser, slots, tuning
 from zoo.frontend.kernels import BODY_PREFIX, DEFINITION
+from zoo.frontend.lexing import edited
 from zoo.frontend.program import NAME
 
 _OPTNONE = re.compile(r"^(attributes #.*?)\boptnone\b", re.M)
@@ -32,36 +33,30 @@ class Passes:
 
 
 def bodies(text: str) -> dict[str, tuple[int, int]]:
-    """Where each function's instructions lie, by its symbol as IR spells it."""
-    found = list(DEFINITION.finditer(text))
-    ends = [*(each.start() for each in found[1:]), len(text)]
+    """Returns where each function's instructions lie, by its symbol as IR spells it."""
+    heads = list(DEFINITION.finditer(text))
+    ends = [*(head.start() for head in heads[1:]), len(text)]
     spans = {
-        each[2]: (each.end(), text.find("\n}", each.end(), end))
-        for each, end in zip(found, ends, strict=False)
+        head[2]: (head.end(), text.find("\n}", head.end(), end))
+        for head, end in zip(heads, ends, strict=False)
     }
     return {symbol: (start, max(start, end)) for symbol, (start, end) in spans.items()}
 
 
 def _without_stubs(text: str) -> str:
-    """Clang inlines a kernel's body into its stub, and one copy is enough to read."""
-    spans, pieces, position = bodies(text), [], 0
-    for symbol, (start, end) in spans.items():
-        if BODY_PREFIX + symbol in spans and start < end:
-            pieces += [text[position:start], "\n  unreachable"]
-            position = end
-    return "".join([*pieces, text[position:]])
+    """Empties each kernel's stub, into which clang has inlined a second copy of its body."""
+    spans = bodies(text)
+    stubs = (span for symbol, span in spans.items() if BODY_PREFIX + symbol in spans)
+    return edited(text, ((start, end, "\n  unreachable") for start, end in stubs if start < end))
 
 
 def _with_shared_slots(text: str) -> str:
-    pieces, position = [], 0
-    for start, end in bodies(text).values():
-        pieces += [text[position:start], slots.shared(text[start:end])]
-        position = end
-    return "".join([*pieces, text[position:]])
+    spans = bodies(text).values()
+    return edited(text, ((start, end, slots.shared(text[start:end])) for start, end in spans))
 
 
 def _can_inline(text: str) -> bool:
-    """Inlining can grow a module exponentially, so its size is worked out first."""
+    """Tells whether a module has no recursion, and stays within the limit once it is inlined."""
     spans = bodies(text)
     calls = {
         symbol: [name for name in _CALLED.findall(text, *span) if name in spans]
@@ -124,7 +119,7 @@ def _run(module: Any, passes: Passes) -> None:
 
 
 def prepare(text: str, passes: Passes, compiled: bool) -> Any:
-    """The module after the passes. `compiled` says that the front end's clang wrote `text`."""
+    """Returns the module after the passes. `compiled` says that our own clang wrote `text`."""
     text = _OPTNONE.sub(r"\1", _without_stubs(tuning.LIST.sub("", text)))
     if not compiled:
         text = _DEBUG_RECORD.sub("", text)
@@ -135,7 +130,7 @@ def prepare(text: str, passes: Passes, compiled: bool) -> Any:
         text = optimiser.with_pure_builtins(_VOLATILE_PRIVATE.sub(r"\1\2", text))
     if compiled and passes.promote and passes.inline:
         text = _with_shared_slots(text)
-    passes = Passes(passes.promote, passes.lines, passes.inline and _can_inline(text))
+    passes = replace(passes, inline=passes.inline and _can_inline(text))
     module = _assemble(_NOINLINE.sub(r"\1", text) if passes.inline else text, passes.lines)
     if passes.promote or passes.inline:
         _run(module, passes)

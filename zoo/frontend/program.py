@@ -8,7 +8,7 @@ from typing import Literal
 
 Space = Literal["private", "global", "constant", "local", "generic"]
 SPACES: Mapping[int, Space] = {0: "private", 1: "global", 2: "constant", 3: "local", 4: "generic"}
-"""By SPIR's numbers, which a kernel's metadata uses on every target."""
+"""The address spaces by SPIR's numbers, which a kernel's metadata uses on every target."""
 
 NAME = r'(?:"[^"\n]*"|[-\w$.]+)'
 """The pattern of what follows `@` or `%`."""
@@ -16,14 +16,21 @@ GLOBAL_NAME = re.compile(rf"@({NAME})")
 STRUCT_NAME = re.compile(rf"%{NAME}")
 
 
+def unquote(symbol: str) -> str:
+    """Returns a name that IR prints, without its quotes and the escapes of unusual characters."""
+    escaped = symbol.strip('"').encode()
+    data = re.sub(rb"\\([0-9A-Fa-f]{2})", lambda match: bytes([int(match[1], 16)]), escaped)
+    return data.decode(errors="replace")
+
+
 @dataclass(frozen=True, slots=True)
 class Type:
     text: str
-    """As LLVM prints it: `i32`, `<4 x float>`, `ptr addrspace(1)`, `%struct.Point`, `void`."""
+    """The type as LLVM prints it: `i32`, `<4 x float>`, `ptr addrspace(1)` or `%struct.Point`."""
     size: int
-    """Bytes in memory, padding included; 0 where there are none, as for `void`."""
+    """The bytes that it takes in memory with its padding, which is 0 for a type like `void`."""
     floating: bool
-    """A floating-point number, or a vector of them."""
+    """Whether it is a floating-point number, or a vector of them."""
 
     @property
     def pointer(self) -> bool:
@@ -31,7 +38,7 @@ class Type:
 
     @property
     def space(self) -> Space:
-        """On SPIR. `flow.spaces` also sees through generic pointers and targets."""
+        """The memory that a pointer points to on SPIR. `flow.spaces` also follows generic ones."""
         if self.text.startswith('target("spirv.Image"'):
             return "global"
         number = self.text.removeprefix("ptr addrspace(").removesuffix(")")
@@ -59,8 +66,9 @@ class Operand:
 @dataclass(frozen=True, slots=True)
 class Callee:
     name: str
-    """For a built-in, demangled and without types: `barrier`, `llvm.fmuladd`. For a helper, its key
-    in `Program.functions`. Empty for a call through a pointer."""
+    """A built-in's name without types, such as `barrier`, or a helper's key in `Program.functions`.
+    It is empty for a call through a pointer.
+    """
     kind: Literal["builtin", "helper", "external"]
     """A `helper` has a body. Its name, like an `external`'s, must stay out of labels."""
     symbol: str = field(default="", compare=False)
@@ -74,14 +82,14 @@ class Instruction:
     block: int
     opcode: str
     type: Type
-    """Of the result. What a store writes is its first operand; the second is the address."""
+    """The type of the result. A store has none: its operands are the value and the address."""
     operands: tuple[Operand, ...]
-    """In the order of the text. A call has its arguments only, a switch no case values."""
+    """The operands in the text's order. A call has only its arguments, and a switch no cases."""
     text: str
-    """On one line, as LLVM prints it, without metadata."""
+    """The instruction as LLVM prints it, on one line and without metadata."""
     callee: Callee | None = None
     predicate: str = ""
-    """Of an `icmp` or `fcmp`: `slt`, `oeq`."""
+    """The comparison of an `icmp` or an `fcmp`, such as `slt` or `oeq`."""
     incoming: tuple[int, ...] = ()
     """For a `phi`, the block that each operand comes from."""
     cases: tuple[int, ...] = ()
@@ -95,11 +103,11 @@ class Instruction:
     """For a copy or a fill of a whole struct, its scalars and vectors, and how many of each."""
     file: str = ""
     line: int = 0
-    """0 where it is unknown, and without `load_ir`'s `lines`, like the two below."""
+    """The source's line, or 0. Like the next two fields, it needs `load_ir`'s `lines`."""
     loop_line: int = 0
     """On the branch that closes a loop, the line where the loop's statement starts."""
     unroll: int = 0
-    """There, the N of `#pragma unroll N`: -1 for a full unrolling, and 0 without a hint."""
+    """On that branch, the N of `#pragma unroll N`: -1 for a full unrolling, and 0 for no hint."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +115,7 @@ class Block:
     index: int
     instructions: tuple[Instruction, ...]
     successors: tuple[int, ...]
-    """In the order of the text: true before false, and a switch's default first. May repeat."""
+    """The targets of its branch, which may repeat: true before false, and a default first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,20 +125,20 @@ class Member:
     path: str
     """What follows the struct's name in the source: `.steps`, `.size.x` or `.taps[2]`."""
     type: str
-    """As OpenCL C spells it: `uint`, `float`."""
+    """The type as OpenCL C spells it, such as `uint` or `float`."""
     offset: int
     size: int
-    """In bytes, like `offset`."""
+    """The size in bytes, which is also the unit of `offset`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
-    """An argument as the source declares it. Where metadata is missing, as IR has it."""
+    """An argument as the source declares it, or as the IR has it where metadata is missing."""
 
     name: str
-    """Or the position, such as `0`, if it has none."""
+    """The name, or for an argument without one its position, such as `0`."""
     type: str
-    """Without typedefs and qualifiers: `uint`, `float4*`, `image2d_t`, or a struct's name."""
+    """The type without typedefs and qualifiers, such as `uint`, `float4*` or a struct's name."""
     space: Space
     """Where a pointer or an image points to; `private` for a value."""
     members: tuple[Member, ...] = ()
@@ -143,7 +151,7 @@ class Variable:
 
     space: Space
     size: int
-    """In bytes."""
+    """The size in bytes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,16 +159,16 @@ class Function:
     name: str
     arguments: tuple[Type, ...]
     blocks: tuple[Block, ...]
-    """The first is the entry."""
+    """The basic blocks, of which the first is the entry."""
     instructions: tuple[Instruction, ...]
-    """Those of all blocks, in order."""
+    """The instructions of all blocks, in order."""
     restricted: int = 0
     """How many arguments are `restrict`."""
     parameters: tuple[Parameter, ...] = ()
 
     @property
     def helpers(self) -> list[str]:
-        """The helper of each call to one, in order."""
+        """The names of the helpers that it calls, in order and once for each call."""
         callees = (instruction.callee for instruction in self.instructions)
         return [callee.name for callee in callees if callee and callee.kind == "helper"]
 
@@ -170,14 +178,15 @@ class Program:
     """A kernel's real body, and the helpers that it reaches."""
 
     functions: Mapping[str, Function]
-    """By name: the kernel, then the helpers in the order in which calls first meet them."""
+    """The functions by name: the kernel, then the helpers in the order of their first calls."""
     structs: Mapping[str, str]
     """The module's named types, such as `%struct.Point` to `{ float, float }`."""
     attributes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
-    """The kernel's, with their arguments: `reqd_work_group_size`, and for FPGAs `task` and those in
-    `tuning.NAMES`. A loop's unrolling is in `Instruction.unroll`."""
+    """The kernel's attributes with their arguments: `reqd_work_group_size`, `task`, and those in
+    `tuning.NAMES` and `tuning.LIMITS`.
+    """
     variables: Mapping[str, Variable] = field(default_factory=dict)
-    """Those that the functions use, by the `text` of a `global` operand."""
+    """The variables that the functions use, by the `text` of a `global` operand."""
 
     @property
     def group_shape(self) -> tuple[int, ...] | None:
@@ -199,7 +208,7 @@ class Program:
 
 
 def users_among(instructions: Iterable[Instruction]) -> dict[int, list[Instruction]]:
-    """By an instruction's index, those of `instructions` that use its result, once for each use."""
+    """Returns the users of each instruction's result by its index, with one entry for each use."""
     users: dict[int, list[Instruction]] = {}
     for user in instructions:
         for operand in user.operands:

@@ -27,7 +27,7 @@ _AFTER_STRINGS = re.compile(rf"{_BETWEEN_STRINGS}[;,]?{_BETWEEN_STRINGS}", re.DO
 
 
 def source_text(data: bytes, name: str) -> str:
-    """The text of a source or a header.
+    """Returns the text of a source or a header.
 
     A file of nothing but C++ raw strings, which a host includes in its own code, stands for their
     contents. Lines and columns stay as they are.
@@ -64,7 +64,7 @@ def _language(text: str, suffix: str) -> str:
 
 
 def parse_source(data: bytes, name: str, flags: Sequence[str] = ()) -> Source:
-    """The source in `data`. Its content and the suffix of `name` tell the language."""
+    """Returns the source in `data`. Its content and the suffix of `name` tell the language."""
     suffix, flags = Path(name).suffix.lower(), parse_flags(flags)
     if len(data) > limits.IR_BYTES:
         raise UserError(
@@ -86,7 +86,7 @@ def parse_source(data: bytes, name: str, flags: Sequence[str] = ()) -> Source:
 
 
 def read_source(path: Path, flags: Sequence[str] = ()) -> Source:
-    """Read OpenCL C, CUDA, HIP, textual IR or bitcode."""
+    """Reads OpenCL C, CUDA, HIP, textual IR or bitcode."""
     try:
         with path.open("rb") as file:
             data = file.read(limits.IR_BYTES + 1)
@@ -96,7 +96,7 @@ def read_source(path: Path, flags: Sequence[str] = ()) -> Source:
 
 
 def for_driver(source: Source) -> Source:
-    """The source as its host would join it, since drivers have no `-include`."""
+    """Returns the source as its host would join it, since drivers have no `-include`."""
     if not (paths := included_first(source.flags)):
         return source
     texts = [source_text(read_bytes(path, limits.SOURCE_BYTES), str(path)) for path in paths]

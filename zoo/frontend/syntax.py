@@ -9,20 +9,20 @@ import functools
 from zoo.errors import UserError
 from zoo.frontend import cursors as c
 from zoo.frontend.clang import preprocess
-from zoo.frontend.dialect import Dialect, without_advice
+from zoo.frontend.dialect import Dialect, language_flags, without_advice
 from zoo.frontend.kernels import name_of
 from zoo.frontend.languages import language_of
-from zoo.frontend.tree import Syntax, Walk, unreadable
+from zoo.frontend.tree import Pending, Syntax, Walk, unreadable
 from zoo.kernel import Kernel, Source
 
 
-class _Unit:
+class _OpenclUnit:
     """One parsed source in OpenCL C."""
 
     def __init__(self, source: Source, text: str, standard: str) -> None:
         self.text = text.encode()
         self.start = self.text.index(b"__end_of_prelude") + 1
-        self._unit = c.parse(self.text, standard, source.path)
+        self._unit = c.parse(language_flags(standard), "kernel.cl", self.text, source.path)
         self.errors = [error.spelling for error in c.errors(self._unit)]
         self.declared: set[str] = set()
         """The user's functions. Any other is a built-in."""
@@ -37,11 +37,11 @@ class _Unit:
 
 
 class _OpenclWalk(Walk):
-    def __init__(self, unit: _Unit, kernel: str) -> None:
+    def __init__(self, unit: _OpenclUnit, kernel: str) -> None:
         super().__init__(unit.text, unit.kernels[kernel])
         self._unit, self._declared = unit, set(unit.declared)
 
-    def is_own(self, declaration: c.Cursor) -> bool:
+    def is_users(self, declaration: c.Cursor) -> bool:
         is_function = c.kind_of(declaration) == c.FUNCTION
         is_builtin = is_function and declaration.get_usr() not in self._declared
         return declaration.location.offset >= self._unit.start and not is_builtin
@@ -49,20 +49,20 @@ class _OpenclWalk(Walk):
     def definition(self, function: c.Cursor) -> c.Cursor | None:
         return self._unit.functions.get(function.get_usr())
 
-    def visit(self, cursor: c.Cursor, parent: int | None) -> list[tuple[c.Cursor, int | None]]:
+    def visit(self, cursor: c.Cursor, parent: int | None) -> Pending:
         if c.kind_of(cursor) == c.FUNCTION:
             self._declared.add(cursor.get_usr())
         return super().visit(cursor, parent)
 
 
 @functools.lru_cache(maxsize=2)
-def _parse(source: Source, text: str, dialect: Dialect) -> _Unit:
-    """The kernels of one file come one after another, and share the work."""
-    return _Unit(source, without_advice(text, vendors=dialect.adapted), dialect.standard)
+def _parse(source: Source, text: str, dialect: Dialect) -> _OpenclUnit:
+    """Parses a source once for all its kernels, which come one after another."""
+    return _OpenclUnit(source, without_advice(text, vendors=dialect.adapted), dialect.standard)
 
 
 def load_syntax(kernel: Kernel) -> Syntax:
-    """The kernel's tree, without implicit casts, parentheses, references and type names."""
+    """Returns the kernel's tree, without implicit casts, parentheses, references and type names."""
     source, language = kernel.source, language_of(kernel.source)
     if language.is_cpp:
         from zoo.frontend.cuda.tree import cpp_syntax

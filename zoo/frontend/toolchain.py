@@ -36,21 +36,21 @@ class ClangResult:
 
 
 def clang_command() -> list[str]:
-    """`ZOO_CLANG`, or the clang inside the ziglang wheel."""
+    """Returns the command of `ZOO_CLANG`, or else of the clang inside the ziglang wheel."""
     if chosen := os.environ.get("ZOO_CLANG"):
-        found = shutil.which(os.path.expanduser(chosen))  # noqa: PTH111 (keeps a leading ./)
-        if not found:
+        program = shutil.which(os.path.expanduser(chosen))  # noqa: PTH111 (keeps a leading ./)
+        if not program:
             raise UserError(
                 f"ZOO_CLANG is '{chosen}', which is not a program. "
                 "Set it to a clang, or unset it to use the bundled one."
             )
-        return [str(Path(found).absolute())]
+        return [str(Path(program).absolute())]
     return [bundled_zig(), "clang"]
 
 
 @functools.cache
 def bundled_zig() -> str:
-    """The program in the ziglang wheel, which holds a clang and a linker."""
+    """Returns the program in the ziglang wheel, which holds a clang and a linker."""
     spec = importlib.util.find_spec("ziglang")
     if not spec or not spec.origin:
         raise UserError(
@@ -61,7 +61,7 @@ def bundled_zig() -> str:
 
 @functools.cache
 def _library_versions() -> tuple[str, ...]:
-    """From the names of their records, as `importlib.metadata` takes longer to load than clang."""
+    """Returns the versions of libclang and llvmlite without `importlib.metadata`, which is slow."""
     records = (
         record
         for name in ("libclang", "llvmlite")
@@ -72,18 +72,18 @@ def _library_versions() -> tuple[str, ...]:
 
 
 def identity() -> list[object]:
-    """Changes whenever a compiler does, and starts none to find out."""
+    """Returns facts that change whenever a compiler does, without starting one."""
     program = Path(clang_command()[0]).resolve()
     status = program.stat()
     return [str(program), status.st_size, status.st_mtime_ns, *_library_versions()]
 
 
 def _confine(pid: int, seconds: int) -> None:
-    """Limit a clang that still waits for its input."""
+    """Limits the time and the memory of a clang that still waits for its input."""
     if sys.platform == "linux":
         import resource
 
-        for which, most in (
+        for limit, most in (
             (resource.RLIMIT_CPU, seconds),
             (resource.RLIMIT_DATA, limits.COMPILE_BYTES),
             (resource.RLIMIT_FSIZE, limits.IR_BYTES),
@@ -91,21 +91,24 @@ def _confine(pid: int, seconds: int) -> None:
         ):
             # It may have ended already, or be under a stricter limit.
             with contextlib.suppress(OSError, ValueError):
-                resource.prlimit(pid, which, (most, most))
+                resource.prlimit(pid, limit, (most, most))
 
 
 def run_clang(
     arguments: Sequence[str], text: str, folder: Path, name: str, seconds: int | None = None
 ) -> ClangResult:
-    """Run clang in `folder` on `text`. Passing a limit, or a crash, is a `UserError`.
+    """Runs clang in `folder` on `text`. Passing a limit, or a crash, is a `UserError`.
 
     `seconds` of processor time replace the usual limit.
     """
     wait = limits.WAIT_SECONDS + 5 * (seconds or 0)
+    seconds = seconds or limits.COMPILE_SECONDS
     command = [*clang_command(), *arguments, "-o", "-", "-"]
     # The cache's key knows nothing of these, so they must not add include folders.
     hidden = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
-    environment = {k: v for k, v in os.environ.items() if k not in hidden}
+    environment = {
+        variable: value for variable, value in os.environ.items() if variable not in hidden
+    }
     with tempfile.TemporaryFile() as output:
         try:
             process = subprocess.Popen(
@@ -120,7 +123,7 @@ def run_clang(
             raise UserError(f"Cannot start {command[0]}: {error}. Check ZOO_CLANG.") from error
         with process:
             try:
-                _confine(process.pid, seconds or limits.COMPILE_SECONDS)
+                _confine(process.pid, seconds)
                 _, errors = process.communicate(text.encode(errors="replace"), wait)
             except subprocess.TimeoutExpired as error:
                 raise UserError(
@@ -131,7 +134,7 @@ def run_clang(
                 process.kill()
         messages = errors.decode(errors="replace")
         size = output.seek(0, os.SEEK_END)
-        if problem := _problem(process.returncode, size, messages):
+        if problem := _problem(process.returncode, size, messages, seconds):
             raise UserError(
                 f"{name}: {problem}. Look for a macro or a template that expands without end, "
                 "or for code that is very long or deeply nested."
@@ -140,13 +143,13 @@ def run_clang(
         return ClangResult(process.returncode == 0, output.read(), messages)
 
 
-def _problem(status: int, size: int, messages: str) -> str | None:
+def _problem(status: int, size: int, messages: str, seconds: int) -> str | None:
     if size >= limits.IR_BYTES:
         return f"clang's output passed the limit of {limits.IR_BYTES // MIB} MiB"
     if status in (0, 1):
         return None
     if sys.platform == "linux" and status == -signal.SIGKILL:
-        return f"compiling passed the time limit of {limits.COMPILE_SECONDS} s"
+        return f"compiling passed the time limit of {seconds} s"
     if "out of memory" in messages or "bad_alloc" in messages:
         return f"compiling passed the memory limit of {limits.COMPILE_BYTES // MIB} MiB"
     return "clang crashed"

@@ -10,19 +10,20 @@ from zoo.frontend import cursors as c
 from zoo.frontend.cursors import Cursor, kind_of
 
 Pending = list[tuple[Cursor, int | None]]
-"""Cursors to visit, each with its parent's node. One without is outside the tree, as an array's
-length is, and has only names."""
+"""The cursors to visit, each with its parent's node. A cursor without a parent, such as an array's
+length, is outside the tree and gives only names.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
     kind: str
-    """As clang names it: `ForStmt`."""
+    """Clang's name for the kind, such as `ForStmt`."""
     detail: str
     """A declaration's type, an operator, a built-in callee, or nothing."""
     parent: int | None
     line: int = 0
-    """In the kernel's own file. It is 0 in a header."""
+    """The line in the kernel's own file, or 0 for a node in a header."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ class Name:
 
     kind: Literal["variable", "field", "function", "alias"]
     meaning: str
-    """Equal for names of one thing. For an alias, the type or number that it is short for."""
+    """A key that all names of one thing share. An alias has the type or number it stands for."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,14 @@ class Syntax:
     """A kernel and the helpers that it reaches. Offsets count bytes of `text`."""
 
     nodes: tuple[Node, ...]
-    """Each function in preorder, the kernel first; then the program-scope variables in use."""
+    """The functions in preorder with the kernel first, and then the global variables in use."""
     uses: tuple[tuple[int, int], ...]
-    """A declaration, and a node that has a reference to it as an operand."""
+    """Pairs of a declaration and a node that has a reference to it as an operand."""
     text: bytes
     spans: tuple[tuple[int, int], ...]
-    """Where each function lies."""
+    """The start and the end of each function."""
     names: Mapping[int, Name]
-    """By the offset of each identifier that the user chose."""
+    """The meaning of each identifier that the user chose, by its offset."""
 
 
 def unreadable(path: str, reason: str) -> UserError:
@@ -74,12 +75,12 @@ class Walk(ABC):
         """The cursor whose nodes are being added."""
 
     @abstractmethod
-    def is_own(self, declaration: Cursor) -> bool:
-        """Whether the user declared it, so that its name must not matter."""
+    def is_users(self, declaration: Cursor) -> bool:
+        """Tells whether the user wrote a declaration, so that its name must not matter."""
 
     @abstractmethod
     def definition(self, function: Cursor) -> Cursor | None:
-        """Return the definition of one of the user's functions, if the tree is to hold it."""
+        """Returns the definition of one of the user's functions, if the tree is to hold it."""
 
     def builtin(self, function: Cursor) -> str:
         return str(function.spelling)
@@ -101,7 +102,7 @@ class Walk(ABC):
         return Syntax(tuple(self.nodes), uses, self.text, tuple(self.spans), self.names)
 
     def reach(self, function: Cursor, user: int) -> None:
-        """Note that the node `user` refers to one of the user's functions."""
+        """Notes that the node `user` refers to one of the user's functions."""
         if (definition := self.definition(function)) is not None:
             self._reached.append(definition)
             self._uses.append((definition.get_usr(), definition, user))
@@ -114,24 +115,19 @@ class Walk(ABC):
         self._current = function
         self.name(function, function)
         root = self.add("FunctionDecl", self.type_of(function), None)
+        # The expressions of a constructor give its members their values.
+        initialisers = c.CODE if kind_of(function) == c.CONSTRUCTOR else ()
+        in_tree = {c.PARAMETER, c.BLOCK, *initialisers}
+        inside = reversed(c.children(function))
         pending: Pending = [
-            (
-                child,
-                root
-                if kind_of(child) in (c.PARAMETER, c.BLOCK) or self._gives_member(function, child)
-                else None,
-            )
-            for child in reversed(c.children(function))
+            (child, root if kind_of(child) in in_tree else None) for child in inside
         ]
         while pending:
             self._current, parent = pending.pop()
             pending += reversed(self.visit(self._current, parent))
 
-    def _gives_member(self, function: Cursor, child: Cursor) -> bool:
-        return kind_of(function) == c.CONSTRUCTOR and kind_of(child) in c.CODE
-
     def visit(self, cursor: Cursor, parent: int | None) -> Pending:
-        """Add the node of `cursor`, if it gets one. Return its children, each with its parent."""
+        """Adds the node of `cursor`, if it gets one, and returns the children to visit."""
         kind = kind_of(cursor)
         if kind == c.REFERENCE:
             self._reference(cursor, parent)
@@ -166,7 +162,7 @@ class Walk(ABC):
         return [(child, node) for child in inside]
 
     def _unexposed(self, cursor: Cursor, inside: list[Cursor]) -> str | None:
-        """Tell by their extent what libclang lumps together. None is an implicit cast."""
+        """Returns the kind of an expression that libclang hides, or None for an implicit cast."""
         if len(inside) == 1:
             outer, inner = cursor.extent, inside[0].extent
             if outer.begin_int_data == inner.begin_int_data:
@@ -176,7 +172,7 @@ class Walk(ABC):
 
     def call(self, call: Cursor, inside: list[Cursor], parent: int) -> Pending:
         callee = c.referenced(call)
-        is_builtin = kind_of(callee) in c.FUNCTIONS and not self.is_own(callee)
+        is_builtin = kind_of(callee) in c.FUNCTIONS and not self.is_users(callee)
         node = self.add("CallExpr", self.builtin(callee) if is_builtin else "", parent)
         return [(child, node) for child in inside]
 
@@ -193,9 +189,9 @@ class Walk(ABC):
             self.reach(declaration, parent)
 
     def name(self, cursor: Cursor, declaration: Cursor) -> Name | None:
-        """Note what the identifier at `cursor` stands for, if the user declared it."""
+        """Notes what the identifier at `cursor` stands for, if the user declared it."""
         kind, place = kind_of(declaration), declaration.location.offset
-        if not self.is_own(declaration):
+        if not self.is_users(declaration):
             return None
         if kind in c.FUNCTIONS:
             name = Name("function", declaration.get_usr())

@@ -7,6 +7,7 @@ import queue
 import sys
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,9 +27,9 @@ _spare: queue.Queue[tuple[Worker, object]] = queue.Queue(maxsize=1)
 
 
 def _surroundings() -> object:
-    """What a worker inherits. It can be used again only while these stay the same."""
+    """Returns what a worker inherits. It can be used again only while that stays the same."""
     settings = {name: value for name, value in os.environ.items() if name.startswith("ZOO_")}
-    return os.getpid(), Path.cwd(), list(sys.path), settings
+    return os.getpid(), [Path(folder).absolute() for folder in sys.path], settings
 
 
 @atexit.register
@@ -46,12 +47,18 @@ def _hire() -> Worker:
     return Worker(_ONE_THREAD)
 
 
+def _in_folder(folder: Path, function: Callable[[Item], Result], item: Item) -> Result:
+    """Calls a function in the caller's working folder, which may have changed since the start."""
+    os.chdir(folder)
+    return function(item)
+
+
 def _attempt(
     worker: Worker, function: Callable[[Item], Result], item: Item, name: str
 ) -> Result | UserError:
     seconds = limits.EXTRACT_SECONDS
     try:
-        return worker.call(function, item, seconds=seconds)
+        return worker.call(partial(_in_folder, Path.cwd(), function, item), seconds=seconds)
     except UserError as error:
         return error
     except WorkerTimeout:
@@ -63,7 +70,7 @@ def _attempt(
 
 
 def parallelism(jobs: int) -> int:
-    """How many of `jobs` to run at once."""
+    """Returns how many of `jobs` to run at once."""
     if jobs <= 1:
         return 1
     from joblib import cpu_count
@@ -74,7 +81,7 @@ def parallelism(jobs: int) -> int:
 def run_each(
     function: Callable[[Item], Result], items: Sequence[Item], names: Sequence[str]
 ) -> Generator[tuple[int, Result | UserError], None, None]:
-    """Yield each item's position and result as it is ready. `names` are for error messages."""
+    """Yields each item's position and result as it is ready. `names` are for error messages."""
     workers = [_hire() for _ in range(parallelism(len(items)))]
     free: queue.SimpleQueue[Worker] = queue.SimpleQueue()
     for worker in workers:
@@ -107,6 +114,6 @@ def run_each(
 def run_all(
     function: Callable[[Item], Result], items: Sequence[Item], names: Sequence[str]
 ) -> list[Result | UserError]:
-    """The results of `run_each`, in the order of `items`."""
+    """Returns the results of `run_each`, in the order of `items`."""
     results = dict(run_each(function, items, names))
     return [results[position] for position in range(len(items))]

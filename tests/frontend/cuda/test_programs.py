@@ -2,13 +2,14 @@
 
 import random
 import re
+from pathlib import Path
 
 import pytest
 
 from zoo.errors import UserError
 from zoo.frontend import kernels_of
 from zoo.frontend.cuda import headers
-from zoo.frontend.cuda.outline import Outline
+from zoo.frontend.cuda.outline import CppOutline
 from zoo.frontend.ir import load_ir
 from zoo.frontend.kernels import name_of
 from zoo.frontend.options import parse_flags
@@ -410,6 +411,20 @@ def test_a_program_saved_on_windows_is_read_with_its_header(tmp_path):
     assert "k.cu:3: use of undeclared identifier 'é'" in refusal(read_source(tmp_path / "k.cu"))
 
 
+def test_a_header_with_an_accent_in_its_name_is_named_as_it_is(tmp_path):
+    (tmp_path / "größe.cuh").write_text("__device__ int f() { return SIZE; }")
+    text = '#include "maße.h"\n#include "größe.cuh"\n__global__ void k(int *a) { *a = f(); }'
+    (tmp_path / "k.cu").write_text(text, "utf-8")
+    message = refusal(read_source(tmp_path / "k.cu"))
+    assert f"{tmp_path / 'größe.cuh'}:1: " in message and "Not found: maße.h" in message
+
+
+def test_a_library_below_a_folder_with_an_accent_is_not_taken_for_the_users(monkeypatch):
+    monkeypatch.setattr(headers, "library", lambda: Path("/home/zoë/lib"))
+    text = '# 1 "/home/zo\\303\\253/lib/deque" 1 3\nint theirs;\n# 2 "k.cu" 2\nint mine;'
+    assert [declaration.names for declaration in CppOutline(text).declarations] == [["mine"]]
+
+
 def test_a_damaged_prepared_header_is_not_taken_for_whole(tmp_path):
     headers.keep(path := tmp_path / "prelude.pch", b"whole")
     assert headers.is_whole(path)
@@ -434,7 +449,7 @@ def test_an_outline_finds_each_declaration_among_any_others(seed):
     names = draw.choices(list(DECLARATIONS), k=8)
     wrappers = ("{}", "namespace a::b {{ {} }}", 'extern "C" {{ {} }}', "#pragma once {{\n{};")
     text = "\n".join(draw.choice(wrappers).format(DECLARATIONS[name]) for name in names)
-    outline = Outline(f'# 1 "k.cu"\n{text}')
+    outline = CppOutline(f'# 1 "k.cu"\n{text}')
     outer = [declaration for declaration in outline.declarations if not declaration.parent]
     assert [declaration.names for declaration in outer] == [[name] for name in names]
     for name, declaration in zip(names, outer, strict=True):
@@ -444,5 +459,5 @@ def test_an_outline_finds_each_declaration_among_any_others(seed):
         )
     pieces = re.findall(r"\w+|\S", text)
     draw.shuffle(pieces)
-    garbled = Outline('# 1 "k.cu"\n' + " ".join(pieces))
+    garbled = CppOutline('# 1 "k.cu"\n' + " ".join(pieces))
     assert all(declaration.first <= declaration.last for declaration in garbled.declarations)

@@ -9,15 +9,15 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from zoo.coarsening.reading.expansion import ExpandedSource
-from zoo.coarsening.reading.outline import (
+from zoo.coarsening.reading.conditionals import (
+    Branch,
     Conditional,
-    Outline,
     Passage,
     names_in,
-    outline_of,
     parts,
+    read_conditionals,
 )
+from zoo.coarsening.reading.expansion import ExpandedSource
 from zoo.errors import UserError
 from zoo.frontend.clang import preprocess
 
@@ -46,10 +46,12 @@ class _Dependences:
 
     def __init__(self, expansion: ExpandedSource, used: Collection[str] | None) -> None:
         self._expansion, self._used, self._macros = expansion, used, expansion.macros
-        self._outline = [
-            part for path, text in expansion.files().items() for part in outline_of(text, path)
+        self._top_level = [
+            part
+            for path, text in expansion.files().items()
+            for part in read_conditionals(text, path)
         ]
-        everything = list(parts(self._outline))
+        everything = list(parts(self._top_level))
         self._conditionals = [part for part in everything if isinstance(part, Conditional)]
         self._passages = [part for part in everything if isinstance(part, Passage)]
         self._of_files = {passage.macro for passage in self._passages} - {""}
@@ -57,26 +59,26 @@ class _Dependences:
         self._tokens = {token.text for token in expansion.tokens}
 
     def _tested(self, conditional: Conditional, by_value: bool = False) -> set[str]:
-        """The macros that decide a condition; `by_value`, only those whose value does."""
+        """Returns the macros that decide a condition; `by_value`, only those whose value does."""
         expanded = self._macros.reach(names_in(_DEFINED.sub(" ", conditional.condition)))
         return (expanded if by_value else expanded | names_in(conditional.condition)) - {"defined"}
 
     def _is_external(self, conditional: Conditional) -> bool:
-        """Whether a condition gives the same result before the first line as where it stands."""
+        """Tells whether a condition gives the same result before the first line as in its place."""
         fragile = _MAY_BE_AN_ERROR.search(_DEFINED.sub(" ", conditional.condition))
         return not fragile and not self._tested(conditional) & self._of_files
 
     def _is_needed(self, passage: Passage) -> bool:
-        """All code counts, but for the definitions of functions that the kernel does not call."""
+        """Tells whether a passage is code, other than a function that the kernel does not call."""
         declaration = passage.declaration
         if self._used is None or not declaration or not declaration.functions:
             return not passage.macro
         hidden = declaration.head & (self._of_files | self._given)
         return bool(hidden) or not declaration.functions.isdisjoint(self._used)
 
-    def _probe(self, outline: Outline, numbers: dict[Conditional, int]) -> Iterator[str]:
+    def _probe(self, branch: Branch, numbers: dict[Conditional, int]) -> Iterator[str]:
         """Yields lines that expand to the result of each condition that may be reached."""
-        for part in outline:
+        for part in branch:
             if isinstance(part, Conditional):
                 external = self._is_external(part)
                 yield f"#if {part.condition if external else 1}\n__holds_{numbers[part]}"
@@ -90,14 +92,14 @@ class _Dependences:
         return preprocess(probe, self._expansion.dialect)[0] if lines else ""
 
     def _results(self) -> dict[Conditional, bool]:
-        """The conditions that may be reached. Only an external one's result has a meaning."""
+        """Returns the result of each reachable condition. Only an external one's has a meaning."""
         numbers = {conditional: number for number, conditional in enumerate(self._conditionals)}
-        text = self._expand(list(self._probe(self._outline, numbers)))
+        text = self._expand(list(self._probe(self._top_level, numbers)))
         results = re.findall(r"__(holds|fails)_(\d+)", text)
         return {self._conditionals[int(number)]: word == "holds" for word, number in results}
 
     def _initial_values(self, names: list[str]) -> dict[str, str]:
-        """What those of the names that are macros before the first line expand to."""
+        """Returns what each name expands to before the first line, if it is a macro there."""
         lines = [f"#ifdef {name}\n__value_{n} {name}\n#endif" for n, name in enumerate(names)]
         values = re.findall(r"__value_(\d+)(.*)", self._expand(lines))
         return {names[int(number)]: value.strip() for number, value in values}
@@ -124,6 +126,7 @@ class _Dependences:
             names.update(*map(self._tested, new))
 
     def _require_settled(self, names: set[str], place: str) -> None:
+        """Refuses a macro of the compiler, and one of the driver that no flag settles."""
         unsettled = names - self._given - self._macros.given_off - self._of_files - _USUALLY_AGREED
         if name := min(filter(_OF_COMPILER.fullmatch, names), default=""):
             raise UserError(f"{place}: the code depends on {name}. Test a macro in its place.")

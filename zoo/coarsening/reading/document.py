@@ -13,8 +13,9 @@ from zoo.coarsening.reading.tree import Definition
 from zoo.errors import UserError
 from zoo.frontend import cache
 from zoo.frontend.clang import dialect_of, emit_ir
-from zoo.frontend.kernels import DEFINITION, name_of, unquote
+from zoo.frontend.kernels import DEFINITION, name_of
 from zoo.frontend.metadata import Metadata
+from zoo.frontend.program import unquote
 from zoo.kernel import Kernel
 
 _DIRECTIVE = re.compile(r"^[ \t]*#(?![ \t]*pragma)(?:\\\n|.)*\n", re.M)
@@ -22,9 +23,11 @@ _DIRECTIVE = re.compile(r"^[ \t]*#(?![ \t]*pragma)(?:\\\n|.)*\n", re.M)
 
 @dataclass(frozen=True)
 class Document:
+    """A kernel with the text around it, and what its coarsened version assumes of macros."""
+
     kernel: Definition
     before: str
-    remark: str
+    comment: str
     """The comment above the kernel."""
     after: str
     words: frozenset[str]
@@ -33,7 +36,7 @@ class Document:
 
 
 def _lines(tokens: list[Token]) -> str:
-    """Expanded text, on the lines that it came from."""
+    """Returns the text of expanded tokens, with those of one line of the source on one line."""
     lines, depth = [], 0
     for _, group in itertools.groupby(tokens, lambda token: (token.file, token.line)):
         row = list(group)
@@ -54,8 +57,8 @@ def _surroundings(
     first, last = tokens[start], tokens[end - 1]
     if not first.file and not last.file:
         lines = [f"{line}\n" for line in expansion.source.text.removesuffix("\n").split("\n")]
-        left = [t for t in tokens[:start] if (t.file, t.line) == ("", first.line)]
-        right = [t for t in tokens[end:] if (t.file, t.line) == ("", last.line)]
+        left = [token for token in tokens[:start] if (token.file, token.line) == ("", first.line)]
+        right = [token for token in tokens[end:] if (token.file, token.line) == ("", last.line)]
         directives = _DIRECTIVE.findall("".join(lines[first.line - 1 : last.line]))
         if not any("define" in line or "undef" in line for line in directives):
             directives = []
@@ -106,11 +109,11 @@ def _read(kernel: Kernel, name: str, keep: bool) -> Document:
 
 def _leading_comment(text: str) -> str:
     lines = reversed(text.splitlines(keepends=True))
-    return "".join(reversed(list(itertools.takewhile(lambda x: x.startswith("//"), lines))))
+    return "".join(reversed(list(itertools.takewhile(lambda line: line.startswith("//"), lines))))
 
 
 def read_document(kernel: Kernel) -> Document:
-    """A `UserError` gives the place and the reason where the kernel cannot be rewritten."""
+    """Returns a kernel with its file, or refuses one that cannot be rewritten, with the place."""
     # What a header holds may change while the source does not.
     return _document(kernel, cache.fingerprint(kernel.source) or object())
 
@@ -126,7 +129,7 @@ def _document(kernel: Kernel, _fingerprint: object) -> Document:
 
 
 def required_size(kernel: Kernel) -> tuple[int, ...] | None:
-    """The kernel's `reqd_work_group_size`."""
+    """Returns the kernel's `reqd_work_group_size`, if it has one."""
     ir, name = emit_ir(kernel.source), name_of(kernel)
     (signature,) = (rest for _, symbol, rest in DEFINITION.findall(ir) if unquote(symbol) == name)
     return Metadata(ir).numbers(signature, "reqd_work_group_size") or None

@@ -7,7 +7,6 @@ the meaning of.
 
 import bisect
 import itertools
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -17,27 +16,25 @@ from pathlib import Path
 from zoo.frontend.clang import preprocess
 from zoo.frontend.dialect import Dialect, without_advice
 from zoo.frontend.includes import home
+from zoo.frontend.lexing import COMMENT, LINE_MARKER, LITERAL, NUMBER, marked_file
 from zoo.frontend.source import source_text
 from zoo.frontend.toolchain import PRELUDE
 from zoo.kernel import Source
 
 WORD = re.compile(r"\b[A-Za-z_]\w*")
-LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-COMMENT = re.compile(rf"({LITERAL})|//(?:\\\n|[^\n])*|/\*.*?\*/", re.DOTALL)
 _TOKEN = re.compile(
-    rb"""(?m)^[ \t]*#.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\.?\d(?:[eEpP][+-]|[\w.])*"""
-    rb"|[\w$\x80-\xff]+|<<=|>>=|\+\+|--|->|&&|\|\||<<|>>|[-+*/%&|^!=<>]=|\S"
+    rf"(?m)^[ \t]*#.*|{LITERAL}|{NUMBER}|[\w$\x80-\xff]+".encode()
+    + rb"|<<=|>>=|\+\+|--|->|&&|\|\||<<|>>|[-+*/%&|^!=<>]=|\S"
 )
-_MARKER = re.compile(r'# (\d+) "(.*)"')
 _ENTERED = re.compile(r'^# 1 "([^<].*)" 1\b', re.M)
 DIRECTIVE = re.compile(r"^[ \t\f\v]*(?:#|%:|\?\?=)(?:[ \t]|\\\n)*(\w*)((?:\\\n|.)*)", re.M)
 _DEFINITION = re.compile(r"(?:\s|\\\n)*(\w+)(.*)", re.DOTALL)
-NUMBER = r"\.?\d(?:[eEpP][+-]|[\w.])*+"
 TYPE = re.compile(r"(?:u?(?:char|short|int|long)|float|double|half|unsigned|signed|size_t)\d*\b")
 _SIMPLE = re.compile(
     rf"\s+(?:{NUMBER}|(?:{TYPE.pattern}\s*)+|\((?:{NUMBER}|[-+*/<>~\s])+\))\s*",
 )
 _BUILT_IN = re.compile(r"^#define ([A-Z]\w+|__OPENCL_VERSION__) (.*)", re.M)
+_BRACKETS = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _PLACEHOLDER = "__kept_"
 _END_OF_PRELUDE = "__end_of_prelude;"
 _IGNORED = re.compile(r"^[ \t]*#(?!define|pragma OPENCL EXTENSION).*", re.M)
@@ -47,25 +44,25 @@ _IGNORED = re.compile(r"^[ \t]*#(?!define|pragma OPENCL EXTENSION).*", re.M)
 class Token:
     text: str
     offset: int
-    """In bytes of the text that libclang reads."""
+    """The position in bytes of the text that libclang reads."""
     spaced: bool
     """Whether white space precedes it."""
     file: str
-    """Empty for the source itself."""
+    """The header that it is in, or "" for the source itself."""
     line: int
     pragmas: list[str]
-    """Those that precede it."""
+    """The pragmas that precede it."""
 
 
 def _tokens(text: bytes) -> list[Token]:
-    """The user's tokens in clang's output, which starts with the prelude."""
+    """Returns the user's tokens in clang's output, which starts with the prelude."""
     tokens, pragmas = [], list[str]()
     file, line, end = "", 0, text.index(_END_OF_PRELUDE.encode()) + len(_END_OF_PRELUDE)
     for match in _TOKEN.finditer(text, end):
         word, start = match[0].decode(errors="replace").lstrip(), match.start()
         line += text.count(b"\n", end, start)
-        if marker := _MARKER.match(word):
-            file, line = marker[2].replace("<stdin>", ""), int(marker[1]) - 1
+        if marker := LINE_MARKER.match(word):
+            file, line = marked_file(marker[2]).replace("<stdin>", ""), int(marker[1]) - 1
         elif word.startswith("#"):
             pragmas.append(word)
         else:
@@ -76,7 +73,7 @@ def _tokens(text: bytes) -> list[Token]:
 
 
 def expanded_words(source: Source, dialect: Dialect) -> list[str]:
-    """What a compiler sees of `source`, for telling whether two sources are one program."""
+    """Returns the tokens that a compiler sees, to tell whether two sources are one program."""
     text, _ = preprocess(source, dialect, line_markers=True)
     return [token.text for token in _tokens(text.encode())]
 
@@ -85,7 +82,9 @@ def join(tokens: Iterable[Token]) -> str:
     return "".join(" " * token.spaced + token.text for token in tokens).strip()
 
 
-def _without_comments(text: str) -> str:
+def _with_blank_comments(text: str) -> str:
+    """Returns the text with a space for each comment, and all its lines where they were."""
+
     def blank(match: re.Match[str]) -> str:
         # A comment's line breaks do not end a directive.
         return match[1] or " " + "\\\n" * match[0].count("\n")
@@ -94,26 +93,25 @@ def _without_comments(text: str) -> str:
 
 
 def _headers(source: Source, dialect: Dialect) -> dict[str, str]:
-    """The text of each header that clang enters, without comments, by its path."""
+    """Returns the text of each header that clang enters, without comments, by its path."""
     code = preprocess(source, dialect, line_markers=True)[0].partition(_END_OF_PRELUDE)[2]
     headers = {}
-    for escaped in _ENTERED.findall(code):
-        name = os.fsdecode(escaped.encode().decode("unicode_escape").encode("latin-1"))
+    for name in map(marked_file, _ENTERED.findall(code)):
         path = str(Path(source.path).parent / name)
-        headers[path] = _without_comments(source_text((home(source) / name).read_bytes(), path))
+        headers[path] = _with_blank_comments(source_text((home(source) / name).read_bytes(), path))
     return headers
 
 
 def _meaning(name: str, prelude: dict[str, str]) -> str:
-    """What one of OpenCL's own macros expands to."""
+    """Returns what one of OpenCL's own macros expands to."""
     body = prelude[name].replace("as_float(INT_MAX)", '__builtin_nanf("")')
     return WORD.sub(
         lambda word: _meaning(word[0], prelude) if word[0] in prelude else word[0], body
     )
 
 
-def flag_macros(source: Source) -> dict[str, str]:
-    """The value of each `-D`, by the macro's name with its parameters."""
+def _flag_macros(source: Source) -> dict[str, str]:
+    """Returns the value of each `-D`, by the macro's name with its parameters."""
     macros = {}
     for flag in source.flags:
         name, equals, value = flag[2:].partition("=")
@@ -128,8 +126,8 @@ class Macros:
     """What a source and its headers define and test, whichever `#if` holds."""
 
     def __init__(self, source: Source, headers: Iterable[str]) -> None:
-        self.text = _without_comments(source.text)
-        self.given = flag_macros(source)
+        self.text = _with_blank_comments(source.text)
+        self.given = _flag_macros(source)
         flags = "".join(f"#define {name} {value}\n" for name, value in self.given.items())
         everything = "\n".join([flags, self.text, *headers])
         self.words = set(WORD.findall(everything))
@@ -151,23 +149,27 @@ class Macros:
         self.tested = self.reach(tested)
 
     def reach(self, names: Iterable[str]) -> set[str]:
-        """The names, and all that they may expand to."""
-        found = set(names)
-        pending = list(found)
+        """Returns the names, and all the names that they may expand to."""
+        reached = set(names)
+        pending = list(reached)
         while pending:
-            new = set(WORD.findall(" ".join(self.bodies.get(pending.pop(), ())))) - found
-            found |= new
+            new = set(WORD.findall(" ".join(self.bodies.get(pending.pop(), ())))) - reached
+            reached |= new
             pending += new
-        return found
+        return reached
 
     def is_simple(self, name: str) -> bool:
+        """Tells whether a macro always names one constant or type, and no `#if` needs its value."""
         bodies = self.bodies[name]
         redefined = name in self.undefined or (len(bodies) > 1 and self.unconditional[name] > 1)
         return not redefined and name not in self.tested and all(map(_SIMPLE.fullmatch, bodies))
 
 
 class ExpandedSource:
-    """With `keep`, the user's simple macros stay unexpanded. OpenCL's own always do."""
+    """The tokens of a preprocessed source, and the same program as text for libclang.
+
+    With `keep`, the user's simple macros stay unexpanded. OpenCL's own always do.
+    """
 
     def __init__(self, source: Source, dialect: Dialect, keep: bool) -> None:
         self.source, self.dialect = source, dialect
@@ -181,6 +183,7 @@ class ExpandedSource:
             for name in sorted(built_in)
         ]
         text = macros.text
+        """The text for libclang, in which each token has its `offset`."""
         if keep:
             for name, value in macros.given.items():
                 if name in macros.bodies and macros.is_simple(name):
@@ -198,7 +201,7 @@ class ExpandedSource:
         self._offsets = [token.offset for token in self.tokens]
         self.words = macros.words | {token.text for token in self.tokens}
         """Every name that is in use."""
-        steps = ((x.text in ("(", "[", "{")) - (x.text in (")", "]", "}")) for x in self.tokens)
+        steps = (_BRACKETS.get(token.text, 0) for token in self.tokens)
         self.depths = [0, *itertools.accumulate(steps)]
         """How many brackets are open before each token, and after the last."""
         self._restore_names()
@@ -227,11 +230,11 @@ class ExpandedSource:
                         gone.text, gone.spaced = "", False
 
     def index(self, offset: int) -> int:
-        """Of the first token that starts at `offset` or later."""
+        """Returns the index of the first token that starts at `offset` or later."""
         return bisect.bisect_left(self._offsets, offset)
 
     def closing(self, index: int) -> int:
-        """The index of the bracket that closes the one at `index`; for another token, its own."""
+        """Returns the index of the bracket that closes the one at `index`, or else `index`."""
         return self.depths.index(self.depths[index], index + 1) - 1
 
     def place(self, index: int) -> str:
@@ -239,5 +242,5 @@ class ExpandedSource:
         return f"{Path(path).parent / token.file if token.file else path}:{token.line}"
 
     def files(self) -> dict[str, str]:
-        """The text of the source and of each header that it reads, without comments, by path."""
+        """Returns the text of the source and of each of its headers, without comments, by path."""
         return {self.source.path: self.macros.text, **self._headers}

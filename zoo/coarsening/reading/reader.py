@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 
 from zoo.coarsening.reading import tree
-from zoo.coarsening.reading.expansion import COMMENT, WORD, ExpandedSource, join
+from zoo.coarsening.reading.expansion import WORD, ExpandedSource, join
 from zoo.coarsening.reading.shadowing import Shadowing
 from zoo.coarsening.reading.tree import Expr, Statement
 from zoo.errors import UserError
 from zoo.frontend import cursors as c
 from zoo.frontend.cursors import Cursor, kind_of
+from zoo.frontend.dialect import language_flags
+from zoo.frontend.lexing import COMMENT
 
 _KINDS: dict[str, tree.ExpressionKind] = {
     "CallExpr": "call",
@@ -20,7 +22,7 @@ _KINDS: dict[str, tree.ExpressionKind] = {
     "ArraySubscriptExpr": "index",
     "MemberRefExpr": "member",
     "ParenExpr": "group",
-    "UnaryExpr": "sizeof",
+    "UnaryExpr": "unevaluated",
 }
 _PLAIN = ("CStyleCastExpr", "CompoundLiteralExpr", "InitListExpr", "UnexposedExpr")
 _NUMERIC = re.compile(r"(u?(char|short|int|long)|float|double)\d*")
@@ -39,29 +41,29 @@ class Reader:
 
     def __init__(self, expansion: ExpandedSource) -> None:
         self._expansion, self._tokens = expansion, expansion.tokens
-        self._unit = c.parse(expansion.text, expansion.dialect.standard, expansion.source.path)
-        if errors := c.errors(self._unit):
+        flags = language_flags(expansion.dialect.standard)
+        unit = c.parse(flags, "kernel.cl", expansion.text, expansion.source.path)
+        if errors := c.errors(unit):
             index = min(expansion.index(errors[0].location.offset), len(self._tokens) - 1)
             raise self._refuse(index, f"libclang cannot parse this: {errors[0].spelling}.")
-        file_scope = [
-            cursor
-            for cursor in self._children(self._unit.cursor)
-            if cursor.location.offset >= self._tokens[0].offset
-        ]
+        start = self._tokens[0].offset
+        file_scope = [child for child in c.children(unit.cursor) if child.location.offset >= start]
         functions = [cursor for cursor in file_scope if kind_of(cursor) == c.FUNCTION]
-        self._shadowing = Shadowing(expansion, file_scope, self._children)
+        self._shadowing = Shadowing(expansion, file_scope)
         self.used: set[str] = set()
         """The tokens of the functions that have been read."""
         self._declared = {cursor.get_usr() for cursor in functions if cursor.spelling != "printf"}
-        self.definitions = {each.get_usr(): each for each in functions if each.is_definition()}
+        self.definitions = {
+            cursor.get_usr(): cursor for cursor in functions if cursor.is_definition()
+        }
         self._functions: dict[str, tree.Definition | None] = {}
         self._variables: dict[int, tree.Symbol] = {}
         self._comments = self._find_comments(expansion.source.text)
 
     @staticmethod
     def _find_comments(text: str) -> dict[int, list[str]]:
-        """By the line of the code that each stands above or beside."""
-        found: dict[int, list[str]] = {}
+        """Returns the comments of a text, by the line of the code that each is above or beside."""
+        comments: dict[int, list[str]] = {}
         line, end, lines = 1, 0, text.split("\n")
         code = COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text).split("\n")
         owners = list(range(len(lines) + 2))
@@ -73,21 +75,11 @@ class Reader:
             if not match[1]:
                 words = match[0][2:].removesuffix("*/").split("\n")
                 remarks = (word.strip(" \t*/\\?") for word in words)
-                found.setdefault(owners[line], []).extend(filter(None, remarks))
-        return found
-
-    def _own(self, cursor: Cursor) -> Cursor:
-        cursor._tu = self._unit  # The binding's methods need it, and `cursors` leaves it out.
-        return cursor
-
-    def _children(self, cursor: Cursor) -> list[Cursor]:
-        return [self._own(child) for child in c.children(cursor)]
-
-    def _referenced(self, cursor: Cursor) -> Cursor:
-        return self._own(c.referenced(cursor))
+                comments.setdefault(owners[line], []).extend(filter(None, remarks))
+        return comments
 
     def span(self, cursor: Cursor) -> tuple[int, int]:
-        """The indices of a cursor's first token, and of the one after its last."""
+        """Returns the indices of a cursor's first token, and of the one after its last."""
         extent, expansion = cursor.extent, self._expansion
         start, end = expansion.index(extent.start.offset), expansion.index(extent.end.offset)
         # The extent of `(float4)(x)` lacks the last parenthesis.
@@ -96,7 +88,7 @@ class Reader:
         return start, end
 
     def function_span(self, cursor: Cursor) -> tuple[int, int]:
-        """With the attributes before it, which libclang may leave out."""
+        """Returns a function's span with the attributes before it, which libclang may leave out."""
         start, end = self.span(cursor)
         while start and self._tokens[start - 1].text not in (";", "}"):
             start -= 1
@@ -106,6 +98,7 @@ class Reader:
         return UserError(f"{self._expansion.place(index)}: {reason}")
 
     def function(self, key: str) -> tree.Definition:
+        """Returns the function that has this key in `definitions`, which is read only once."""
         cursor = self.definitions[key]
         start, end = self.function_span(cursor)
         if key in self._functions:
@@ -115,7 +108,7 @@ class Reader:
         self._functions[key] = None
         self.used.update(token.text for token in self._tokens[start:end])
         self._shadowing.rename_in(cursor, (start, end))
-        inside = self._children(cursor)
+        inside = c.children(cursor)
         name = self._expansion.index(cursor.location.offset)
         result = [self._tokens[i] for i in self._outside_brackets(start, name)]
         function = self._functions[key] = tree.Definition(
@@ -129,7 +122,7 @@ class Reader:
         return function
 
     def _outside_brackets(self, start: int, end: int) -> Iterator[int]:
-        """Of each pair of brackets, only the opening one."""
+        """Yields the indices of the tokens outside all brackets, and of each opening bracket."""
         while start < end:
             yield start
             start = self._expansion.closing(start) + 1
@@ -146,25 +139,23 @@ class Reader:
             self._variables[key] = tree.Symbol(name, private, constant)
         return self._variables[key]
 
-    def _names(self, cursor: Cursor) -> dict[int, tree.Symbol]:
-        """The variables that a declaration names, by the index of each token."""
-        found, pending = {}, [cursor]
-        while pending:
-            cursor = pending.pop()
-            target = self._referenced(cursor) if kind_of(cursor) == c.REFERENCE else cursor
+    def _names(self, declaration: Cursor) -> dict[int, tree.Symbol]:
+        """Returns the variables that a declaration names, by the index of each token."""
+        variables = {}
+        for cursor in c.descendants([declaration]):
+            target = c.referenced(cursor) if kind_of(cursor) == c.REFERENCE else cursor
             if kind_of(target) in (c.VARIABLE, c.PARAMETER):
-                found[self._expansion.index(cursor.location.offset)] = self._variable(target)
-            pending += self._children(cursor)
-        return found
+                variables[self._expansion.index(cursor.location.offset)] = self._variable(target)
+        return variables
 
     def _unevaluated(self, indices: list[int], names: dict[int, tree.Symbol]) -> Expr:
-        """Each token is a part of its own, so that a qualifier can be left out."""
+        """Returns tokens as an expression with a part for each, so that one can be left out."""
         parts: list[str | Expr] = []
         for index in indices:
             token = self._tokens[index]
             parts += [" "] * (token.spaced and bool(parts))
             parts.append(Expr("name", [], variable=names[index]) if index in names else token.text)
-        return Expr("sizeof", parts)
+        return Expr("unevaluated", parts)
 
     def _parameter(self, cursor: Cursor) -> tree.Declare:
         name = self._expansion.index(cursor.location.offset)
@@ -176,15 +167,15 @@ class Reader:
         variable = self._variable(cursor)
         declarator = self._unevaluated(indices, {name: variable})
         if is_array and declarator.operands:
-            at = declarator.parts.index(declarator.operands[0])
-            declarator.parts[at : at + 1] = ["(", "*", declarator.parts[at], ")"]
+            position = declarator.parts.index(declarator.operands[0])
+            declarator.parts[position : position + 1] = ["(", "*", declarator.parts[position], ")"]
         return tree.Declare(variable, declarator)
 
     def _declarations(self, cursor: Cursor) -> list[Statement]:
-        """A statement for each variable of `float a = 0, *b;`."""
+        """Returns a statement for each variable of a declaration such as `float a = 0, *b;`."""
         start, end = self.span(cursor)
         names = self._names(cursor)
-        variables = [child for child in self._children(cursor) if kind_of(child) == c.VARIABLE]
+        variables = [child for child in c.children(cursor) if kind_of(child) == c.VARIABLE]
         if not variables:
             return [tree.Verbatim(self._unevaluated(list(range(start, end)), names))]
         top = list(self._outside_brackets(start, end))
@@ -202,18 +193,18 @@ class Reader:
             equals = [i for i in top if begin < i < stop and self._tokens[i].text == "="]
             self._tokens[begin + 1].spaced |= begin >= split
             indices = [*range(start, split), *range(begin + 1, min(equals, default=stop))]
-            value = self._expression(self._own(c.initialiser(variable)[0])) if equals else None
-            if value and join(self._tokens[equals[0] + 1 : stop]) != self._text(variable):
-                raise self._refuse(start, "this initialiser is not understood.")
+            value = None
+            if equals:
+                (initialiser,) = c.initialiser(variable)
+                value, parsed = self._expression(initialiser), slice(*self.span(initialiser))
+                if join(self._tokens[equals[0] + 1 : stop]) != join(self._tokens[parsed]):
+                    raise self._refuse(start, "this initialiser is not understood.")
             declarator = self._unevaluated(indices, names)
             statements.append(tree.Declare(self._variable(variable), declarator, value))
         return statements
 
-    def _text(self, variable: Cursor) -> str:
-        return join(self._tokens[slice(*self.span(self._own(c.initialiser(variable)[0])))])
-
     def _body(self, cursor: Cursor) -> list[Statement]:
-        inside = self._children(cursor) if kind_of(cursor) == c.BLOCK else [cursor]
+        inside = c.children(cursor) if kind_of(cursor) == c.BLOCK else [cursor]
         return [statement for child in inside for statement in self._statements(child)]
 
     def _statements(self, cursor: Cursor) -> list[Statement]:
@@ -230,7 +221,7 @@ class Reader:
             statements[0].pragmas += [*pragmas, *self._unroll_hints(start)]
             return statements
         kept = [text for text in pragmas if "unroll" not in text]
-        return [*(tree.Verbatim(Expr("sizeof", [text])) for text in kept), *statements]
+        return [*(tree.Verbatim(Expr("unevaluated", [text])) for text in kept), *statements]
 
     def _unroll_hints(self, loop: int) -> Iterator[str]:
         for index in range(max(loop - 16, 3), loop):
@@ -239,7 +230,7 @@ class Reader:
                 yield join(self._tokens[index - 3 : loop])
 
     def _translate(self, cursor: Cursor, start: int) -> list[Statement]:
-        kind, inside = c.kind_name(kind_of(cursor)), self._children(cursor)
+        kind, inside = c.kind_name(kind_of(cursor)), c.children(cursor)
         if kind_of(cursor) < 200:  # CXCursor_FirstStmt
             return [tree.Evaluate(part) for part in _split_commas(self._expression(cursor))]
         match kind:
@@ -254,18 +245,13 @@ class Reader:
                 return [tree.If(condition, *branches)]
             case "ForStmt":
                 return [self._for(start, inside)]
-            case "WhileStmt":
-                return [
-                    tree.LoopStatement("while", self._expression(inside[0]), self._body(inside[1]))
-                ]
-            case "SwitchStmt":
-                return [
-                    tree.LoopStatement("switch", self._expression(inside[0]), self._body(inside[1]))
-                ]
+            case "WhileStmt" | "SwitchStmt":
+                condition, body = self._expression(inside[0]), self._body(inside[1])
+                is_loop = kind == "WhileStmt"
+                return [tree.LoopStatement("while" if is_loop else "switch", condition, body)]
             case "DoStmt":
-                return [
-                    tree.LoopStatement("do", self._expression(inside[1]), self._body(inside[0]))
-                ]
+                condition, body = self._expression(inside[1]), self._body(inside[0])
+                return [tree.LoopStatement("do", condition, body)]
             case "CaseStmt" | "DefaultStmt" | "LabelStmt":
                 head = self._outside_brackets(start, self.span(inside[-1])[0])
                 colon = max(index for index in head if self._tokens[index].text == ":")
@@ -299,12 +285,12 @@ class Reader:
 
     def _expression(self, cursor: Cursor) -> Expr:
         start, end = self.span(cursor)
-        inside = [child for child in self._children(cursor) if kind_of(child) in c.CODE]
+        inside = [child for child in c.children(cursor) if kind_of(child) in c.CODE]
         if kind_of(cursor) == c.UNEXPOSED and [self.span(x) for x in inside] == [(start, end)]:
             return self._expression(inside[0])  # An implicit conversion.
         expr = self._typed(cursor, start)
         if end - start == 1 or c.kind_name(kind_of(cursor)) == "StringLiteral":
-            target = self._referenced(cursor) if kind_of(cursor) == c.REFERENCE else cursor
+            target = c.referenced(cursor) if kind_of(cursor) == c.REFERENCE else cursor
             if kind_of(target) not in (c.VARIABLE, c.PARAMETER):
                 expr.kind, expr.parts = "constant", [join(self._tokens[start:end])]
                 return expr
@@ -313,7 +299,7 @@ class Reader:
                 expr.shape = "pointer"
             return expr
         self._classify(expr, cursor, inside, start)
-        if expr.kind == "sizeof":
+        if expr.kind == "unevaluated":
             expr.parts = self._unevaluated(list(range(start, end)), self._names(cursor)).parts
             return expr
         position = start
@@ -336,12 +322,13 @@ class Reader:
         return expr
 
     def _between(self, start: int, first: int, after: int, end: int) -> str:
-        """The text from `first` to `after`, with its spaces, in an expression up to `end`."""
+        """Returns the spaced text from `first` to `after`, in an expression up to `end`."""
         text = "".join(" " * token.spaced + token.text for token in self._tokens[first:after])
         text += " " * (after < end and self._tokens[after].spaced)
         return text.lstrip() if first == start else text
 
     def _typed(self, cursor: Cursor, start: int) -> Expr:
+        """Returns an expression that has only the type and the place of `cursor` so far."""
         canonical, described = cursor.type.get_canonical(), c.type_of(cursor)
         expr = Expr("other", [], place=self._expansion.place(start))
         expr.space = c.space_of(canonical)
@@ -360,6 +347,7 @@ class Reader:
         return expr
 
     def _classify(self, expr: Expr, cursor: Cursor, inside: list[Cursor], start: int) -> None:
+        """Sets the kind and the operator of `expr`, and reads the helper that it calls."""
         name = c.kind_name(kind_of(cursor))
         if name not in _KINDS and name not in _PLAIN:
             raise self._refuse(start, f"an expression of the kind {name} is not supported.")
@@ -371,7 +359,7 @@ class Reader:
         elif name == "UnexposedExpr" and len(inside) == 1 and self.span(inside[0])[0] == start:
             expr.kind = "member"  # Components of a vector.
         elif expr.kind == "call":
-            callee = self._referenced(cursor)
+            callee = c.referenced(cursor)
             if kind_of(callee) != c.FUNCTION:
                 raise self._refuse(start, "a call of a block is not supported.")
             expr.operator, key = callee.spelling, callee.get_usr()

@@ -6,7 +6,7 @@ means the same wherever it comes to stand.
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 
 from zoo.coarsening.reading.expansion import TYPE, ExpandedSource
 from zoo.errors import UserError
@@ -17,34 +17,25 @@ _TYPES_AND_CONSTANTS = (c.TYPEDEF, c.ENUMERATOR, *c.TAGS)
 _DECLARATIONS = (*_TYPES_AND_CONSTANTS, c.VARIABLE, c.PARAMETER)
 
 
+def _declarations(cursors: Iterable[Cursor]) -> list[Cursor]:
+    named = (cursor for cursor in cursors if kind_of(cursor) in _DECLARATIONS)
+    return list({cursor.location.offset: cursor for cursor in named}.values())
+
+
 class Shadowing:
-    def __init__(
-        self,
-        expansion: ExpandedSource,
-        file_scope: list[Cursor],
-        children: Callable[[Cursor], list[Cursor]],
-    ) -> None:
-        self._expansion, self._children = expansion, children
-        others = [cursor for cursor in file_scope if kind_of(cursor) != c.FUNCTION]
-        self._outer = self._declarations(list(self._within(others)))
+    """Renames the clashing declarations in the functions of one source."""
+
+    def __init__(self, expansion: ExpandedSource, file_scope: list[Cursor]) -> None:
+        self._expansion = expansion
+        others = (cursor for cursor in file_scope if kind_of(cursor) != c.FUNCTION)
+        self._outer = _declarations(c.descendants(others))
         self.ambiguous: set[str] = set()
         """The names that several declarations had, which libclang still gives to types."""
 
-    def _within(self, cursors: list[Cursor]) -> Iterator[Cursor]:
-        pending = list(cursors)
-        while pending:
-            yield (cursor := pending.pop())
-            pending += self._children(cursor)
-
-    @staticmethod
-    def _declarations(cursors: list[Cursor]) -> list[Cursor]:
-        named = (cursor for cursor in cursors if kind_of(cursor) in _DECLARATIONS)
-        return list({cursor.location.offset: cursor for cursor in named}.values())
-
     def rename_in(self, function: Cursor, span: tuple[int, int]) -> None:
         """Renames the tokens of the function's declarations, and of the references to them."""
-        expansion, cursors = self._expansion, list(self._within([function]))
-        local = self._declarations(cursors)
+        expansion, cursors = self._expansion, list(c.descendants([function]))
+        local = _declarations(cursors)
         visible = [*self._outer, *local]
         counts = Counter(cursor.spelling for cursor in visible)
         clashing = {

@@ -1,21 +1,22 @@
 """Functions as statements and expressions. An expression keeps its own text around its operands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 Storage = Literal["value", "pointer", "array"]
 ExpressionKind = Literal[
     "name", "constant", "call", "unary", "binary", "assign", "choice", "index", "member", "group",
-    "sizeof", "other",
+    "unevaluated", "other",
 ]  # fmt: skip
+"""An `unevaluated` expression is a `sizeof`, or tokens that are no value, such as a declarator."""
 
 
 @dataclass(eq=False)
 class Symbol:
     name: str
     private: bool = True
-    """Otherwise it lies in memory that work-items share."""
+    """Whether each work-item has its own. Otherwise it lies in memory that they share."""
     constant: bool = False
 
 
@@ -35,9 +36,9 @@ class Expr:
     helper: "Definition | None" = None
     """The user's function that a call runs."""
     value: int | None = None
-    """Of a constant integer that is a call's argument."""
+    """The value of a constant integer that is the argument of a query such as `get_local_id`."""
     place: str = ""
-    """As `file:line`."""
+    """The place in the source, as `file:line`."""
 
     @property
     def operands(self) -> list["Expr"]:
@@ -58,11 +59,12 @@ class Statement:
 
     @property
     def expressions(self) -> list[Expr]:
-        """Its own, without those of the statements inside it."""
+        """The statement's expressions, without those of the statements inside it."""
         return []
 
     @property
     def lists(self) -> list[list["Statement"]]:
+        """The lists of statements that lie directly inside it, such as the sides of an `if`."""
         return []
 
 
@@ -170,6 +172,8 @@ class Verbatim(Statement):
 
 @dataclass(eq=False)
 class Definition:
+    """A function with its body."""
+
     name: str
     result: str
     """The type that it returns."""
@@ -181,7 +185,7 @@ class Definition:
 
 
 def walk(statements: list[Statement]) -> Iterator[Statement]:
-    """Each statement and those inside it, in the order of the text."""
+    """Yields each statement and those inside it, in the order of the text."""
     pending = statements[::-1]
     while pending:
         statement = pending.pop()
@@ -190,8 +194,13 @@ def walk(statements: list[Statement]) -> Iterator[Statement]:
             pending += reversed(inner)
 
 
+def declared(statements: Iterable[Statement]) -> list[Symbol]:
+    """Returns the variables that these statements declare, without those of inner statements."""
+    return [statement.variable for statement in statements if isinstance(statement, Declare)]
+
+
 def expressions_in(statements: list[Statement]) -> Iterator[Expr]:
-    """Every expression of the statements, down to the leaves."""
+    """Yields every expression of the statements, down to the leaves."""
     for statement in walk(statements):
         for expr in statement.expressions:
             yield from expr.walk()

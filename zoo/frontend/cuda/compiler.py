@@ -1,21 +1,21 @@
-"""Compile a CUDA or HIP program once for all its kernels, and find one of them by name."""
+"""Compiles a CUDA or HIP program once for all its kernels, and finds one of them by name."""
 
 import itertools
 import logging
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from zoo.errors import UserError, unknown
 from zoo.frontend import cache, limits, options
 from zoo.frontend.cuda import flags, headers, names
 from zoo.frontend.cuda.lowering import lowered
-from zoo.frontend.cuda.module import Entry, Error, only, with_entries
-from zoo.frontend.cuda.outline import LINE_MARKER, user_spans
+from zoo.frontend.cuda.module import CudaKernel, SourceError, only_reached_by, with_named_kernels
+from zoo.frontend.cuda.outline import user_spans
 from zoo.frontend.cuda.preprocessing import preprocess
-from zoo.frontend.cuda.pruning import Failure, Pruned
-from zoo.frontend.diagnostics import Diagnostic, listed_errors
+from zoo.frontend.cuda.pruning import ClangError, PrunedProgram
+from zoo.frontend.diagnostics import MESSAGE, Diagnostic, listed_errors, located, unexplained
+from zoo.frontend.lexing import LINE_MARKER
 from zoo.frontend.toolchain import MESSAGES, ClangResult, run_clang
 from zoo.kernel import Kernel, Source
 from zoo.system.words import abridged
@@ -26,7 +26,6 @@ _EMIT = (
     *("-g", "-fstandalone-debug", "-gno-column-info", "-fdebug-compilation-dir=."),
     *("-Xclang", "-fno-diagnostics-use-presumed-location", "-ftemplate-backtrace-limit=0"),
 )
-_MESSAGE = re.compile(r"^(?:(.*?):(\d+):(\d+): |[\w.+-]+: )?(?:fatal )?(error|note): (.*)$", re.M)
 _USE = re.compile(r"requested here|required here|called by|^in call to|^while substituting")
 _NOT_COUNTED = {
     r"\basm\b": "Inline PTX is not counted. Write the instruction in C++, or as an intrinsic.",
@@ -35,56 +34,55 @@ _NOT_COUNTED = {
     r"'(cub|hipcub|thrust|(cu|hip)rand\w*)[:']": "Of libraries, only CUB's reductions are counted.",
 }
 _VERSION = 6
-"""Raised whenever a program would compile to something else."""
+"""This is raised whenever a program would compile to something else."""
 
 
 @dataclass(frozen=True)
-class Compiled:
+class CudaProgram:
     """A program, as far as it compiles."""
 
     text: str
-    """Preprocessed and pruned."""
+    """The source after preprocessing and pruning."""
     ir: str
-    """Of the kernels that have no error."""
-    entries: list[Entry]
-    absent: Mapping[str, Error | None]
-    """Each declared kernel without code: its error, or None for a template that has no instance."""
+    """The IR of the kernels that have no error."""
+    entries: list[CudaKernel]
+    absent: Mapping[str, SourceError | None]
+    """The error of each declared kernel that has no code, or None for a template never used."""
     templates: list[str]
     """The kernel templates that it declares, with their namespaces."""
     missing: tuple[str, ...]
     """The headers that were read as empty."""
     doubtful: tuple[str, ...]
-    """The tested macros that they might have defined."""
+    """The macros that an `#if` tests, and that a missing header might have defined."""
     probed: str | None
     """The name of the instance that was asked for."""
-    probe_error: Error | None
-    """Why there is no such instance."""
+    probe_error: SourceError | None
+    """The reason why the instance that was asked for does not exist."""
 
 
-def _failures(text: str, messages: str) -> list[Failure]:
+def _failures(text: str, messages: str) -> list[ClangError]:
+    """Returns the errors in clang's `messages`, with their places as offsets in `text`."""
     lines = text.split("\n")
     starts = [0, *itertools.accumulate(len(line) + 1 for line in lines)]
     failures: list[tuple[str, list[int]]] = []
-    for file, line, column, kind, message in _MESSAGE.findall(messages):
+    for file, line, column, kind, message in MESSAGE.findall(messages):
         if kind == "error":
             failures.append((message, []))
         if failures and file == "<stdin>" and (kind == "error" or _USE.search(message)):
             row = min(int(line), len(lines)) - 1
             before = lines[row].encode()[: int(column) - 1].decode(errors="ignore")
             failures[-1][1].append(starts[row] + len(before))
-    silent = Failure(f"clang failed. {messages.strip()[:200]}", ())
-    return [Failure(message, tuple(offsets)) for message, offsets in failures] or [silent]
+    silent = ClangError(unexplained(messages), ())
+    return [ClangError(message, tuple(offsets)) for message, offsets in failures] or [silent]
 
 
-def _refusal(source: Source, what: str, error: Error, missing: tuple[str, ...]) -> UserError:
+def _refusal(source: Source, what: str, error: SourceError, missing: tuple[str, ...]) -> UserError:
     file, line, message = error
-    file = source.path if file == "<stdin>" else str(Path(source.path).parent / file)
+    diagnostic = Diagnostic(located(source, file), line, 0, message)
     advice = [text for pattern, text in _NOT_COUNTED.items() if re.search(pattern, message)]
     if missing and not advice:
         advice = [f"Not found: {abridged(missing)}. Name a header's folder with -I."]
-    return UserError(
-        "\n  ".join([listed_errors(what, [Diagnostic(file, line, 0, message)]), *advice])
-    )
+    return UserError("\n  ".join([listed_errors(what, [diagnostic]), *advice]))
 
 
 def _clang(source: Source, settings: flags.Settings, text: str) -> ClangResult:
@@ -97,13 +95,14 @@ def _clang(source: Source, settings: flags.Settings, text: str) -> ClangResult:
     return run_clang(arguments, text, header.parent, source.path)
 
 
-def _compile(source: Source, instance: str) -> Compiled:
+def _compile(source: Source, instance: str) -> CudaProgram:
+    """Compiles a program again and again, each time without what clang has refused."""
     settings = flags.settings(options.language_options(source))
     program = preprocess(source, settings)
     probe = f'\n# 1 "<--kernel>"\ntemplate __global__ void __zoo_named<&{instance} >();\n'
     size = sum(end - start for start, end in user_spans(program.text))
     limits.check_source_size(size, f"{source.path}, with its macros and includes expanded,")
-    pruned = Pruned(program.text + (probe if instance else ""), instantiates=not instance)
+    pruned = PrunedProgram(program.text + (probe if instance else ""), instantiates=not instance)
     rounds = itertools.count(1)
     while not (run := _clang(source, settings, pruned.outline.text)).succeeded:
         failures = _failures(pruned.outline.text, run.messages)
@@ -111,7 +110,7 @@ def _compile(source: Source, instance: str) -> Compiled:
         if next(rounds) == limits.PRUNING_ROUNDS or not pruned.cut(failures):
             raise _refusal(source, source.path, error, program.missing)
     ir = lowered(run.output, settings)
-    ir, entries, probed = with_entries(ir, pruned.errors, dict(settings.attributes))
+    ir, entries, probed = with_named_kernels(ir, pruned.errors, dict(settings.attributes))
     lost = {name: pruned.errors[error] for name, error in pruned.lost.items()}
     present = {names.identifier(entry.name) for entry in entries}
     absent = {
@@ -119,7 +118,7 @@ def _compile(source: Source, instance: str) -> Compiled:
         for name, is_template in pruned.kernels.items()
         if name not in present and (is_template or name in lost)
     }
-    return Compiled(
+    return CudaProgram(
         pruned.outline.text,
         ir,
         entries,
@@ -132,28 +131,30 @@ def _compile(source: Source, instance: str) -> Compiled:
     )
 
 
-def compiled(source: Source, instance: str = "") -> Compiled:
-    """Return a program with the kernels that its host launches, or with a template's `instance`."""
+def compiled(source: Source, instance: str = "") -> CudaProgram:
+    """Returns a program with the kernels that its host launches, or with a template `instance`."""
     entry = cache.entry(cache.fingerprint(source), "cuda", _VERSION, instance)
     if stored := cache.load(entry):
-        return Compiled(**stored | {"entries": [Entry(**kernel) for kernel in stored["entries"]]})
+        return CudaProgram(
+            **stored | {"entries": [CudaKernel(**kernel) for kernel in stored["entries"]]}
+        )
     program = _compile(source, instance)
     cache.store(entry, asdict(program))
     return program
 
 
 def expanded(source: Source) -> str:
-    """Return the program's own text, without anything that tells where its files lie."""
+    """Returns the program's own text, without anything that tells where its files lie."""
     return LINE_MARKER.sub("", compiled(source).text)
 
 
-def _candidates(program: Compiled) -> list[str]:
+def _candidates(program: CudaProgram) -> list[str]:
     templates = (name if error else f"{name}<...>" for name, error in program.absent.items())
     return [*(entry.name for entry in program.entries), *templates]
 
 
 def kernel_names(source: Source) -> list[str]:
-    """Return the names of a program's kernels. `find` says why one of them cannot be counted."""
+    """Returns the names of a program's kernels. `find` says why one of them cannot be counted."""
     program = compiled(source)
     if not (program.entries or program.absent):
         raise UserError(
@@ -163,8 +164,13 @@ def kernel_names(source: Source) -> list[str]:
     return [*(entry.name for entry in program.entries), *program.absent]
 
 
+def declares(source: Source, name: str) -> bool:
+    """Tells whether a program has a kernel that `name` may mean, even one that has an error."""
+    return names.identifier(names.normalised(name)) in map(names.identifier, kernel_names(source))
+
+
 def warn_of_missing_headers(source: Source) -> None:
-    """Say so where a header that is not found may have chosen other code for the device."""
+    """Warns where a header that is not found may have chosen other code for the device."""
     program = compiled(source)
     if program.doubtful:
         logging.getLogger(__name__).warning(
@@ -173,8 +179,8 @@ def warn_of_missing_headers(source: Source) -> None:
         )
 
 
-def _matches(program: Compiled, name: str) -> list[Entry]:
-    """Return the kernels that `name` may mean, by the most exact rule that gives any."""
+def _matches(program: CudaProgram, name: str) -> list[CudaKernel]:
+    """Returns the kernels that `name` may mean, by the most exact rule that gives any."""
     plain, stem = names.without_parameters(name), names.stem(name)
     is_instance = "<" in plain or f"{names.identifier(name)}I" in name.removeprefix(stem)
     for fits in (
@@ -188,8 +194,8 @@ def _matches(program: Compiled, name: str) -> list[Entry]:
     return []
 
 
-def find(kernel: Kernel) -> tuple[Compiled, Entry]:
-    """Return a kernel that can be counted, and the program that holds it."""
+def find(kernel: Kernel) -> tuple[CudaProgram, CudaKernel]:
+    """Returns a kernel that can be counted, and the program that holds it."""
     source, program = kernel.source, compiled(kernel.source)
     if kernel.name is None and len(declared := kernel_names(source)) > 1:
         raise UserError(
@@ -201,8 +207,12 @@ def find(kernel: Kernel) -> tuple[Compiled, Entry]:
     # The host may not launch this instance, or another instance may have failed for both.
     if names.INSTANCE.fullmatch(plain) and all(entry.error for entry in entries):
         # A name may leave out its namespaces.
-        scopes = [s for s in program.templates if f"::{s}".endswith(f"::{stem}")]
-        probed = compiled(source, plain.replace(stem, scopes[0], 1) if len(scopes) == 1 else plain)
+        qualified = [
+            template for template in program.templates if f"::{template}".endswith(f"::{stem}")
+        ]
+        probed = compiled(
+            source, plain.replace(stem, qualified[0], 1) if len(qualified) == 1 else plain
+        )
         if instances := [entry for entry in probed.entries if entry.name == probed.probed]:
             program, entries = probed, instances
         elif error := probed.absent.get(names.identifier(name)) or probed.probe_error:
@@ -226,6 +236,6 @@ def find(kernel: Kernel) -> tuple[Compiled, Entry]:
 
 
 def with_ir(kernel: Kernel) -> tuple[Kernel, str]:
-    """Return a kernel under its one name, and its IR without that of the other kernels."""
+    """Returns a kernel under its name in the IR, and its IR without that of the other kernels."""
     program, entry = find(kernel)
-    return Kernel(kernel.source, entry.name), only(program.ir, [entry.name])
+    return Kernel(kernel.source, entry.name), only_reached_by(program.ir, [entry.name])

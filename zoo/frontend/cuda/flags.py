@@ -47,7 +47,7 @@ def _short(option: str) -> str:
 
 
 def spellings(option: str) -> list[str]:
-    """Return the names under which the command line takes an option. Some are the zoo's own."""
+    """Returns the names under which the command line takes an option. Some are the zoo's own."""
     if option in ("-c", "-x"):
         return [option]
     long_names = [name for name, short in _LONG_NAMES.items() if short == option]
@@ -55,12 +55,12 @@ def spellings(option: str) -> list[str]:
 
 
 def takes_value(word: str) -> bool:
-    """Whether `word` is an option whose value is the next word."""
+    """Tells whether `word` is an option whose value is the next word."""
     return _short(word) in VALUED
 
 
 def checked(flag: str) -> str | None:
-    """Return an option's one spelling, or None if it is none of these compilers'."""
+    """Returns an option's one spelling, or None if it is none of these compilers'."""
     option, _, value = flag.partition("=")
     if _short(flag) in SWITCHES or _LINKING.fullmatch(flag):
         return _short(flag)
@@ -83,11 +83,11 @@ class Settings:
     approximated: frozenset[str]
     """The single-precision built-ins that become their fast forms, and `divide`."""
     attributes: tuple[tuple[str, int], ...]
-    """Those that every kernel gets."""
+    """The attributes that every kernel gets, each with its value."""
 
 
 def settings(flags: Sequence[str]) -> Settings:
-    """Read `flags`, which are `checked`. Of two that disagree, the later one holds."""
+    """Reads flags that have been `checked`. Of two that disagree, the later one holds."""
     values = dict(flag.partition("=")[::2] for flag in flags)
     joined, is_fast = " ".join(flags), not values.keys().isdisjoint(_FAST_MATHS)
     approximated = {"sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10", "pow"}

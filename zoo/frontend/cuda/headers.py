@@ -33,7 +33,7 @@ _preparing = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedHeaders:
     """A program is preprocessed with `macros`, and the result is compiled after `header`."""
 
     macros: Path
@@ -41,17 +41,17 @@ class Prepared:
 
 
 def library() -> Path:
-    """The folder of the ziglang wheel that holds the C and C++ libraries' headers."""
+    """Returns the folder of the ziglang wheel that holds the C and C++ libraries' headers."""
     return Path(toolchain.bundled_zig()).with_name("lib")
 
 
 def is_library(file: str) -> bool:
-    """Whether a file is the library's or the toolkit's, and so not the user's."""
+    """Tells whether a file is the library's or the toolkit's, and so not the user's."""
     return any(map(Path(file).is_relative_to, (library(), INCLUDE.parent)))
 
 
 def language_flags(standard: str) -> list[str]:
-    """The flags that clang and libclang share."""
+    """Returns the flags that clang and libclang share."""
     return [
         *("-x", "cuda", "--cuda-device-only", "--target=x86_64-linux-musl", f"-std={standard}"),
         *("-nogpuinc", "-nogpulib", "--cuda-path=/nonexistent", "-nostdinc", "-fdeclspec"),
@@ -62,13 +62,13 @@ def language_flags(standard: str) -> list[str]:
 
 
 def clang_flags(standard: str) -> list[str]:
-    """The SPIR-V target gives kernels and address spaces as OpenCL C has them."""
+    """Returns clang's flags, whose SPIR-V target gives OpenCL C's kernels and address spaces."""
     return [*language_flags(standard), "--offload=spirv64"]
 
 
 @functools.cache
 def digest() -> str:
-    """A hash of the prelude and the toolkit's headers."""
+    """Returns a hash of the prelude and the toolkit's headers."""
     files = sorted(path for path in INCLUDE.parent.rglob("*") if path.suffix in (".h", ".cuh"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
@@ -78,8 +78,8 @@ def _temporary() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory()
 
 
-def place(standard: str) -> Path:
-    """The folder of what is prepared. It is a temporary one where the cache cannot be written."""
+def prepared_folder(standard: str) -> Path:
+    """Returns the folder of the prepared files: in the cache, or else a temporary one."""
     texts = [path.read_bytes() for path in sorted(PRELUDE.parent.glob("*.h"))]
     key = repr((texts, str(PRELUDE), clang_flags(standard), toolchain.identity()))
     name = hashlib.sha256(key.encode()).hexdigest()[:32]
@@ -93,18 +93,19 @@ def place(standard: str) -> Path:
 
 
 def _stamp(path: Path) -> Path:
-    """Return the name of an empty file that says that `path` was written as it is now."""
+    """Returns the name of an empty file that says that `path` was written as it is now."""
     status = path.stat()
     return path.with_name(f"{path.name}.{status.st_size}.{status.st_mtime_ns}")
 
 
 def keep(path: Path, content: bytes) -> None:
+    """Writes a prepared file, and the stamp that `is_whole` looks for."""
     write_atomically(path, content)
     write_atomically(_stamp(path), b"")
 
 
 def is_whole(path: Path) -> bool:
-    """Whether a file is as `keep` left it. A compiler would crash on a damaged header."""
+    """Tells whether a file is as `keep` left it. A compiler would crash on a damaged header."""
     return path.exists() and _stamp(path).exists()
 
 
@@ -124,11 +125,11 @@ def _run(standard: str, arguments: list[str], text: str) -> toolchain.ClangResul
     return run
 
 
-def prepare(standard: str) -> Prepared:
-    """Return the prepared files, which take some seconds to make where they are missing."""
+def prepare(standard: str) -> PreparedHeaders:
+    """Returns the prepared files, which take some seconds to make where they are missing."""
     with _preparing:
-        folder = place(standard)
-        prepared = Prepared(folder / "macros.h", folder / "prelude.pch")
+        folder = prepared_folder(standard)
+        prepared = PreparedHeaders(folder / "macros.h", folder / "prelude.pch")
         if all(map(is_whole, astuple(prepared))):
             return prepared
         prelude = f'#include "{PRELUDE}"\n'

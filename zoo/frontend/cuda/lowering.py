@@ -1,4 +1,4 @@
-"""Rewrite the IR of a CUDA program into what clang writes for the same kernels in OpenCL C."""
+"""Rewrites the IR of a CUDA program into what clang writes for the same kernels in OpenCL C."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ _NOISE = re.compile(
     re.M,
 )
 _NATIVE_WIDTHS = re.compile(r'^(target datalayout = "[^"]*)-n8:16:32:64', re.M)
-"""OpenCL's target names none. With them, LLVM computes indices in 64 bits, which no GPU does."""
+"""OpenCL's target names no native widths. With them, LLVM would compute indices in 64 bits."""
 _BUILTIN = re.compile(r"@opencl\.(\w+)\.(\w+)")
 _DECLARATION = re.compile(rf"^declare [^@\n]*@({NAME})\(.*\n", re.M)
 _CONSTANT = re.compile(
@@ -61,11 +61,11 @@ _DECLARED = "".join(
         *(f"i64 @opencl.get_global_{query}.j(i32)" for query in ("id", "size")),
     )
 )
-"""The built-ins that only these rewrites call."""
+"""The declarations of the built-ins that only these rewrites call."""
 
 
 def _with_builtins(ir: str, approximated: frozenset[str]) -> str:
-    """Give each built-in its symbol in OpenCL C, or that of its fast form."""
+    """Gives each built-in its symbol in OpenCL C, or that of its fast form."""
 
     def symbol(builtin: re.Match[str]) -> str:
         name, types = builtin.groups()
@@ -91,7 +91,7 @@ def _with_builtins(ir: str, approximated: frozenset[str]) -> str:
 
 
 def _with_memories(ir: str) -> str:
-    """Move constants to constant memory, and keep LLVM from taking a static variable for zero."""
+    """Moves constants to constant memory, and keeps LLVM from taking a static variable for zero."""
     constants = {match[1] for match in _CONSTANT.finditer(ir)}
     ir = _CONSTANT.sub(r"@\1 = \2addrspace(2)\3", ir)
 
@@ -107,12 +107,13 @@ def _with_memories(ir: str) -> str:
 
 
 def _without_unused(definitions: re.Pattern[str], function: str) -> str:
+    """Removes the `definitions` whose value the function never mentions again."""
     mentions = Counter(_VALUE.findall(function))
     return definitions.sub(lambda match: match[0] if mentions[match[1]] > 1 else "", function)
 
 
 def _with_private_slots(function: str) -> str:
-    """Load and store a variable where it lies, and not through a generic pointer to it."""
+    """Loads and stores each variable where it lies, and not through a generic pointer to it."""
     slots = dict(_SLOT_CAST.findall(function))
     function = _ADDRESS.sub(lambda m: f", ptr {slots[m[1]]}" if m[1] in slots else m[0], function)
     function = _COERCION.sub(rf"\3 = addrspacecast ptr addrspace(1) \1 to {_GENERIC}", function)
@@ -120,13 +121,13 @@ def _with_private_slots(function: str) -> str:
 
 
 def _with_global_ids(function: str) -> str:
-    """Write `blockIdx.x * blockDim.x + threadIdx.x` and `gridDim.x * blockDim.x` as one query."""
+    """Writes `blockIdx.x * blockDim.x + threadIdx.x` and `gridDim.x * blockDim.x` as one query."""
     definitions = dict(_DEFINED.findall(function))
     mentions = Counter(_VALUE.findall(function))
     replaced: dict[str, str] = {}
 
     def formula(value: str, depth: int) -> tuple[str, list[str]]:
-        """Return how a value is computed, with operands in sorted order, and from which values."""
+        """Returns how a value is computed, with operands in sorted order, and from which values."""
         definition = definitions.get(value, "")
         if query := _QUERY.match(definition):
             return f"{query[1]}({query[2]})", [value]
@@ -152,7 +153,7 @@ def _with_global_ids(function: str) -> str:
 
 
 def _vectors(ir: str) -> dict[str, tuple[int, str]]:
-    """Return the structs whose members are all of one scalar type, with their count and type."""
+    """Returns the structs whose members are all of one scalar type, with their count and type."""
     vectors = {}
     for name, listed in _STRUCT.findall(ir):
         members = listed.split(", ")
@@ -164,7 +165,7 @@ def _vectors(ir: str) -> dict[str, tuple[int, str]]:
 
 
 def _with_vector_copies(function: str, vectors: Mapping[str, tuple[int, str]]) -> str:
-    """Copy an aligned struct, such as a `float4`, with one load and one store, as a GPU does."""
+    """Copies an aligned struct, such as a `float4`, with one load and one store, as a GPU does."""
     definitions = dict(_DEFINED.findall(function))
 
     def pointee(pointer: str) -> str:
@@ -175,24 +176,28 @@ def _with_vector_copies(function: str, vectors: Mapping[str, tuple[int, str]]) -
         return named[0] if named else ""
 
     def copy(call: re.Match[str]) -> str:
-        to_type, to_align, to, from_type, from_align, origin, bytes_, place = call.groups()
+        target_type, target_align, target, origin_type, origin_align, origin, bytes_, place = (
+            call.groups()
+        )
         size = int(bytes_)
-        shapes = [vectors[type_] for type_ in (pointee(to), pointee(origin)) if type_ in vectors]
+        shapes = [
+            vectors[type_] for type_ in (pointee(target), pointee(origin)) if type_ in vectors
+        ]
         shapes += [(4, "i32")]  # Only its size is known where it is copied between two pointers.
         shapes = [(lanes, scalar) for lanes, scalar in shapes if lanes * _BYTES[scalar] == size]
-        if not shapes or min(int(to_align), int(from_align)) < min(size, _WIDEST):
+        if not shapes or min(int(target_align), int(origin_align)) < min(size, _WIDEST):
             return call[0]
         vector, value = "<{} x {}>".format(*shapes[0]), f"%copy.{call.start()}"
         return (
-            f"{value} = load {vector}, {from_type} {origin}, align {from_align}{place}\n"
-            f"  store {vector} {value}, {to_type} {to}, align {to_align}{place}"
+            f"{value} = load {vector}, {origin_type} {origin}, align {origin_align}{place}\n"
+            f"  store {vector} {value}, {target_type} {target}, align {target_align}{place}"
         )
 
     return _COPY.sub(copy, function)
 
 
 def lowered(ir: str, settings: Settings) -> str:
-    """Return the IR with OpenCL's built-ins, address spaces and vector accesses."""
+    """Returns the IR with OpenCL's built-ins, address spaces and vector accesses."""
     ir, vectors = _NATIVE_WIDTHS.sub(r"\1", _NOISE.sub("", ir), 1), _vectors(ir)
 
     def rewritten(function: re.Match[str]) -> str:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 from zoo.frontend import limits
 from zoo.frontend.cuda.headers import is_library
+from zoo.frontend.lexing import LINE_MARKER, Edit, marked_file
 
-LINE_MARKER = re.compile(r'^# (\d+) "(.*)".*\n', re.M)
 _TOKEN = re.compile(
     r"^[ \t]*#.*|(?:u8|[uUL])?R\"(\w{0,16})\((?s:.*?)\)\1\"|\"(?:\\.|[^\"\\\n])*\""
     r"|\.?\d(?:[eEpP][-+]|'\w|[\w.])*|'(?:\\.|[^'\\\n])*'"
@@ -21,33 +21,33 @@ _TOKEN = re.compile(
 )
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _CLASS_KEYS = {"struct", "class", "union", "enum"}
-_NO_FUNCTION = """
+_WITH_ARGUMENTS = """
     __attribute__ __attribute __declspec __align__ __launch_bounds__ __maxnreg__ alignas decltype
     __typeof__ typeof noexcept throw sizeof static_assert asm __asm__ requires explicit
 """
-_NO_FUNCTIONS = frozenset(_NO_FUNCTION.split())
+_NEVER_NAMES = frozenset(_WITH_ARGUMENTS.split())
 """The words that take parentheses in a declaration without being its name."""
 _ON_DEVICE = frozenset(("__global__", "__device__", "constexpr", "consteval"))
 _LONGEST_ARGUMENTS = 1000
-"""The tokens that a template's arguments are followed for, which keeps the time linear."""
+"""The most tokens for which a template's arguments are followed, which keeps the time linear."""
 _CONTROLS = {"if": "0", "while": "0", "switch": "0", "for": ";;", "catch": "..."}
-"""Each statement with a part in parentheses, and a part that always compiles."""
+"""For each statement with a part in parentheses, such a part that always compiles."""
 
 
 @dataclass(eq=False)
 class Declaration:
-    """One at the level of a namespace or a class. Positions count tokens."""
+    """A declaration at the level of a namespace or a class. Its positions count tokens."""
 
     first: int
     last: int = 0
     parent: "Declaration | None" = None
     """The class of a member."""
     namespace: str = ""
-    """Such as `outer::inner::`."""
+    """The namespaces around it, such as `outer::inner::`."""
     names: list[str] = field(default_factory=list)
-    """Those that it seems to declare."""
+    """The names that it seems to declare."""
     words: set[str] = field(default_factory=set)
-    """Those outside all brackets, such as `template` and `__device__`."""
+    """The words outside all brackets, such as `template` and `__device__`."""
     is_function: bool = False
     body: int | None = None
     """The brace that opens a function's body."""
@@ -62,16 +62,16 @@ class Declaration:
 
 
 def user_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Yield the offsets of each part of a text that is not from a library's header."""
+    """Yields the offsets of each part of a text that is not from a library's header."""
     markers = list(LINE_MARKER.finditer(text))
     ends = [*(marker.start() for marker in markers[1:]), len(text)]
-    libraries = {file: is_library(file) for file in {marker[2] for marker in markers}}
+    libraries = {file: is_library(marked_file(file)) for file in {marker[2] for marker in markers}}
     for marker, end in zip(markers, ends, strict=False):
         if not libraries[marker[2]]:
             yield marker.end(), end
 
 
-class Outline:
+class CppOutline:
     """The user's declarations in one text. A library's headers are passed over."""
 
     def __init__(self, text: str) -> None:
@@ -97,36 +97,38 @@ class Outline:
                 self._partners[opened.pop()] = position
         self._mentions: dict[Declaration, set[str]] = {}
         self.declarations: list[Declaration] = []
-        """In the order of the text, each class before its members."""
+        """These are in the order of the text, with each class before its members."""
         if not opened:
             self._read_scope(0, len(self._tokens), None)
 
     def place(self, offset: int) -> tuple[str, int]:
-        """Return the file and the line that the text at `offset` came from."""
+        """Returns the file and the line that the text at `offset` came from."""
         marker = self._markers[max(bisect.bisect_right(self._marker_ends, offset) - 1, 0)]
-        return marker[2], int(marker[1]) + self.text.count("\n", marker.end(), offset)
+        line = int(marker[1]) + self.text.count("\n", marker.end(), offset)
+        return marked_file(marker[2]), line
 
     def span(self, first: int, last: int) -> tuple[int, int]:
-        """Return the offsets of the text from the token `first` to the token `last`."""
+        """Returns the offsets of the text from the token `first` to the token `last`."""
         return self._starts[first], self._tokens[last].end()
 
     def inside(self, opening: int) -> tuple[int, int]:
-        """Return the offsets of the text between a bracket and its partner."""
+        """Returns the offsets of the text between a bracket and its partner."""
         return self._starts[opening] + 1, self._starts[self._partners[opening]]
 
     def mentions(self, declaration: Declaration) -> set[str]:
+        """Returns all the words of a declaration, at any depth."""
         if declaration not in self._mentions:
             self._mentions[declaration] = set(self._words[declaration.first : declaration.last + 1])
         return self._mentions[declaration]
 
     def after_specialisation(self, declaration: Declaration) -> int | None:
-        """Return the offset behind `template <>`, if a declaration starts with that."""
+        """Returns the offset behind `template <>`, if a declaration starts with that."""
         first = declaration.first
         is_specialisation = self._words[first : first + 3] == ["template", "<", ">"]
         return self._tokens[first + 2].end() if is_specialisation else None
 
     def declaration_at(self, offset: int) -> Declaration | None:
-        """Return the innermost declaration that holds `offset`."""
+        """Returns the innermost declaration that holds `offset`."""
         position = bisect.bisect_right(self._starts, offset) - 1
         before = bisect.bisect_right(self.declarations, position, key=lambda d: d.first)
         declaration = self.declarations[before - 1] if before else None
@@ -134,8 +136,8 @@ class Outline:
             declaration = declaration.parent
         return declaration
 
-    def statement_at(self, body: int, offset: int) -> tuple[int, int, str] | None:
-        """Return the span of the statement at `offset`, and something harmless to put there.
+    def statement_at(self, body: int, offset: int) -> Edit | None:
+        """Returns the span of the statement at `offset`, and something harmless to put there.
 
         A lambda belongs to the statement around it. Of a loop or a branch, only the head is taken.
         """
@@ -188,7 +190,7 @@ class Outline:
         return position if self._words[position] == "{" else None
 
     def _past_arguments(self, opening: int, end: int) -> int:
-        """Return the `>` that closes a template's `<`, or else `opening`."""
+        """Returns the `>` that closes a template's `<`, or else `opening`."""
         depth, position = 0, opening
         end = min(end, opening + _LONGEST_ARGUMENTS)
         while position < end and self._words[position] not in (";", "}"):
@@ -199,11 +201,11 @@ class Outline:
         return opening
 
     def _read_declaration(self, declaration: Declaration, end: int) -> int:
-        """Fill in `declaration`, and return its last token."""
+        """Fills in `declaration`, and return its last token."""
         position, name, in_value, has_colon = declaration.first, "", False, False
         while position < end and (word := self._words[position]) != "}":
             previous = self._words[position - 1]
-            if word == "(" and name and not in_value and previous not in _NO_FUNCTIONS:
+            if word == "(" and name and not in_value and previous not in _NEVER_NAMES:
                 if not declaration.is_function:
                     declaration.names.append(name)
                 declaration.is_function = "typedef" not in declaration.words
@@ -235,7 +237,7 @@ class Outline:
             elif word[0].isalpha() or word[0] in "_$":
                 declaration.words.add(word)
                 is_base = has_colon and declaration.words & _CLASS_KEYS
-                if word not in (*_NO_FUNCTIONS, *_CLASS_KEYS, "final") and not is_base:
+                if word not in (*_NEVER_NAMES, *_CLASS_KEYS, "final") and not is_base:
                     name = word
             position = self._partners.get(position, position) + 1
         return position - (self._words[position] == "}")

@@ -1,4 +1,4 @@
-"""Expand a program's macros and includes. A header that is nowhere to be found is read as empty."""
+"""Expands a program's macros and includes. A header that cannot be found is read as empty."""
 
 import os
 import re
@@ -11,10 +11,10 @@ from zoo.errors import UserError
 from zoo.frontend import options
 from zoo.frontend.cuda import headers
 from zoo.frontend.cuda.flags import Settings
-from zoo.frontend.cuda.outline import LINE_MARKER
 from zoo.frontend.diagnostics import listed_errors, parse_errors
-from zoo.frontend.includes import DecodedHeaders, home, without_comments
+from zoo.frontend.includes import DecodedHeaders, home
 from zoo.frontend.languages import language_of
+from zoo.frontend.lexing import LINE_MARKER, marked_file, without_comments
 from zoo.frontend.toolchain import MESSAGES, run_clang
 from zoo.kernel import Source
 
@@ -24,20 +24,20 @@ _EMPTY = """
     math_functions.h cooperative_groups/reduce.h cooperative_groups/scan.h hip/hip_runtime_api.h
     immintrin.h x86intrin.h xmmintrin.h emmintrin.h smmintrin.h
 """
-"""The prelude has what these declare, or only a host can use it. They hide a toolkit's own."""
+"""The headers that are always empty: the prelude has what they declare, or only a host uses it."""
 _NOT_FOUND = re.compile(r"fatal error: '(.*)' file not found")
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if(?:n?def)?\b(?!.*__has_)(.*)", re.M)
 _MACRO = re.compile(r"\b[A-Za-z]\w*")
 _DEFINITION = re.compile(r"#[ \t]*define[ \t]+(\w+)")
 _DEFAULT = re.compile(r"#[ \t]*ifndef[ \t]+(\w+)\s+#[ \t]*define[ \t]+\1[ \t]+\S")
 _UPWARDS = ("up",) * 8
-"""Folders around the stand-ins, for a name that starts with `../`."""
+"""The folders around the empty stand-ins, so that a name may start with `../`."""
 
 
 @dataclass(frozen=True)
 class Preprocessed:
     text: str
-    """With line markers, and without what the prelude holds."""
+    """The expanded program, with line markers and without what the prelude holds."""
     missing: tuple[str, ...]
     """The headers that were read as empty."""
     doubtful: tuple[str, ...]
@@ -45,7 +45,7 @@ class Preprocessed:
 
 
 def _doubtful(texts: Iterable[str], flags: Iterable[str]) -> tuple[str, ...]:
-    """Return the tested macros that neither a flag nor the program settles.
+    """Returns the tested macros that neither a flag nor the program settles.
 
     One that an `#ifndef` gives a default value is not settled.
     """
@@ -57,7 +57,7 @@ def _doubtful(texts: Iterable[str], flags: Iterable[str]) -> tuple[str, ...]:
 
 
 def _write_empty(root: Path, folder: Path, names: Iterable[str]) -> dict[str, str]:
-    """Make an empty file for each name that leads below `root`, and return the names by path."""
+    """Makes an empty file for each name that leads below `root`, and return the names by path."""
     written = {}
     for name in names:
         path = Path(os.path.normpath(folder / name))
@@ -97,7 +97,8 @@ def preprocess(source: Source, settings: Settings) -> Preprocessed:
             if more.keys() <= stand_ins.keys():
                 raise UserError(listed_errors(source.path, parse_errors(source, run.messages)))
             stand_ins |= more
-    entered = dict.fromkeys(os.path.normpath(file) for _, file in LINE_MARKER.findall(run.output))
+    marked = dict.fromkeys(file for _, file in LINE_MARKER.findall(run.output))
+    entered = dict.fromkeys(os.path.normpath(marked_file(file)) for file in marked)
     missing = tuple(stand_ins[file] for file in entered if file in stand_ins)
     texts = [source.text, *decoded.texts.values()] if missing else []
     given = [*source.flags, *(f"-D{name}" for name in macros)]

@@ -1,4 +1,4 @@
-"""Cut out of a program what does not compile, so that the kernels that need none of it still do.
+"""Cuts out of a program what does not compile, so that the kernels that need none of it still do.
 
 Host code matters only for the kernel templates that it instantiates, so most of it is emptied at
 once, and a statement of the rest is dropped where it fails. Device code never just goes: a function
@@ -11,7 +11,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from zoo.frontend.cuda.outline import LINE_MARKER, Declaration, Outline
+from zoo.frontend.cuda.module import SourceError
+from zoo.frontend.cuda.outline import CppOutline, Declaration
+from zoo.frontend.lexing import LINE_MARKER, Edit, edited
 
 _NOT_A_LINE = re.compile(rf"({LINE_MARKER.pattern})|[^\n]+", re.M)
 _QUOTED = re.compile(r"'([\w$]+)[<']")
@@ -19,55 +21,56 @@ _REFUSED = re.compile(r"__zoo_refused\((\d+)\)")
 _HINT = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+(?:no)?unroll.*", re.M)
 _ABOUT_HINT = re.compile(r"'#pragma (no)?unroll")
 
-Edit = tuple[int, int, str]
-"""The offsets of some text, and what replaces it."""
-
 
 @dataclass(frozen=True)
-class Failure:
+class ClangError:
     """One of clang's errors."""
 
     message: str
     offsets: tuple[int, ...]
-    """Where it lies in the text, and then each use that had a template instantiated."""
+    """The error's place in the text, and then each use that had a template instantiated."""
 
 
-class Pruned:
+class PrunedProgram:
     """A preprocessed program, which `cut` brings closer to compiling."""
 
     def __init__(self, text: str, instantiates: bool) -> None:
-        """Without `instantiates`, the host's launches are emptied too."""
-        self.outline = Outline(text)
+        """Empties the host's functions. With `instantiates`, launches of templates are kept."""
+        self.outline = CppOutline(text)
         self._qualify_specialisations()
-        self.errors: list[tuple[str, int, str]] = []
-        """The file, line and message of each, by the number that `__zoo_refused` is given."""
+        self.errors: list[SourceError] = []
+        """The errors so far, by the number that `__zoo_refused` is given."""
         self.lost: dict[str, int] = {}
-        """The error of each name whose declaration has gone."""
-        outer = (d for d in self.outline.declarations if not d.parent)
-        self._declared = Counter(name for declaration in outer for name in set(declaration.names))
-        kernels = [d for d in self.outline.declarations if "__global__" in d.words]
-        self.kernels = {name: d.is_template for d in kernels for name in d.names[:1]}
+        """The number of the error of each name whose declaration has been cut."""
+        self._declared = Counter[str]()
+        self.kernels: dict[str, bool] = {}
         """The kernels that the text declares, and whether each is a template."""
-        self.templates = sorted(
-            {d.namespace + n for d in kernels for n in d.names[:1] if d.is_template}
-        )
+        templates = set()
+        for declaration in self.outline.declarations:
+            if not declaration.parent:
+                self._declared.update(set(declaration.names))
+            if "__global__" in declaration.words and declaration.names:
+                self.kernels[declaration.names[0]] = declaration.is_template
+                if declaration.is_template:
+                    templates.add(declaration.namespace + declaration.names[0])
+        self.templates = sorted(templates)
         self._empty_host({name for name in self.kernels if self.kernels[name] and instantiates})
 
     def _qualify_specialisations(self) -> None:
-        """In nvcc a specialisation runs where its template does. Clang has to be told."""
+        """Gives each specialisation the qualifiers of its template, as nvcc does and clang not."""
         qualifiers: dict[str, set[str]] = {}
         edits = []
         for function in self.outline.declarations:
             if function.is_function and function.is_template and function.names:
-                own = function.words & {"__global__", "__device__", "__host__"}
+                written = function.words & {"__global__", "__device__", "__host__"}
                 if (offset := self.outline.after_specialisation(function)) is None:
-                    qualifiers[function.names[0]] = own
-                elif not own and (inherited := qualifiers.get(function.names[0])):
+                    qualifiers[function.names[0]] = written
+                elif not written and (inherited := qualifiers.get(function.names[0])):
                     edits.append((offset, offset, f" {' '.join(sorted(inherited))} "))
         self._apply(edits)
 
     def _empty_host(self, templates: set[str]) -> None:
-        """Empty each host function that cannot lead to an instance of one of `templates`."""
+        """Empties each host function that cannot lead to an instance of one of `templates`."""
         outline = self.outline
         hosts = {
             function: outline.mentions(function)
@@ -83,36 +86,39 @@ class Pruned:
         self._apply([(*outline.inside(f.body), "") for f in hosts if f.body is not None])
 
     def _apply(self, edits: Sequence[Edit]) -> bool:
-        """Make the edits, keeping every line where it was, and return whether the text changed."""
-        text, pieces, position = self.outline.text, [], 0
-        for start, end, replacement in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
-            if start >= position:
-                lines = _NOT_A_LINE.sub(lambda match: match[1] or "", text[start:end])
-                pieces += [text[position:start], replacement, lines]
-                position = end
-        edited = "".join([*pieces, text[position:]])
-        if edited != text:
-            self.outline = Outline(edited)
-        return edited != text
+        """Makes the edits, keeping every line where it was, and tells whether the text changed."""
+        old = self.outline.text
 
-    def describe(self, failure: Failure) -> tuple[str, int, str]:
-        """Return the file, line and message of a failure, or of the earlier one that caused it."""
+        def line_breaks(start: int, end: int) -> str:
+            return _NOT_A_LINE.sub(lambda match: match[1] or "", old[start:end])
+
+        new = edited(old, ((start, end, by + line_breaks(start, end)) for start, end, by in edits))
+        if new != old:
+            self.outline = CppOutline(new)
+        return new != old
+
+    def describe(self, failure: ClangError) -> SourceError:
+        """Returns the file, line and message of a failure, or of the earlier one that caused it."""
         if causes := [self.lost[n] for n in _QUOTED.findall(failure.message) if n in self.lost]:
             return self.errors[causes[0]]
-        own = [offset for offset in failure.offsets if self.outline.declaration_at(offset)]
-        if own and (earlier := self._refusal_of(self.outline.declaration_at(own[0]))):
+        in_users_code = [
+            offset for offset in failure.offsets if self.outline.declaration_at(offset)
+        ]
+        if in_users_code and (
+            earlier := self._refusal_of(self.outline.declaration_at(in_users_code[0]))
+        ):
             return self.errors[int(earlier[1])]
-        offsets = own or failure.offsets
+        offsets = in_users_code or failure.offsets
         return *(self.outline.place(offsets[0]) if offsets else ("<stdin>", 0)), failure.message
 
     def _refusal_of(self, function: Declaration | None) -> re.Match[str] | None:
-        """Return the call that stands for the body of a function that failed before."""
+        """Returns the call that stands for the body of a function that failed before."""
         if function is None or function.body is None:
             return None
         return _REFUSED.match(self.outline.text, self.outline.inside(function.body)[0])
 
-    def cut(self, failures: Sequence[Failure]) -> bool:
-        """Cut out what `failures` point to, and return whether there was anything."""
+    def cut(self, failures: Sequence[ClangError]) -> bool:
+        """Cuts out what `failures` point to, and tells whether there was anything."""
         edits: dict[tuple[int, int], str] = {}
         for failure in failures:
             self.errors.append(self.describe(failure))
@@ -120,7 +126,7 @@ class Pruned:
                 edits.setdefault((start, end), replacement)
         return self._apply([(*span, replacement) for span, replacement in edits.items()])
 
-    def _edits(self, failure: Failure, error: int) -> list[Edit]:
+    def _edits(self, failure: ClangError, error: int) -> list[Edit]:
         outline = self.outline
         for offset in failure.offsets:
             if hint := self._refused_hint(offset, failure.message):
@@ -132,13 +138,14 @@ class Pruned:
         return []
 
     def _refused_hint(self, offset: int, message: str) -> re.Match[str] | None:
-        """nvcc passes over a `#pragma unroll` that has no loop or a count that it cannot use."""
+        """Returns the `#pragma unroll` that an error is about. nvcc passes over a faulty one."""
         text = self.outline.text
         if _ABOUT_HINT.search(message) and (start := text.rfind("pragma", 0, offset)) > 0:
             offset = start
         return _HINT.match(text, text.rfind("\n", 0, offset) + 1)
 
     def _in_body(self, function: Declaration, body: int, offset: int, error: int) -> list[Edit]:
+        """Returns the edits that refuse a device function, or drop a host function's statement."""
         start, end = self.outline.inside(body)
         if not function.is_host_function or "auto" in function.words:
             if self._refusal_of(function):
@@ -155,7 +162,7 @@ class Pruned:
         return [statement]
 
     def _without(self, declaration: Declaration, error: int) -> list[Edit]:
-        """Drop a declaration. A class goes whole, unless only a function of the host's fails."""
+        """Returns the edits that drop a declaration, or the class of a member for the device."""
         outline = self.outline
         while declaration.parent and not declaration.is_host_function:
             declaration = declaration.parent

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from zoo.frontend import cursors as c
 from zoo.frontend.cuda import compiler, flags, headers, names
-from zoo.frontend.cuda.outline import LINE_MARKER, Outline
+from zoo.frontend.cuda.outline import CppOutline
 from zoo.frontend.cursors import Cursor, kind_of
 from zoo.frontend.dialect import LOOP_HINT
+from zoo.frontend.lexing import LINE_MARKER, marked_file
 from zoo.frontend.tree import Name, Pending, Syntax, Walk, unreadable
 from zoo.kernel import Kernel, Source
 
@@ -46,51 +47,53 @@ _QUALIFIERS = {
 
 
 def _flags(standard: str) -> list[str]:
-    """libclang's only target for a GPU that has both 16-bit types is AMD's."""
+    """Returns libclang's flags. Its only target for a GPU with both 16-bit types is AMD's."""
     target = ["-Xclang", "-triple=amdgcn-amd-amdhsa", "-Xclang", "-target-cpu", "-Xclang", "gfx90a"]
     return [*headers.language_flags(standard), *target, "-ferror-limit=0", *_STAND_INS]
 
 
 def _prepared(standard: str) -> Path:
-    """Return libclang's own precompiled prelude, since it cannot read that of another version."""
-    header = headers.place(standard) / "libclang.pch"
+    """Returns libclang's own precompiled prelude, since it cannot read that of another version."""
+    header = headers.prepared_folder(standard) / "libclang.pch"
     if not headers.is_whole(header):
         text = os.fsencode(f'#include "{headers.PRELUDE}"\n')
-        unit = c.parse_with(_flags(standard), "prelude.cu", text, "the prelude", header=True)
+        unit = c.parse(_flags(standard), "prelude.cu", text, "the prelude", header=True)
         with tempfile.TemporaryDirectory() as scratch:
             unit.save(saved := Path(scratch, header.name))
             headers.keep(header, saved.read_bytes())
     return header
 
 
-class _Unit:
-    """One parsed program."""
+def _with_system_flag(marker: re.Match[str]) -> str:
+    """Returns a line marker that has only the flag 3, for a library's header, or else no flag."""
+    return f'# {marker[1]} "{marker[2]}"{" 3" * headers.is_library(marked_file(marker[2]))}\n'
+
+
+class _CppUnit:
+    """One parsed program in CUDA or HIP."""
 
     def __init__(self, source: Source, text: str, kernels: Iterable[str]) -> None:
-        text = LINE_MARKER.sub(
-            lambda line: f'# {line[1]} "{line[2]}"{" 3" * headers.is_library(line[2])}\n',
-            LOOP_HINT.sub("", text),
-        )
+        text = LINE_MARKER.sub(_with_system_flag, LOOP_HINT.sub("", text))
         # libclang shows a template's instance only where something refers to it.
         uses = (f"(void)&{name};" for name in kernels if names.INSTANCE.fullmatch(name))
         text += f'\n# 1 "<uses>"\nvoid __zoo_uses() {{ {" ".join(uses)} }}\n'
         self.text, standard = text.encode(), flags.settings(source.flags).standard
         header = ["-include-pch", str(_prepared(standard)), "-Xclang", "-fno-validate-pch"]
-        self._unit = c.parse_with([*_flags(standard), *header], "kernel.cu", self.text, source.path)
+        self._unit = c.parse([*_flags(standard), *header], "kernel.cu", self.text, source.path)
         self.errors = self._errors(text)
         self.kernels = self._find_kernels()
 
     def _errors(self, text: str) -> list[str]:
-        """Return the messages of the errors that lie in the user's code for the device."""
+        """Returns the messages of the errors that lie in the user's code for the device."""
         if not (errors := [e for e in c.errors(self._unit) if not c.is_in_library(e.location)]):
             return []
-        outline = Outline(text)
+        outline = CppOutline(text)
         offsets = (len(self.text[: error.location.offset].decode()) for error in errors)
         holders = zip(errors, map(outline.declaration_at, offsets), strict=True)
         return [error.spelling for error, held in holders if not (held and held.is_host_function)]
 
     def _find_kernels(self) -> dict[str, Cursor]:
-        """Return each kernel that is defined or that the host launches, by its mangled name."""
+        """Returns each kernel that is defined or that the host launches, by its mangled name."""
         kernels: dict[str, Cursor] = {}
         seen: set[int] = set()
         pending = c.children(self._unit.cursor)
@@ -112,11 +115,10 @@ class _Unit:
 
 
 class _CppWalk(Walk):
-    def is_own(self, declaration: Cursor) -> bool:
+    def is_users(self, declaration: Cursor) -> bool:
         location = declaration.location
-        is_builtin = kind_of(declaration) == c.FUNCTION and declaration.spelling.startswith(
-            "__builtin"
-        )
+        is_function = kind_of(declaration) == c.FUNCTION
+        is_builtin = is_function and declaration.spelling.startswith("__builtin")
         return bool(location.offset) and not c.is_in_library(location) and not is_builtin
 
     def definition(self, function: Cursor) -> Cursor | None:
@@ -129,7 +131,7 @@ class _CppWalk(Walk):
         return None if is_inside and definition.spelling == "operator()" else definition
 
     def builtin(self, function: Cursor) -> str:
-        """Return OpenCL's name for a built-in, or for the one that it wraps, or else its own."""
+        """Returns OpenCL's name for a built-in or for the one it wraps, or else CUDA's name."""
         pending, is_wrapper = [function], _WRAPPER.fullmatch(function.spelling)
         while pending:
             cursor = pending.pop()
@@ -191,12 +193,12 @@ class _CppWalk(Walk):
         is_named = kind_of(callee) == c.FUNCTION or any(
             self._is_callee(child, callee) for child in inside
         )
-        if kind_of(callee) in c.FUNCTIONS and self.is_own(callee) and not is_named:
+        if kind_of(callee) in c.FUNCTIONS and self.is_users(callee) and not is_named:
             self.reach(callee, len(self.nodes) - 1)
         return pending
 
     def _coordinate(self, coordinate: re.Match[bytes], parent: int | None) -> Pending:
-        """Write `threadIdx.y` as `get_local_id(1)`."""
+        """Writes `threadIdx.y` as `get_local_id(1)`."""
         query, axis = _QUERIES[coordinate[1]], b"xyz".index(coordinate[3])
         for group, meaning in enumerate((query, "(", f"{axis} )"), 1):
             self.names[coordinate.start(group)] = Name("alias", meaning)
@@ -205,7 +207,7 @@ class _CppWalk(Walk):
         return []
 
     def syntax(self) -> Syntax:
-        """Add the words that libclang has no cursor for, such as those of a discarded branch."""
+        """Adds the words that libclang has no cursor for, such as those of a discarded branch."""
         syntax, keywords, others = super().syntax(), set(_KEYWORDS.split()), {}
         for start, end in syntax.spans:
             for match in _WORD.finditer(self.text, start, end):
@@ -217,9 +219,9 @@ class _CppWalk(Walk):
 
 
 @functools.lru_cache(maxsize=1)
-def _parse(source: Source, text: str, kernels: tuple[str, ...]) -> _Unit:
-    """The kernels of one file come one after another, and share the work."""
-    return _Unit(source, text, kernels)
+def _parse(source: Source, text: str, kernels: tuple[str, ...]) -> _CppUnit:
+    """Parses a program once for all its kernels, which come one after another."""
+    return _CppUnit(source, text, kernels)
 
 
 def cpp_syntax(kernel: Kernel) -> Syntax:

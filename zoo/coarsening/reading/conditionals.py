@@ -1,6 +1,6 @@
 """A file as it was written: its preprocessor conditions, and the names under each branch.
 
-Clang shows only the branches that it took. The outline shows all of them, so that one can tell
+Clang shows only the branches that it took. This reader keeps all of them, so that one can tell
 which conditions could have given a kernel another meaning.
 """
 
@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from zoo.coarsening.reading.expansion import DIRECTIVE, LITERAL, NUMBER
+from zoo.coarsening.reading.expansion import DIRECTIVE
+from zoo.frontend.lexing import LITERAL, NUMBER
 
 _LEXEME = re.compile(rf"{DIRECTIVE.pattern}|{LITERAL}|{NUMBER}|[\w$]+|\S", re.M)
 _NAME = re.compile(rf"{LITERAL}|{NUMBER}|([\w$]+)")
@@ -21,7 +22,7 @@ class OuterDeclaration:
     """One declaration at file scope, which directives may cut into several passages."""
 
     head: set[str] = field(default_factory=set)
-    """Its lexemes outside all brackets."""
+    """The lexemes outside all brackets."""
     functions: set[str] = field(default_factory=set)
     """Where it is a function's definition, the name that it has in each branch."""
 
@@ -46,28 +47,28 @@ class Conditional:
     otherwise: list["Passage | Conditional"] = field(default_factory=list)
 
 
-Outline = list[Passage | Conditional]
+Branch = list[Passage | Conditional]
 
 
 def names_in(text: str) -> set[str]:
-    """The identifiers in `text`, without the words in strings and the suffixes of numbers."""
+    """Returns the identifiers in `text`, without words in strings and suffixes of numbers."""
     return set(_NAME.findall(text)) - {""}
 
 
-def parts(outline: Outline) -> Iterator[Passage | Conditional]:
+def parts(branch: Branch) -> Iterator[Passage | Conditional]:
     """Yields every passage and conditional, at any depth."""
-    pending = outline[::-1]
+    pending = branch[::-1]
     while pending:
         yield (part := pending.pop())
         if isinstance(part, Conditional):
             pending += [*part.then, *part.otherwise][::-1]
 
 
-class _Outliner:
+class _ConditionalReader:
     def __init__(self) -> None:
-        self.outline: Outline = []
-        self._branch = self.outline
-        self._open: list[tuple[Conditional, Outline, int]] = []
+        self.top_level: Branch = []
+        self._branch = self.top_level
+        self._open: list[tuple[Conditional, Branch, int]] = []
         """For each open `#if`: its last conditional, the branch around it, and the depth there."""
         self._declaration, self._callees = OuterDeclaration(), set[str]()
         self._depth, self._previous, self._in_body = 0, "", False
@@ -112,14 +113,14 @@ class _Outliner:
             self._declaration, self._callees, self._in_body = OuterDeclaration(), set(), False
 
 
-def outline_of(text: str, path: str) -> Outline:
-    """Returns the outline of a file's text, which must have no comments."""
-    outliner, line, position = _Outliner(), 1, 0
+def read_conditionals(text: str, path: str) -> Branch:
+    """Returns the passages and conditionals of a file's text, which must have no comments."""
+    reader, line, position = _ConditionalReader(), 1, 0
     for match in _LEXEME.finditer(text):
         if match[1] is None:
             if match[0] != "\\":
-                outliner.code(match[0])
+                reader.code(match[0])
             continue
         line, position = line + text.count("\n", position, match.start()), match.start()
-        outliner.directive(match[1], match[2].replace("\\\n", ""), f"{path}:{line}")
-    return outliner.outline
+        reader.directive(match[1], match[2].replace("\\\n", ""), f"{path}:{line}")
+    return reader.top_level
