@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from zoo.analysis.counting.counter import ExecutionCounter
-from zoo.analysis.counting.points import PointSet
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.kernel import SymbolicKernel
 from zoo.analysis.work import launches
@@ -49,10 +48,9 @@ def forms(body):
 @np.errstate(all="ignore")
 def counted(symbolic, launch, warp=32):
     """The fields of `ExecutionCount` for the kernel's atomic operations."""
-    sizes = PointSet.of_launches(launches.inputs(symbolic.program, [launch]), [launch.trips])
-    counter = ExecutionCounter(sizes, warp)
+    counter = ExecutionCounter(launches.inputs_of(symbolic.program, [launch]), warp)
     blocks = [r.instruction.block for r in symbolic.references if r.access.atomic]
-    return sum(np.array(counter.of(symbolic.paths[block]))[:, 0] for block in blocks)
+    return sum(np.array(counter.count(symbolic.paths[block]))[:, 0] for block in blocks)
 
 
 @pytest.mark.parametrize(
@@ -214,7 +212,7 @@ def test_an_unsigned_index_is_a_polynomial_in_ids_and_iterations():
                 "given",
                 "variable",
             }
-            assert reference.address.uses & terms.IDS
+            assert reference.address.variables & terms.IDS
 
 
 STRUCTS = {

@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 
 from zoo.analysis.counting.counter import ExecutionCounter
-from zoo.analysis.counting.points import PointSet
 from zoo.analysis.symbolic.kernel import SymbolicKernel
 from zoo.analysis.work import launches
 from zoo.analysis.work.assumptions import Assumptions
@@ -195,15 +194,15 @@ def test_a_count_is_that_of_a_run_unless_an_assumption_is_stated(kernels, execut
     wrong, checked = [], 0
     for (seed, text), runs in zip(kernels.items(), executed, strict=True):
         symbolic = SymbolicKernel(FORMS[form](Kernel(source, f"k{seed}")))
-        sizes = PointSet.of_launches(launches.inputs(symbolic.program, LAUNCHES), [{}, {}])
-        counter = ExecutionCounter(sizes)
+        inputs = launches.inputs_of(symbolic.program, LAUNCHES)
+        counter = ExecutionCounter(inputs, 32)
         paths = [
             symbolic.paths[r.instruction.block] for r in symbolic.references if r.access.atomic
         ]
         counts = sum((counter.total(path) for path in paths), np.zeros(len(LAUNCHES)))
-        assumptions = Assumptions(symbolic, counter, sizes, source.path)
+        assumptions = Assumptions(symbolic, counter, inputs, source.path)
         for position, (launch, (count, ran_out)) in enumerate(zip(LAUNCHES, runs, strict=True)):
-            if not ran_out and not any(assumptions.of(position, launch)):
+            if not ran_out and not any(assumptions.sentences(position, launch)):
                 checked += 1
                 if counts[position] != count:
                     wrong.append(f"{counts[position]} is not {count} for {launch.args} in\n{text}")

@@ -5,7 +5,7 @@ import pytest
 
 from zoo.analysis.work.account import accounts
 from zoo.analysis.work.machine.footprints import footprints, lattice
-from zoo.analysis.work.machine.requests import Warps
+from zoo.analysis.work.machine.requests import WarpRequests
 from zoo.costmodel.fitted import Fitted, counts_of
 from zoo.costmodel.occupancy import occupancy
 from zoo.devices.catalogue import find_profile
@@ -125,7 +125,7 @@ def test_live_values_limit_the_occupancy_and_then_spill():
 )
 def test_bank_conflicts_are_those_of_the_programming_guide(size, address, passes, conflicts):
     addresses = address(np.arange(32.0))[None, None]
-    found = Warps(addresses, np.ones_like(addresses, bool)).passes(size)
+    found = WarpRequests(addresses, np.ones_like(addresses, bool)).passes(size)
     assert (found.total[0], found.conflicts[0]) == (passes, conflicts)
 
 

@@ -11,10 +11,12 @@ from zoo import pretrained
 from zoo.analysis.work.account import accounts
 from zoo.analysis.work.features import BY_LINE, FEATURES
 from zoo.costmodel import fitting
+from zoo.costmodel.causes import DOUBLES, causes
 from zoo.costmodel.fitted import Fitted, counts_of
 from zoo.costmodel.learning import learn
+from zoo.costmodel.spread import Spread
 from zoo.costmodel.storage import STATE, from_weights, to_bytes
-from zoo.costmodel.timing import Terms
+from zoo.costmodel.timing import CostTerms
 from zoo.devices.catalogue import find_profile, shipped_profiles
 from zoo.errors import UserError
 from zoo.frontend.source import read_source
@@ -96,15 +98,15 @@ def test_a_larger_launch_takes_no_less_time_and_none_beats_a_peak_rate(body):
 @pytest.mark.parametrize("name", ["tesla_v100", "amd_ryzen_7_3700x", "stratix_v"])
 def test_more_work_never_shortens_a_time_whatever_was_learned(name):
     random, device = np.random.default_rng(1), find_profile(name)
-    counts = timings(device, {}).work
-    terms = Terms(counts, device)
+    counts = varied_work()
+    terms = CostTerms(counts, device)
     efficiencies = random.normal(0, 1, len(terms.costs))
     before = terms.seconds(efficiencies)
     assert (before >= counts["flops"] * counts["launches"] / device.gflops / 1e9).all()
     assert terms.parts(efficiencies).sum(axis=0) == pytest.approx(before)
     for names in (BY_LINE, ["transfer"], ["launches"], ["lane_special", "transcendentals"]):
         more = {each: counts[each] * 3 for each in names}
-        after = Terms(counts | more, device).seconds(efficiencies)
+        after = CostTerms(counts | more, device).seconds(efficiencies)
         assert (after >= before * (1 - 1e-9)).all(), names
 
 
@@ -180,29 +182,40 @@ def test_an_fpga_obeys_its_attributes_and_waits_for_a_recurrence():
     assert taken(plain, line(1, 10**7)) > 3 * taken(free, line(1, 10**7))
 
 
-def test_coarsening_shares_a_step_s_loads_and_is_chosen_only_where_it_gains():
+def test_coarsening_shares_a_step_s_loads_and_counts_nothing_where_it_cannot_apply():
     launches = line(2**16, 2**16), line(64, 64, 4)
     found = Work((2, 4, 8)).evaluate([(example("gravity.cl"), each) for each in launches])
     large, small = (each.features for each in found)
     assert large["bytes_read@4"] / large["bytes_read"] == pytest.approx(0.25, 0.02)
     assert (small["items@4"], small["items@8"]) == (16, 0)
-    factors = [
-        counts_of([{name: each[name + suffix] for name in FEATURES} for each in (large, small)])
-        for suffix in ("", "@2", "@4", "@8")
-    ]
-    gains = shipped("coarsening").gains(factors, V100)
-    assert gains.gains[1, 3] == 1
+
+
+def test_a_narrow_interval_of_a_gain_holds_only_on_the_device_that_was_timed():
+    fitted = replace(shipped("coarsening"), gain_spread=Spread(0.1, 0.1, 0.1, 0.1, 0.1))
+    counts, timed = work(kernel(STREAM), line(2**24)), fitted.devices[0].profile
+    widths = [fitted.gain_widths(counts, device)[0] for device in (timed, V100)]
+    assert widths == pytest.approx([0.1, 0.4])
+
+
+@pytest.mark.parametrize(("slowness", "words"), [(1, ""), (2, ", at 1/2 of the rate of floats")])
+def test_the_rate_of_doubles_is_named_only_where_it_is_lower(slowness, words):
+    (account,) = accounts(kernel("y[g] = x[g] * 0.3;"), [line(2**20)], lines=True)
+    device = replace(V100, double_gflops=V100.gflops / slowness)
+    (message,) = (cause.message for cause in causes(account, device) if cause.fault is DOUBLES)
+    assert message == f"It computes in double precision{words}, and converts to or from doubles."
+
+
+@cache
+def varied_work():
+    launches = [line(64 * 2 ** (i % 16), 4 ** (i % 5), transfer=7 ** (i % 9)) for i in range(40)]
+    parts = [work(kernel(body), *launches) for body in BODIES]
+    return {name: np.concatenate([part[name] for part in parts]) for name in FEATURES}
 
 
 def timings(device, truth, noise=0.0):
-    """Of made-up launches, whose times follow the model with the efficiencies `truth`."""
-    random = np.random.default_rng(2)
-    launches = [
-        line(64 * 2 ** (at % 16), 4 ** (at % 5), transfer=7 ** (at % 9)) for at in range(40)
-    ]
-    parts = [work(kernel(body), *launches) for body in BODIES]
-    counts = {name: np.concatenate([each[name] for each in parts]) for name in FEATURES}
-    terms = Terms(counts, device)
+    """Returns made-up launches, whose times follow the model with the efficiencies `truth`."""
+    random, counts = np.random.default_rng(2), varied_work()
+    terms = CostTerms(counts, device)
     logs = np.log(terms.seconds(np.array([truth.get(name, 0.0) for name in terms.costs])))
     rows = np.arange(len(logs))
     return fitting.Timings(

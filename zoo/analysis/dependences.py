@@ -71,15 +71,15 @@ class _Locations:
 
 
 @dataclass(eq=False)
-class _Version:
+class _MemoryVersion:
     """A location's state: after one store, or where control flow joins."""
 
     store: int | None
-    earlier: list["_Version"] = field(default_factory=list)
+    earlier: list["_MemoryVersion"] = field(default_factory=list)
     """The states whose stores may still be visible."""
 
 
-def _nearest_stores(version: _Version) -> list[int]:
+def _nearest_stores(version: _MemoryVersion) -> list[int]:
     stores: list[int] = []
     seen = set()
     pending = deque([[version]])
@@ -111,7 +111,7 @@ def _joins(
     tree: Dominators,
     accesses: Mapping[Hashable, Sequence[Instruction]],
     hiding: Container[int],
-) -> dict[int, dict[Hashable, _Version]]:
+) -> dict[int, dict[Hashable, _MemoryVersion]]:
     """Returns, by block, a new version of each location that its predecessors may disagree on."""
     frontier: dict[int, set[int]] = defaultdict(set)
     for block, nearest in tree.immediate.items():
@@ -119,7 +119,7 @@ def _joins(
             while runner != nearest and block not in frontier[runner]:
                 frontier[runner].add(block)
                 runner = tree.immediate[runner]
-    joins: dict[int, dict[Hashable, _Version]] = defaultdict(dict)
+    joins: dict[int, dict[Hashable, _MemoryVersion]] = defaultdict(dict)
     for location, group in accesses.items():
         # A variable is dead outside what its initialisation dominates. Without this, n variables
         # and n early returns would meet in n^2 ways.
@@ -132,12 +132,12 @@ def _joins(
         while pending:
             for block in frontier[pending.pop()]:
                 if location not in joins[block] and block != scope and tree.dominates(scope, block):
-                    joins[block][location] = _Version(None)
+                    joins[block][location] = _MemoryVersion(None)
                     pending.append(block)
     return joins
 
 
-def _versions_read(function: Function) -> dict[int, _Version]:
+def _versions_read(function: Function) -> dict[int, _MemoryVersion]:
     """Returns the version that each load reads, where any store comes before it."""
     locations = _Locations(function)
     objects = _count_objects(function, locations)
@@ -162,7 +162,7 @@ def _versions_read(function: Function) -> dict[int, _Version]:
         below[dominator].append(block)
 
     read = {}
-    current: dict[Hashable, list[_Version]] = defaultdict(list)
+    current: dict[Hashable, list[_MemoryVersion]] = defaultdict(list)
     # A block to enter, or the locations whose versions end as the walk leaves one.
     pending: list[int | list[Hashable]] = [0]
     while pending:
@@ -178,7 +178,7 @@ def _versions_read(function: Function) -> dict[int, _Version]:
             if access.opcode == "store":
                 location = place[access.index]
                 earlier = [] if access.index in hiding else current[location][-1:]
-                current[location].append(_Version(access.index, earlier))
+                current[location].append(_MemoryVersion(access.index, earlier))
                 changed.append(location)
             elif access.opcode == "load" and (versions := current[place[access.index]]):
                 read[access.index] = versions[-1]
@@ -201,7 +201,7 @@ def _count_objects(function: Function, locations: _Locations) -> Counter[Hashabl
 
 def memory_edges(function: Function) -> Iterator[Edge]:
     """Yields each store together with each load that may read what it wrote."""
-    stores: dict[_Version, list[int]] = {}
+    stores: dict[_MemoryVersion, list[int]] = {}
     for load, version in sorted(_versions_read(function).items()):
         if version not in stores:
             stores[version] = _nearest_stores(version)

@@ -12,7 +12,7 @@ from zoo.analysis.lanes import constants, copied_lanes
 from zoo.frontend.program import Callee, Function, Instruction, Operand, users_among
 
 
-class Unknown(Enum):
+class UnknownStride(Enum):
     """The strides that are no constant."""
 
     WIDE = 1
@@ -20,7 +20,7 @@ class Unknown(Enum):
     IRREGULAR = 2
 
 
-Stride = int | Unknown
+Stride = int | UnknownStride
 """How much a value differs between neighbours, in bytes for a pointer. 0 if they share it."""
 _Lanes = tuple[Stride, ...]
 
@@ -33,29 +33,31 @@ _LARGEST = 2**31
 
 def join(*strides: Stride) -> Stride:
     """Returns the stride of a value that may have any of `strides`."""
-    if Unknown.IRREGULAR in strides:
-        return Unknown.IRREGULAR
-    return strides[0] if len(set(strides)) == 1 else Unknown.WIDE
+    if UnknownStride.IRREGULAR in strides:
+        return UnknownStride.IRREGULAR
+    return strides[0] if len(set(strides)) == 1 else UnknownStride.WIDE
 
 
 def total(*strides: Stride) -> Stride:
     """Returns the stride of a sum."""
     known = [stride for stride in strides if isinstance(stride, int)]
-    return sum(known) if len(known) == len(strides) else join(Unknown.WIDE, *strides)
+    return sum(known) if len(known) == len(strides) else join(UnknownStride.WIDE, *strides)
 
 
 def times(stride: Stride, factor: int | None) -> Stride:
     """Returns the stride of a product with a shared factor, which is None if it is no constant."""
     if stride == 0 or not isinstance(stride, int):
         return stride
-    return Unknown.WIDE if factor is None or abs(stride * factor) > _LARGEST else stride * factor
+    return (
+        UnknownStride.WIDE if factor is None or abs(stride * factor) > _LARGEST else stride * factor
+    )
 
 
 def _product(factors: Sequence[int | None], strides: Sequence[Stride]) -> Stride:
     for varying, other in ((0, 1), (1, 0)):
         if strides[other] == 0:
             return times(strides[varying], factors[other])
-    return Unknown.IRREGULAR
+    return UnknownStride.IRREGULAR
 
 
 def _computed(
@@ -83,7 +85,7 @@ def _computed(
         return strides[0]
     if opcode == "select" and strides[0] == 0:
         return join(*strides[1:])
-    return Unknown.IRREGULAR
+    return UnknownStride.IRREGULAR
 
 
 def reads_id(instruction: Instruction) -> bool:
@@ -146,7 +148,7 @@ class Strides:
         if opcode in ("alloca", "atomicrmw", "cmpxchg") or (
             callee and (callee.name in self._varying or _is_individual(callee))
         ):
-            return (Unknown.IRREGULAR,) * lanes
+            return (UnknownStride.IRREGULAR,) * lanes
         if all(stride == 0 for known in given for stride in known):
             return (0,) * lanes
         if copied := copied_lanes(instruction):
@@ -155,7 +157,7 @@ class Strides:
         if any(len(known) not in (1, lanes) for known in given) or (
             callee and callee.name not in _PRODUCTS
         ):
-            return (Unknown.IRREGULAR,) * lanes
+            return (UnknownStride.IRREGULAR,) * lanes
         values = list(map(constants, operands))
         return tuple(
             _computed(

@@ -1,6 +1,7 @@
 """What may slow a launch down on a GPU, and how its counts would change without each cause.
 
-The causes are those of the CUDA best practices guide. `findings` prices them, and keeps the costly.
+The causes are those of the CUDA best practices guide. Each detector below yields a cause with the
+changes to the counts that mending it would bring. `findings` prices those, and keeps the costly.
 """
 
 import math
@@ -18,16 +19,17 @@ from zoo.analysis.work.features import (
 )
 from zoo.analysis.work.ledger import Place
 from zoo.analysis.work.machine.requests import SECTOR
+from zoo.costmodel.cost import issued_slots
 from zoo.costmodel.fitted import counts_of
 from zoo.costmodel.occupancy import multiprocessors, occupancy
 from zoo.devices.profile import Profile
 from zoo.system.sizes import format_size
 
-Features = Mapping[str, float]
+FeatureValues = Mapping[str, float]
 
 
 @dataclass(frozen=True)
-class Fault:
+class PerformanceFault:
     """A kind of cause. Its texts may name `{item}`, `{group}` and `{group_memory}`."""
 
     kind: str
@@ -40,57 +42,61 @@ class Fault:
 class Cause:
     """One fault on one line."""
 
-    fault: Fault
+    fault: PerformanceFault
     place: Place
     message: str
-    changes: Features
+    changes: FeatureValues
     """What removing it adds to the launch's features."""
 
 
-STRIDED = Fault(
+STRIDED = PerformanceFault(
     "uncoalesced",
     "Let neighbouring {item}s touch neighbouring addresses: swap the indices, keep a struct's "
     "members in arrays of their own, or pass a tile through {group_memory}.",
     0.01,
 )
-GATHERED = Fault(
+GATHERED = PerformanceFault(
     "uncoalesced", "Sort or group the indices, so that neighbouring {item}s get nearby addresses."
 )
-BANKS = Fault(
+BANKS = PerformanceFault(
     "bank_conflict",
     "Pad each row of the array by one element, or let neighbouring {item}s use neighbouring words.",
     0.01,
 )
-DIVERGENCE = Fault(
+DIVERGENCE = PerformanceFault(
     "divergence",
     "Give neighbouring {item}s the same path and equally long loops, so that whole warps skip.",
 )
-DOUBLES = Fault(
+DOUBLES = PerformanceFault(
     "double_precision",
     "Use float where it is precise enough, and write its literals as 0.5f, since 0.5 is a double.",
 )
-GLOBAL_ATOMICS = Fault(
+GLOBAL_ATOMICS = PerformanceFault(
     "contention",
     "Combine the updates in registers or {group_memory}, and apply them once for each {group}. If "
     "they are, use fewer {group}s that do more.",
 )
-LOCAL_ATOMICS = Fault(
+LOCAL_ATOMICS = PerformanceFault(
     "contention", "Combine the updates in registers first, or give each warp its own counters."
 )
-SPILLS = Fault(
+SPILLS = PerformanceFault(
     "spill",
     "Keep fewer values live, with a smaller tile or less unrolling, or let smaller {group}s or "
     "looser launch bounds allow more registers.",
     0.03,
 )
-PRIVATE_ARRAYS = Fault(
+PRIVATE_ARRAYS = PerformanceFault(
     "spill",
     "Index the array with constants, as a fully unrolled loop does, or move it to {group_memory}.",
 )
-FEW_REGISTERS = Fault("occupancy", "Keep fewer values live, with a smaller tile or less unrolling.")
-GROUP_MEMORY = Fault("occupancy", "Use less {group_memory} for each {item}.")
-SMALL_GROUPS = Fault("occupancy", "Launch {group}s of 128 or 256 {item}s.")
-FEW_GROUPS = Fault("occupancy", "Spread the work over more {group}s, each of which does less.")
+FEW_REGISTERS = PerformanceFault(
+    "occupancy", "Keep fewer values live, with a smaller tile or less unrolling."
+)
+GROUP_MEMORY = PerformanceFault("occupancy", "Use less {group_memory} for each {item}.")
+SMALL_GROUPS = PerformanceFault("occupancy", "Launch {group}s of 128 or 256 {item}s.")
+FEW_GROUPS = PerformanceFault(
+    "occupancy", "Spread the work over more {group}s, each of which does less."
+)
 
 _WASTEFUL = 1.6
 """Accesses count as coalesced up to this multiple of the sectors that they need."""
@@ -103,32 +109,27 @@ _LOCAL_REQUESTS = ("local_requests", "local_words", "lane_local")
 
 
 def _starting(*prefixes: str) -> list[str]:
+    """Returns the names of the features that start with one of `prefixes`."""
     return [name for name in BY_LINE if name.startswith(prefixes)]
 
 
-def _scaled(counts: Features, names: Iterable[str], factor: float) -> dict[str, float]:
+def _scaled(counts: FeatureValues, names: Iterable[str], factor: float) -> dict[str, float]:
+    """Returns the changes that multiply some counts by `factor`."""
     return {name: counts[name] * (factor - 1) for name in names}
 
 
-def _capped(counts: Features, names: Iterable[str], most: float) -> dict[str, float]:
+def _capped(counts: FeatureValues, names: Iterable[str], most: float) -> dict[str, float]:
+    """Returns the changes that bring some counts down to `most`."""
     return {name: min(most - counts[name], 0) for name in names}
 
 
-def _slots(counts: Features, warp: int) -> float:
-    """Returns the instructions that are issued in warps of some width, idle lanes included."""
-    width = min((WARP, *OTHER_WARPS), key=lambda width: abs(width - warp))
-    if width == WARP:
-        return counts["lane_operations"] + counts["lane_indexing"]
-    return counts[f"slots_{width}"]
-
-
-def _filled(whole: Features, warp: int) -> float:
+def _filled(whole: FeatureValues, warp: int) -> float:
     """Returns the share of a work-group's lanes that have a work-item."""
     return whole["group_size"] / (math.ceil(whole["group_size"] / warp) * warp)
 
 
-def _uncoalesced(place: Place, line: Features) -> Iterator[Cause]:
-    """The same bytes would lie side by side, so that no more sectors move than they fill."""
+def _uncoalesced(place: Place, line: FeatureValues) -> Iterator[Cause]:
+    """Detects accesses that move more sectors than their bytes would fill side by side."""
     stores, loads = line["warp_written_sectors"], line["warp_sectors"] + line["atomic_sectors"]
     needed_stores = stores - line["excess_written_sectors"]
     needed_loads = loads - line["excess_sectors"] + line["excess_written_sectors"]
@@ -160,14 +161,14 @@ def _uncoalesced(place: Place, line: Features) -> Iterator[Cause]:
     message = (
         f"The {named} are not coalesced: a warp touches on average {max(waste.values()):.2g} "
         "times the sectors of global memory that its data would fill"
-        + ", if the addresses from data are random"
-        * is_gather
     )
+    if is_gather:
+        message += ", if the addresses from data are random"
     yield Cause(GATHERED if is_gather else STRIDED, place, message + ".", changes)
 
 
-def _bank_conflicts(place: Place, line: Features) -> Iterator[Cause]:
-    """Each request would take only the passes that its width needs."""
+def _bank_conflicts(place: Place, line: FeatureValues) -> Iterator[Cause]:
+    """Detects requests to local memory that take more passes than their width needs."""
     if conflicts := line["local_conflicts"]:
         passes, requests = line["lane_local"] / WARP, line["local_requests"]
         message = (
@@ -179,13 +180,15 @@ def _bank_conflicts(place: Place, line: Features) -> Iterator[Cause]:
         yield Cause(BANKS, place, message, changes)
 
 
-def _divergence(place: Place, line: Features, whole: Features, warp: int) -> Iterator[Cause]:
-    """The active work-items would fill their warps as well as the work-group's size allows."""
+def _divergence(
+    place: Place, line: FeatureValues, whole: FeatureValues, warp: int
+) -> Iterator[Cause]:
+    """Detects code that leaves more lanes idle than the work-group's size alone would."""
 
     def busy(width: int) -> float:
-        return min(line["active_slots"] / _filled(whole, width) / _slots(line, width), 1)
+        return min(line["active_slots"] / _filled(whole, width) / issued_slots(line, width), 1)
 
-    if _slots(line, WARP) and line["active_slots"] and busy(warp) < 0.8:
+    if issued_slots(line) and line["active_slots"] and busy(warp) < 0.8:
         names = [name for name in _LANES if name != "lane_barriers"]
         changes = _scaled(line, names, busy(WARP))
         for width in OTHER_WARPS:
@@ -194,8 +197,8 @@ def _divergence(place: Place, line: Features, whole: Features, warp: int) -> Ite
         yield Cause(DIVERGENCE, place, message, changes)
 
 
-def _doubles(place: Place, line: Features, device: Profile) -> Iterator[Cause]:
-    """Floats would take the place of doubles, with no conversion between the two."""
+def _doubles(place: Place, line: FeatureValues, device: Profile) -> Iterator[Cause]:
+    """Detects doubles that are slow or converted. Floats would take their place."""
     doubles = line["lane_doubles"]
     conversions = min(line["lane_conversions"], doubles)
     slowness = device.gflops / device.double_gflops if doubles else 0
@@ -204,15 +207,16 @@ def _doubles(place: Place, line: Features, device: Profile) -> Iterator[Cause]:
         changes |= dict.fromkeys(
             ("lane_conversions", "lane_operations", *_starting("slots_")), -conversions
         )
-        message = (
-            f"It computes in double precision, at 1/{slowness:.0f} of the rate of floats"
-            + ", and converts to or from doubles" * bool(conversions)
-        )
+        message = "It computes in double precision"
+        if round(slowness) > 1:
+            message += f", at 1/{slowness:.0f} of the rate of floats"
+        if conversions:
+            message += ", and converts to or from doubles"
         yield Cause(DOUBLES, place, message + ".", changes)
 
 
-def _contention(place: Place, line: Features) -> Iterator[Cause]:
-    """Each word would be updated by one warp at a time, and each sector only once."""
+def _contention(place: Place, line: FeatureValues) -> Iterator[Cause]:
+    """Detects atomics that queue for one sector of global memory, or one word of local memory."""
     if (queue := line["contended_sectors"]) >= WARP:
         changes = _scaled(line, ("atomics", "atomic_sectors"), 1 / queue)
         changes |= _scaled(line, _starting("contended_"), 0)
@@ -229,7 +233,7 @@ def _contention(place: Place, line: Features) -> Iterator[Cause]:
 
 
 def _spills(account: Account, device: Profile) -> Iterator[Cause]:
-    """All values would stay in registers, at the same occupancy."""
+    """Detects values and arrays in memory. They would stay in registers, at the same occupancy."""
     whole = account.features
     resident = occupancy(counts_of([whole]), device)
     wanted, allowed = resident.wanted[0], resident.allowed[0]
@@ -263,7 +267,7 @@ def _tightest(account: Account) -> Place:
 
 
 def _resources(account: Account, device: Profile) -> Iterator[Cause]:
-    """The resource that limits occupancy would allow twice as many work-groups."""
+    """Detects a low occupancy from local memory or registers, of which half would be used."""
     whole, chip = account.features, device.architecture
     resident = occupancy(counts_of([whole]), device)
     groups, share = resident.groups[0], resident.warps[0] / chip.max_warps
@@ -281,7 +285,7 @@ def _resources(account: Account, device: Profile) -> Iterator[Cause]:
 
 
 def _launch(account: Account, device: Profile) -> Iterator[Cause]:
-    """The same work would run in work-groups of the usual size, or in enough to fill the GPU."""
+    """Detects work-groups that are too small, or too few to fill the GPU."""
     whole, chip, place = account.features, device.architecture, _most(account, "active_slots")
     size, groups = whole["group_size"], whole["groups"]
     filled = _filled(whole, chip.warp)
@@ -297,11 +301,10 @@ def _launch(account: Account, device: Profile) -> Iterator[Cause]:
         )
         yield Cause(SMALL_GROUPS, place, f"The {{group}}s of {size:.0f} {effect}.", changes)
     count = multiprocessors(device)
-    spread = min(
-        count * chip.max_warps * chip.warp / whole["items"], whole["chain_operations"] / 32
-    )
-    if whole["items"] <= count * chip.max_warps * chip.warp / 8 and spread >= 2:
-        spread = math.floor(spread)
+    capacity = count * chip.max_warps * chip.warp
+    # The work could be spread until the GPU is full, or each work-item has 32 instructions left.
+    spread = math.floor(min(capacity / whole["items"], whole["chain_operations"] / 32))
+    if whole["items"] <= capacity / 8 and spread >= 2:
         changes = _scaled(whole, ("items", "groups"), spread)
         changes |= _scaled(whole, _starting("chain_", "group_instructions"), 1 / spread)
         message = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from zoo.analysis.work.account import Account
 from zoo.analysis.work.ledger import Place
-from zoo.costmodel.causes import Cause, Fault, causes
+from zoo.costmodel.causes import Cause, PerformanceFault, causes
 from zoo.costmodel.cost import Numbers
 from zoo.costmodel.fitted import Fitted, counts_of
 from zoo.costmodel.utilisation import kernel_share
@@ -16,7 +16,7 @@ from zoo.devices.profile import Profile
 _ALONE = 0.2
 """A line with this share of its fault's cost is named by itself. Lesser ones are named together."""
 
-_Site = tuple[Fault, Place]
+_Site = tuple[PerformanceFault, Place]
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,11 @@ class Diagnosis:
     """One fault on one or more lines."""
 
     cause: Cause
-    """The costliest of those lines, as the GPU that it costs most sees it."""
+    """The cause on the costliest of those lines, as described for the GPU that it costs most."""
     choice: str | None
     """That GPU, unless the message holds for all of them."""
     others: tuple[Place, ...]
+    """The other lines."""
     shares: Mapping[str, float]
     """On each GPU, the share of the kernel's own time that removing it would save."""
 
@@ -40,6 +41,7 @@ class _Pricing:
         self.causes = {(cause.fault, cause.place): cause for cause in causes(account, device)}
 
     def _without(self, sites: Sequence[_Site]) -> Mapping[str, float]:
+        """Returns the launch's features with the causes at `sites` removed."""
         features = dict(self._features)
         for site in filter(self.causes.__contains__, sites):
             for name, change in self.causes[site].changes.items():
@@ -47,7 +49,11 @@ class _Pricing:
         return features
 
     def savings(self, groups: Sequence[Sequence[_Site]]) -> Numbers:
-        """Returns [2, groups]: the share saved of the kernel's time, and of that and a launch."""
+        """Returns [2, groups]: what removing each group of causes saves.
+
+        The first row is a share of the kernel's own time. The second is a share of that time and
+        the launch's latency together, which decides whether a finding is worth naming.
+        """
         work = counts_of([self._without(sites) for sites in ([], *groups)])
         estimate = self._fitted.estimate(work, self._device)
         saved = np.maximum(1 - estimate.seconds[1:] / estimate.seconds[0], 0)

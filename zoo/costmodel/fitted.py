@@ -1,7 +1,7 @@
 """What `roofline` has learned, and the estimates that follow from it for any device."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from zoo.analysis.work.features import FEATURES
 from zoo.costmodel import spread
 from zoo.costmodel.cost import Counts, Limit, Numbers
 from zoo.costmodel.spread import USUAL, USUAL_RATIO, Spread
-from zoo.costmodel.timing import LIMITS, Terms, kernel_costs
+from zoo.costmodel.timing import LIMITS, CostTerms, kernel_costs
 from zoo.devices.profile import Profile
 
 _LEAST_SPREAD = Spread(host=0, streaming=0.08, regular=0.3, erratic=0.6, assumed=0)
@@ -21,7 +21,7 @@ _LEAST_STRANGE_WIDTH = 0.4
 
 def counts_of(features: Sequence[Mapping[str, float]]) -> Counts:
     """Returns the features of some launches, or of some lines, as columns."""
-    return {name: np.array([each.get(name, 0.0) for each in features]) for name in FEATURES}
+    return {name: np.array([row.get(name, 0.0) for row in features]) for name in FEATURES}
 
 
 def kind_of(device: Profile) -> str:
@@ -48,21 +48,9 @@ class Estimate:
 
     @property
     def intervals(self) -> Numbers:
-        """[launches, 2], in seconds."""
+        """The 80% intervals in seconds, as [launches, 2]. None reaches below the peak rates."""
         low = np.maximum(self.seconds / np.exp(self.widths), self.least)
         return np.stack([np.minimum(low, self.seconds), self.seconds * np.exp(self.widths)], axis=1)
-
-
-@dataclass(frozen=True)
-class Gains:
-    """Of coarsening some launches on one device."""
-
-    estimates: Sequence[Estimate]
-    """Under each factor. Where that does not divide a launch, it is the estimate under factor 1."""
-    gains: Numbers
-    """[launches, factors]: the time under factor 1 over each factor's."""
-    widths: Numbers
-    """[launches]: of an 80% interval around any of a launch's gains, as in `Estimate`."""
 
 
 @dataclass(frozen=True)
@@ -83,12 +71,13 @@ class Fitted:
     """A fitted cost model. With no arguments, it estimates from profiles alone."""
 
     devices: tuple[TimedDevice, ...] = ()
-    """Those of the training platform come first, in the order of its choices."""
-    classes: Mapping[str, Mapping[str, float]] | None = None
-    """Efficiencies for a device without rows."""
-    spreads: Mapping[str, Spread] | None = None
-    """For a device without rows, by `kind_of`."""
+    """The devices with rows. The training platform's come first, in the order of its choices."""
+    classes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """The efficiencies of a device without rows, by its class."""
+    spreads: Mapping[str, Spread] = field(default_factory=dict)
+    """The spread of a device without rows, by `kind_of`."""
     sharpness: float = 1.5
+    """How quickly a lead in the estimates becomes a sure choice, as `spread.logits` uses it."""
     scales: Sequence[float] = ()
     """For each of `devices`, the training cost of a second."""
     gain_spread: Spread = USUAL
@@ -98,43 +87,44 @@ class Fitted:
 
     def backed_by(self, other: "Fitted") -> Self:
         """Returns this model with what `other` knows of the devices and classes that it lacks."""
+        has_ratios = self.ratio_spread != USUAL_RATIO
         return replace(
             self,
             devices=(*self.devices, *other.devices),
-            classes={**(self.classes or {}), **(other.classes or {})},
-            spreads={**(self.spreads or {}), **(other.spreads or {})},
-            ratio_spread=other.ratio_spread
-            if self.ratio_spread == USUAL_RATIO
-            else self.ratio_spread,
+            classes={**self.classes, **other.classes},
+            spreads={**self.spreads, **other.spreads},
+            ratio_spread=self.ratio_spread if has_ratios else other.ratio_spread,
         )
 
     def with_rows(self, profile: Profile) -> TimedDevice | None:
         """Returns what was learned of this very device, if anything."""
-        same = [each for each in self.devices if each.profile.is_same_device(profile)]
+        same = [timed for timed in self.devices if timed.profile.is_same_device(profile)]
         # Only their names tell apart devices of which nothing was measured.
-        return min(same, key=lambda each: each.profile.name != profile.name, default=None)
+        return min(same, key=lambda timed: timed.profile.name != profile.name, default=None)
 
     def _known(self, profile: Profile) -> TimedDevice:
-        efficiencies = (self.classes or {}).get(profile.device_class, {})
-        usual = (self.spreads or {}).get(kind_of(profile), USUAL)
+        """Returns what was learned of a device, or else of its class."""
+        efficiencies = self.classes.get(profile.device_class, {})
+        usual = self.spreads.get(kind_of(profile), USUAL)
         return self.with_rows(profile) or TimedDevice(profile, {}, efficiencies, usual)
 
-    def _parts(self, work: Counts, profile: Profile) -> tuple[Profile, Terms, Numbers]:
+    def _parts(self, work: Counts, profile: Profile) -> tuple[Profile, CostTerms, Numbers]:
+        """Returns the device with its fitted figures, its terms, and what each adds to the time."""
         known = self._known(profile)
         figures: dict[str, Any] = dict(known.figures)
         device = replace(profile, **figures)
-        terms = Terms(work, device)
+        terms = CostTerms(work, device)
         efficiencies = np.array([known.efficiencies.get(name, 0.0) for name in terms.costs])
         return device, terms, terms.parts(efficiencies)
 
     def estimate(self, work: Counts, profile: Profile) -> Estimate:
+        """Returns the times of the launches whose counts are `work`, on one device."""
         _, terms, parts = self._parts(work, profile)
-        own = self._known(profile).spread
         seconds, limits = parts.sum(axis=0), np.array([c.limit for c in terms.costs.values()])
         shares = terms.shares(parts)
         return Estimate(
             seconds,
-            Spread(*np.maximum(own, _LEAST_SPREAD)).widths(shares),
+            Spread(*np.maximum(self._known(profile).spread, _LEAST_SPREAD)).widths(shares),
             {limit: parts[limits == limit].sum(axis=0) / seconds for limit in LIMITS},
             terms.least,
             self.ratio_spread.widths(shares),
@@ -143,7 +133,7 @@ class Fitted:
     def line_shares(
         self, features: Mapping[str, float], lines: Sequence[Mapping[str, float]], profile: Profile
     ) -> Numbers:
-        """Each line's share of the time that one launch's code takes. All are 0 if it has none."""
+        """Returns each line's share of the time of one launch's code, or zeros if it takes none."""
         whole = counts_of([features])
         device, terms, parts = self._parts(whole, profile)
         seconds = dict(zip(terms.costs, parts[:, 0], strict=True))
@@ -152,24 +142,15 @@ class Fitted:
             taken += seconds[name] * cost.seconds / max(cost.seconds.sum(), 1e-300)
         return taken / max(taken.sum(), 1e-300)
 
-    def gains(self, factors: Sequence[Counts], profile: Profile) -> Gains:
-        """`factors` has some launches' work under each factor from 1 up, or no items."""
-        original = factors[0]
-        found = [
-            self.estimate(
-                {n: np.where(each["items"] > 0, each[n], original[n]) for n in each}, profile
-            )
-            for each in factors
-        ]
-        _, terms, parts = self._parts(original, profile)
+    def gain_widths(self, work: Counts, profile: Profile) -> Numbers:
+        """Returns the width of the 80% interval around any gain from coarsening each launch."""
+        _, terms, parts = self._parts(work, profile)
         widths = self.gain_spread.widths(terms.shares(parts))
-        is_known = any(each.profile.is_same_device(profile) for each in self.devices[:1])
-        if not is_known:
-            widths = np.maximum(widths, _LEAST_STRANGE_WIDTH)
-        logs = np.log(found[0].seconds / np.array([each.seconds for each in found])).T
-        return Gains(found, np.exp(logs), widths)
+        if self.devices and self.devices[0].profile.is_same_device(profile):
+            return widths
+        return np.maximum(widths, _LEAST_STRANGE_WIDTH)
 
     def probabilities(self, costs: Numbers, widths: Numbers) -> Numbers:
-        """[launches, devices], as both arguments are: the chance that each is the cheapest."""
+        """Returns the chance that each device is cheapest. All arrays are [launches, devices]."""
         odds = np.exp(spread.logits(np.log(costs), widths, self.sharpness))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.costmodel.cost import Counts, Numbers
-from zoo.costmodel.timing import Terms
+from zoo.costmodel.timing import CostTerms
 from zoo.devices.profile import Profile
 
 _FIGURES = {
@@ -26,7 +26,7 @@ _FIGURES = {
     "launch_us": 1.2,
     "cache_bytes": 0.7,
 }
-"""Those that are fitted where a profile has only a default, with the prior of each logarithm."""
+"""The figures that are fitted where a profile has only defaults, with each logarithm's prior."""
 _NOISE = 0.2
 """The error in log time beyond which a row counts for less, as under Student's t."""
 _ROWS_THAT_COUNT = 4
@@ -34,6 +34,7 @@ _ROWS_THAT_COUNT = 4
 _CONFIGURATIONS_THAT_COUNT = 24
 """The same for the configurations of a tuning space, which differ more."""
 _STEP, _NEAR = 1e-3, 0.15
+"""The step of the finite differences by a figure, and how far from it their slopes are reused."""
 _MOST_ROUNDS = 60
 
 
@@ -55,10 +56,11 @@ class Timings:
     def device_class(self) -> str:
         return self.device.device_class
 
-    def take(self, at: NDArray[Any]) -> "Timings":
-        work = {name: counts[at] for name, counts in self.work.items()}
+    def take(self, chosen: NDArray[Any]) -> "Timings":
+        """Returns the launches that a mask or some positions select."""
+        work = {name: counts[chosen] for name, counts in self.work.items()}
         columns = self.log_seconds, self.groups, self.rows, self.spaces
-        return Timings(self.device, work, *(column[at] for column in columns))
+        return Timings(self.device, work, *(column[chosen] for column in columns))
 
     @cached_property
     def firsts(self) -> NDArray[np.intp]:
@@ -67,30 +69,28 @@ class Timings:
         return np.asarray(first[row])
 
     @property
-    def _per_row(self) -> float:
-        return len(self.rows) / max(len(np.unique(self.rows)), 1)
-
-    @property
     def weights(self) -> Numbers:
+        """Each launch's weight in the fit, which is less in an application with many."""
         _, group, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
-        most = np.where(
-            self.spaces < 0, _ROWS_THAT_COUNT * self._per_row, _CONFIGURATIONS_THAT_COUNT
-        )
+        per_row = len(self.rows) / max(len(np.unique(self.rows)), 1)
+        most = np.where(self.spaces < 0, _ROWS_THAT_COUNT * per_row, _CONFIGURATIONS_THAT_COUNT)
         return np.asarray(np.minimum(most / sizes[group], 1))
 
 
 @dataclass(frozen=True)
 class Solution:
-    """Efficiencies are logarithms of factors on the terms' times."""
+    """The result of a fit. An efficiency is the logarithm of a factor on one term's time."""
 
     classes: Mapping[str, Numbers]
-    own: Sequence[Numbers]
-    """Each device's efficiencies, beyond its class's."""
+    """The efficiencies of each class of device."""
+    deviations: Sequence[Numbers]
+    """What each device's efficiencies add to those of its class."""
     shifts: Sequence[Numbers]
-    """The logarithm of a factor on each of its unknown figures."""
+    """For each device, the logarithm of a factor on each of its unknown figures."""
 
-    def efficiencies(self, at: int, device: Profile) -> Numbers:
-        return self.classes[device.device_class] + self.own[at]
+    def efficiencies(self, position: int, device: Profile) -> Numbers:
+        """Returns the efficiencies of `device`, which was fitted at `position`."""
+        return self.classes[device.device_class] + self.deviations[position]
 
 
 def unknown(device: Profile) -> list[str]:
@@ -106,41 +106,47 @@ def shifted(device: Profile, shifts: Numbers) -> Profile:
     return replace(device, **figures)
 
 
-class _Device:
-    """One device's part of the problem."""
+class _DeviceLoss:
+    """One device's misfit, as a function of its efficiencies and of the shifts of its figures."""
 
     def __init__(self, timings: Timings) -> None:
         self.timings, self.weights = timings, timings.weights
         self._slopes: tuple[Numbers, list[Numbers]] | None = None
-        self._terms: dict[bytes, Terms] = {}
-        self.figures = np.array([_FIGURES[name] for name in unknown(timings.device)])
-        costs = self.terms(np.zeros(len(self.figures))).costs.values()
+        self._terms: dict[bytes, CostTerms] = {}
+        of_figures = [_FIGURES[name] for name in unknown(timings.device)]
+        costs = self.terms(np.zeros(len(of_figures))).costs.values()
         self.of_class, of_device = np.array([cost.prior for cost in costs]).T
-        self.precision = np.r_[of_device, self.figures] ** -2.0
+        self.precision = np.r_[of_device, of_figures] ** -2.0
+        """The prior's precision of each deviation from the class, and then of each shift."""
 
-    def terms(self, shifts: Numbers) -> Terms:
+    def terms(self, shifts: Numbers) -> CostTerms:
+        """Returns the terms under `shifts`. Those of the latest call are kept."""
         if (key := shifts.tobytes()) not in self._terms:
-            self._terms = {key: Terms(self.timings.work, shifted(self.timings.device, shifts))}
+            self._terms = {key: CostTerms(self.timings.work, shifted(self.timings.device, shifts))}
         return self._terms[key]
 
     def _contrasted(self, values: Numbers) -> Numbers:
-        """A row's launches share their error, and what counts in a coarsening is the rest."""
+        """Subtracts from each coarsening's value that of its row's first launch.
+
+        A row's launches share most of their error, and only the rest decides between factors.
+        """
         firsts = self.timings.firsts
         if not (later := firsts != np.arange(len(firsts))).any():
             return values
         return np.asarray(values - values[..., firsts] * later)
 
     def errors(self, efficiencies: Numbers, shifts: Numbers) -> Numbers:
+        """Returns each launch's error in log time."""
         seconds = self.terms(shifts).seconds(efficiencies)
         return self._contrasted(np.log(seconds) - self.timings.log_seconds)
 
     def loss(self, efficiencies: Numbers, shifts: Numbers) -> float:
-        return float(
-            2 * self.weights @ np.log1p(np.square(self.errors(efficiencies, shifts) / _NOISE) / 3)
-        )
+        """Returns the negative log likelihood under Student's t with three degrees of freedom."""
+        scaled = self.errors(efficiencies, shifts) / _NOISE
+        return float(2 * self.weights @ np.log1p(np.square(scaled) / 3))
 
     def linearised(self, efficiencies: Numbers, shifts: Numbers) -> tuple[Numbers, Numbers]:
-        """The gradient and the curvature of `loss`."""
+        """Returns the gradient of `loss`, and its curvature as Gauss and Newton approximate it."""
         by_term = self.terms(shifts).slopes(efficiencies)
         errors = self.errors(efficiencies, shifts)
         # These slopes cost the most, and change little, so they are kept for short distances.
@@ -152,14 +158,16 @@ class _Device:
         return weighted @ errors, weighted @ slopes.T
 
 
-def _step(devices: Sequence[_Device], usual: Numbers, own: Sequence[Numbers]) -> list[Numbers]:
+def _step(
+    devices: Sequence[_DeviceLoss], usual: Numbers, by_device: Sequence[Numbers]
+) -> list[Numbers]:
     """Returns a Gauss-Newton step for the class's efficiencies, and then for each device's values.
 
     Devices are tied only through the class, so each one's values are eliminated in turn.
     """
     terms, precision = len(usual), devices[0].of_class ** -2.0
     gradient, curvature, eliminated = precision * usual, np.diag(precision), []
-    for device, values in zip(devices, own, strict=True):
+    for device, values in zip(devices, by_device, strict=True):
         slope, bend = device.linearised(usual + values[:terms], values[terms:])
         sides = np.c_[slope + device.precision * values, bend[:, :terms]]
         eliminated.append(np.linalg.solve(bend + np.diag(device.precision), sides))
@@ -169,14 +177,14 @@ def _step(devices: Sequence[_Device], usual: Numbers, own: Sequence[Numbers]) ->
     return [shared, *(solved[:, 0] - solved[:, 1:] @ shared for solved in eliminated)]
 
 
-def _fit_class(devices: Sequence[_Device], start: list[Numbers] | None) -> list[Numbers]:
-    """Returns the class's efficiencies, and then each device's own efficiencies and shifts."""
+def _fit_class(devices: Sequence[_DeviceLoss], start: list[Numbers] | None) -> list[Numbers]:
+    """Returns the class's efficiencies, and then each device's deviations and shifts."""
     precisions = [devices[0].of_class ** -2.0, *(device.precision for device in devices)]
     terms = len(precisions[0])
 
     def loss(values: Sequence[Numbers]) -> float:
-        usual, *own = values
-        misfit = (d.loss(usual + v[:terms], v[terms:]) for d, v in zip(devices, own, strict=True))
+        usual, pairs = values[0], zip(devices, values[1:], strict=True)
+        misfit = (device.loss(usual + v[:terms], v[terms:]) for device, v in pairs)
         prior = (p @ np.square(v) / 2 for p, v in zip(precisions, values, strict=True))
         return float(sum(misfit) + sum(prior))
 
@@ -200,19 +208,14 @@ def _fit_class(devices: Sequence[_Device], start: list[Numbers] | None) -> list[
 def fit(timings: Sequence[Timings], start: Solution | None = None) -> Solution:
     """Returns the most probable efficiencies. A device may have no rows."""
     classes: dict[str, Numbers] = {}
-    own: dict[int, Numbers] = {}
-    shifts: dict[int, Numbers] = {}
-    for name in dict.fromkeys(each.device_class for each in timings):
-        members = [at for at, timed in enumerate(timings) if timed.device_class == name]
-        devices = [_Device(timings[at]) for at in members]
+    deviations, shifts = [np.empty(0)] * len(timings), [np.empty(0)] * len(timings)
+    for name in dict.fromkeys(timed.device_class for timed in timings):
+        members = [i for i, timed in enumerate(timings) if timed.device_class == name]
         first = None
         if start:
-            first = [
-                start.classes[name],
-                *(np.r_[start.own[at], start.shifts[at]] for at in members),
-            ]
-        classes[name], *values = _fit_class(devices, first)
-        for position, device_values in zip(members, values, strict=True):
-            own[position], shifts[position] = np.split(device_values, [len(classes[name])])
-    order = range(len(timings))
-    return Solution(classes, [own[at] for at in order], [shifts[at] for at in order])
+            first = [start.classes[name]]
+            first += (np.r_[start.deviations[i], start.shifts[i]] for i in members)
+        classes[name], *by_device = _fit_class([_DeviceLoss(timings[i]) for i in members], first)
+        for member, values in zip(members, by_device, strict=True):
+            deviations[member], shifts[member] = np.split(values, [len(classes[name])])
+    return Solution(classes, deviations, shifts)

@@ -11,21 +11,29 @@ import numpy as np
 from zoo.analysis.work.features import (
     DEVICE_CAPACITIES,
     GROUP_CAPACITIES,
-    OTHER_WARPS,
     REGISTER_LIMITS,
     SECTORS,
     WARP,
 )
 from zoo.analysis.work.machine.requests import LINE, SECTOR, WORD
-from zoo.analysis.work.machine.traffic import missed
-from zoo.costmodel.cost import PEAK, STALLING, Cost, Counts, Numbers, Prior, interpolated
+from zoo.analysis.work.machine.traffic import miss_share
+from zoo.costmodel.cost import (
+    PEAK,
+    STALLING,
+    Cost,
+    Counts,
+    Numbers,
+    Prior,
+    interpolated,
+    issued_slots,
+)
 from zoo.costmodel.occupancy import compiles_with_llvm, multiprocessors, occupancy
 from zoo.devices.profile import Profile
 
 _KNOWN = Prior(0.25, 0.25)
-"""For a count over a rate that the architecture's manual gives."""
+"""The prior of a count over a rate that the architecture's manual gives."""
 _ROUGH = Prior(0.5, 0.3)
-"""For a term whose count or rate is only a rule of thumb."""
+"""The prior of a term whose count or rate is only a rule of thumb."""
 _PORT_BYTES = 64
 """What one multiprocessor can take from the second cache in a cycle, while the others are idle."""
 _BARRIER_CYCLES, _START_CYCLES = 30, 400
@@ -62,12 +70,11 @@ class _Gpu:
         self.busiest = self.share * self.cycle
         """The seconds that one cycle of some multiprocessor's work adds."""
         self.sector = min(SECTORS, key=lambda size: abs(size - self.chip.sector_bytes))
-        slots = whole["lane_operations"] + whole["lane_indexing"]
-        width = min((WARP, *OTHER_WARPS), key=lambda width: abs(width - self.chip.warp))
-        self.idling = (slots if width == WARP else whole[f"slots_{width}"]) / (slots + _TINY)
+        self.idling = issued_slots(whole, self.chip.warp) / (issued_slots(whole) + _TINY)
         """The lanes that run at this GPU's width, for each that would run in warps of 32."""
         local = self.resident.groups * whole["group_memory"] * self.chip.first_cache_shares_local
         self.first_cache = np.maximum(self.chip.first_cache_bytes - local, 2**14)
+        """The bytes of the first cache that local memory leaves."""
 
     def lanes(self, gigaops: float) -> float:
         """Returns one multiprocessor's multiply-adds a cycle, at a rate that counts each as two."""
@@ -85,15 +92,15 @@ class _Gpu:
         return np.asarray(tabled * excess)
 
     def traffic(self, work: Counts) -> LevelBytes:
+        """Returns the bytes that reach each level behind the first cache."""
         whole, device, sector = self.whole, self.device, self.sector
         capacity = self.first_cache / np.maximum(self.resident.groups, 1)
         misses = interpolated(work, f"missed_{sector}", GROUP_CAPACITIES, capacity)
         asked = work["warp_sectors"] * SECTOR
         # A first cache that keeps no other loads still keeps those of read-only buffers.
         read_only = whole["read_only_sectors"] / (whole["warp_sectors"] + _TINY)
-        cached = np.maximum(read_only, self.chip.first_cache_keeps_loads) * (
-            1 - whole["bypasses_cache"]
-        )
+        cached = np.maximum(read_only, self.chip.first_cache_keeps_loads)
+        cached = cached * (1 - whole["bypasses_cache"])
         loads = misses + np.maximum(asked - misses, 0) * (1 - cached)
         stores = work["warp_written_sectors"] * SECTOR
         read, written = work[f"touched_read_{sector}"], work[f"touched_written_{sector}"]
@@ -119,12 +126,11 @@ class _Gpu:
 
         def candidates(counts: Counts) -> list[Numbers]:
             uniform = counts["lane_uniform"] * chip.scalar_unit
-            slots = counts["lane_operations"] + counts["lane_indexing"] - uniform
+            slots = issued_slots(counts) - uniform
             integers = np.maximum(counts["lane_integers"] - uniform, 0)
             multiplies = counts["lane_multiplies"] / self.lanes(device.integer_gops)
-            floats = (
-                counts["lane_floats"] + integers * (not chip.separate_integer_pipe)
-            ) / float_lanes
+            on_float_lanes = counts["lane_floats"] + integers * (not chip.separate_integer_pipe)
+            floats = on_float_lanes / float_lanes
             floats = floats + counts["lane_halves"] / self.lanes(device.half_gflops) + multiplies
             # With a scalar unit, accesses to memory are issued beside arithmetic too.
             issue = slots / (chip.schedulers * chip.warp * scale) * (not chip.scalar_unit)
@@ -134,15 +140,15 @@ class _Gpu:
         return np.asarray(np.choose(busiest, candidates(work)))
 
     def computing(self, work: Counts) -> dict[str, Cost]:
+        """Returns the terms of the units that execute instructions."""
         chip = self.chip
         seconds = self.busiest * self.idling * np.maximum(self.parts / self.resident.warps, 1)
         special = work["lane_special"] / chip.special_lanes
         special = special + work["lane_conversions"] / chip.conversion_lanes
         doubles = work["lane_doubles"] / self.lanes(self.device.double_gflops)
         # Code that outgrows the instruction cache is fetched again by each warp.
-        fetching = (
-            work["lane_operations"] / chip.warp / 2 * missed(self.whole["code_slots"], _CODE_SLOTS)
-        )
+        uncached = miss_share(self.whole["code_slots"], _CODE_SLOTS)
+        fetching = work["lane_operations"] / chip.warp / 2 * uncached
         overhead = work["lane_indexing"] / self.lanes(self.device.scalar_gflops) / 4
         return {
             "operations": Cost(self.arithmetic(work) * seconds * 1.1, "compute", "lanes", PEAK),
@@ -186,13 +192,12 @@ class _Gpu:
     def second_byte(self) -> Numbers:
         """Returns the seconds that one byte to or from the second cache adds."""
         rate = self.count * self.chip.second_cache_bytes_per_cycle / self.cycle
-        rate = max(
-            self.device.measured.get("cache_gbps", 0) * 1e9 or rate, self.device.memory_gbps * 1e9
-        )
+        measured = self.device.measured.get("cache_gbps", 0) * 1e9
+        rate = max(measured or rate, self.device.memory_gbps * 1e9)
         return np.maximum(1 / rate, self.busiest / _PORT_BYTES)
 
     def third_byte(self) -> float:
-        """Returns the same for a third cache, or 0 where the GPU has none."""
+        """Returns the seconds that one byte from a third cache adds, or 0 if there is none."""
         has_third = self.device.second_cache_bytes < self.device.cache_bytes
         return has_third * self.cycle / (self.count * self.chip.third_cache_bytes_per_cycle)
 
@@ -221,9 +226,9 @@ class _Gpu:
         held = (self.whole["private_bytes"] + excess) * resident.warps * self.chip.warp
         # Lanes that index an array differently each touch a line of their own.
         moved = spills * LINE + work["private_lines"] * LINE / 2
-        beyond_first = moved * missed(held, self.first_cache)
+        beyond_first = moved * miss_share(held, self.first_cache)
         beyond_second, beyond_last = (
-            beyond_first * missed(held * self.count, capacity)
+            beyond_first * miss_share(held * self.count, capacity)
             for capacity in (self.device.second_cache_bytes, self.device.cache_bytes)
         )
         far = np.maximum(
@@ -244,9 +249,8 @@ class _Gpu:
         """Returns how long a warp waits for the slowest of the loads that it has under way."""
         whole, chip, traffic = self.whole, self.chip, self.traffic(self.whole)
         # One miss among a request's sectors is enough.
-        least = (
-            whole["warp_waits"] * np.minimum(whole["group_size"] * WORD, LINE).clip(SECTOR) + _TINY
-        )
+        request_bytes = np.clip(whole["group_size"] * WORD, SECTOR, LINE)
+        least = whole["warp_waits"] * request_bytes + _TINY
         beyond_first = np.minimum(traffic.second_loads / least, 1)
         beyond_last = np.minimum((traffic.touched + traffic.refetched) / least, beyond_first)
         cycles = chip.first_cache_cycles * (1 - beyond_first)
@@ -292,6 +296,7 @@ class _Gpu:
         return costs
 
     def terms(self, work: Counts) -> dict[str, Cost]:
+        """Returns all terms but that of the waiting which other warps fail to hide."""
         parts = self.computing, self.first_level, self.deeper_levels, self.private_memory
         return {name: cost for part in (*parts, self.waiting) for name, cost in part(work).items()}
 

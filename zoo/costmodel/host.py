@@ -19,12 +19,12 @@ def costs(whole: Counts, device: Profile) -> dict[str, Cost]:
     transfer, launch = whole["transfer"], np.full_like(whole["items"], device.launch_us * 1e-6)
     # A card is told of each copy over a bus, and the host waits for it before the next.
     usual = device.launch_us / (12 if device.shared_memory else 2)
-    each = np.where(transfer > 0, device.measured.get("copy_us", usual) * 1e-6, 0.0)
+    per_copy = np.where(transfer > 0, device.measured.get("copy_us", usual) * 1e-6, 0.0)
     further = np.maximum(whole["read_buffers"] - 1, 0)
     if device.device_class == "cpu" and "launch_us" in device.defaults:
         launch /= 2  # The other half of a typical launch wakes threads, which `cpu` counts.
     on_device, profiled = whole["kernel_only"] * whole["launches"], whole["cold"]
-    found = {
+    terms = {
         "launch": Cost(
             launch * (whole["launches"] - on_device), "launch", LAUNCHING, Prior(0.08, 0.7)
         ),
@@ -33,15 +33,15 @@ def costs(whole: Counts, device: Profile) -> dict[str, Cost]:
         "profiler": Cost(
             _PROFILER_CYCLES / device.clock_mhz / 1e6 * on_device * profiled, "launch", LAUNCHING
         ),
-        "first_copy": Cost(each, "transfer", COPYING, DRIVER),
-        "inputs": Cost(each * further / 2, "transfer", COPYING, DRIVER),
-        "buffers": Cost(each * whole["buffers"] / 4, "transfer", COPYING, DRIVER),
-        "results": Cost(each * whole["written_buffers"] / 2, "transfer", COPYING, DRIVER),
+        "first_copy": Cost(per_copy, "transfer", COPYING, DRIVER),
+        "inputs": Cost(per_copy * further / 2, "transfer", COPYING, DRIVER),
+        "buffers": Cost(per_copy * whole["buffers"] / 4, "transfer", COPYING, DRIVER),
+        "results": Cost(per_copy * whole["written_buffers"] / 2, "transfer", COPYING, DRIVER),
     }
     cached = device.measured.get("cached_copy_gbps", device.copy_gbps)
-    for at, (low, high) in enumerate(pairwise(_SIZES)):
+    for position, (low, high) in enumerate(pairwise(_SIZES)):
         rate = (cached if high <= _CACHED else device.copy_gbps) * 1e9
         seconds = (np.clip(transfer, low, high) - low) / rate
         prior = DRIVER if high <= _CACHED else Prior(0.08, 0.6)
-        found[f"copy_{at}"] = Cost(seconds, "transfer", COPYING, prior)
-    return found
+        terms[f"copy_{position}"] = Cost(seconds, "transfer", COPYING, prior)
+    return terms

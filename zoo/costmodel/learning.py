@@ -1,4 +1,8 @@
-"""From timed launches to a `Fitted`: one fit on all, and others that hold some out."""
+"""Learns a `Fitted` from timed launches.
+
+One fit on all of them gives the efficiencies. Further fits hold out applications or devices, and
+their errors give the intervals.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,24 +15,27 @@ from zoo.costmodel.cost import Numbers
 from zoo.costmodel.fitted import Fitted, TimedDevice, kind_of
 from zoo.costmodel.fitting import Solution, Timings
 from zoo.costmodel.spread import NO_ERRORS, USUAL_RATIO, Errors, Spread
-from zoo.costmodel.timing import Terms
+from zoo.costmodel.timing import CostTerms
 from zoo.devices.profile import Profile
 
 _DEVICE_WEIGHT = 50
 """A device's rows err alike when it is left out, so they weigh at most as much as this many."""
 _STRANGER = 1.15
-"""A device without rows is taken to err at least this much more than those of its kind with."""
+"""A device without rows is taken to err at least this many times as much as one with rows."""
 
 
 @dataclass(frozen=True)
 class Learned:
+    """A fitted model, and the errors from which its intervals come."""
+
     fitted: Fitted
     held_out: Sequence[Errors]
     """For each device, the errors of its launches in the fit that did not see their application."""
 
 
 def _errors(timings: Timings, efficiencies: Numbers, device: Profile) -> Errors:
-    terms = Terms(timings.work, device)
+    """Returns the errors with which `efficiencies` estimate the timed launches."""
+    terms = CostTerms(timings.work, device)
     parts = terms.parts(efficiencies)
     errors = np.log(parts.sum(axis=0)) - timings.log_seconds
     return Errors(errors, terms.shares(parts), timings.weights)
@@ -53,7 +60,7 @@ def _held_out(timings: Sequence[Timings], whole: Solution, folds: int) -> list[E
 def _stranger_spreads(
     timings: Sequence[Timings], whole: Solution, held_out: Sequence[Errors], folds: int
 ) -> dict[str, Spread]:
-    """Return, for each kind of device, the spread where whole devices are held out in turn."""
+    """Returns, for each kind of device, the spread where whole devices are held out in turn."""
     profiled = [
         position
         for position, timed in enumerate(timings)
@@ -66,8 +73,8 @@ def _stranger_spreads(
         for position in left_out:
             timed = timings[position]
             alone, seen = errors.get(kind_of(timed.device), (NO_ERRORS, NO_ERRORS))
-            own = _errors(timed, classes[timed.device_class], timed.device)
-            alone += own.weighing(_DEVICE_WEIGHT)
+            by_class = _errors(timed, classes[timed.device_class], timed.device)
+            alone += by_class.weighing(_DEVICE_WEIGHT)
             seen += held_out[position].weighing(_DEVICE_WEIGHT)
             errors[kind_of(timed.device)] = alone, seen
     return {
@@ -103,10 +110,9 @@ def learn(timings: Sequence[Timings], folds: int) -> Learned:
     devices, classes, ratios = [], {}, NO_ERRORS
     for position, timed in enumerate(timings):
         profile, device = timed.device, fitting.shifted(timed.device, whole.shifts[position])
-        names = list(Terms(timed.take(np.arange(0)).work, device).costs)
-        classes[timed.device_class] = dict(
-            zip(names, whole.classes[timed.device_class].tolist(), strict=True)
-        )
+        names = list(CostTerms(timed.take(np.arange(0)).work, device).costs)
+        of_class = whole.classes[timed.device_class].tolist()
+        classes[timed.device_class] = dict(zip(names, of_class, strict=True))
         figures = {name: getattr(device, name) for name in fitting.unknown(profile)}
         efficiencies = dict(zip(names, whole.efficiencies(position, device).tolist(), strict=True))
         spread = held_out[position].spread(usual[kind_of(profile)])

@@ -13,7 +13,7 @@ _UNCERTAIN = 1.25
 
 
 class Occupancy(NamedTuple):
-    """Each field has a value for each launch."""
+    """What one multiprocessor holds of some launches. Each field has a value for each launch."""
 
     wanted: Numbers
     """The registers that a work-item would take if there were no limit."""
@@ -28,11 +28,12 @@ class Occupancy(NamedTuple):
 
     @property
     def registers(self) -> Numbers:
+        """The registers that a work-item takes."""
         return np.minimum(self.wanted, self.allowed)
 
 
 def multiprocessors(device: Profile) -> float:
-    """Returns how many the GPU has. Where its rate is being fitted, so is this."""
+    """Returns the GPU's multiprocessors. If the profile does not know, they follow its rate."""
     if "gflops" not in device.defaults and "units" not in device.defaults:
         return device.multiprocessors
     return max(device.gflops * 500 / device.clock_mhz / device.architecture.paired_float_lanes, 1)
@@ -55,10 +56,8 @@ def occupancy(whole: Counts, device: Profile) -> Occupancy:
     largest = np.where(whole["native_api"], chip.declared_max_group, chip.max_group)
     bound = np.where(whole["bounded_items"], whole["bounded_items"], largest * is_llvm)
     allowed = chip.registers * chip.group_span / np.maximum(bound, lanes)
-    allowed = np.minimum(
-        allowed, np.where(whole["register_limit"], whole["register_limit"], np.inf)
-    )
-    allowed = np.minimum(allowed, chip.max_registers)
+    by_flag = np.where(whole["register_limit"], whole["register_limit"], np.inf)
+    allowed = np.minimum(np.minimum(allowed, by_flag), chip.max_registers)
     taken = np.ceil(np.minimum(wanted, allowed) / chip.register_granule) * chip.register_granule
     room = {
         "warps": chip.max_warps / group_warps,

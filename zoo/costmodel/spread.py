@@ -15,12 +15,13 @@ class Spread(NamedTuple):
     """Half the width of an interval, in log time, for a time that consists of one part alone."""
 
     host: float
+    """The width for copying and launching."""
     streaming: float
-    """For bytes that cross the memory bus once, at regular addresses."""
+    """The width for bytes that cross the memory bus once, at regular addresses."""
     regular: float
-    """For the rest of a kernel that depends on no data."""
+    """The width for the rest of a kernel that depends on no data."""
     erratic: float
-    """For atomics and spills, and for addresses and branches that depend on data."""
+    """The width for atomics and spills, and for addresses and branches that depend on data."""
     assumed: float
     """What assumed trip counts add to the others."""
 
@@ -33,9 +34,10 @@ USUAL = Spread(0.5, 0.15, 0.7, 1.2, 0.9)
 """The spread where there are no errors to learn from. A few rows move it only a little."""
 USUAL_RATIO = Spread(0.1, 0.1, 0.4, 0.8, 0.4)
 """The same for the ratio between two versions of a kernel, which share most of their error."""
-_USUAL_WEIGHT = 1.0
 _CORNER = 0.005
+"""The width in log time over which the corner of the pinball loss is rounded."""
 _SURE = 100
+"""A lead counts as at most this many widths, so that every logit is finite."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,12 @@ class Errors:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Errors(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
-    def take(self, at: NDArray[np.intp]) -> "Errors":
-        return Errors(self.errors[at], self.shares[:, at], self.weights[at])
+    def take(self, chosen: NDArray[np.intp]) -> "Errors":
+        """Returns the errors at some positions."""
+        return Errors(self.errors[chosen], self.shares[:, chosen], self.weights[chosen])
 
     def weighing(self, most: float) -> "Errors":
+        """Returns the errors with weights that add up to at most `most`."""
         return replace(self, weights=self.weights * most / max(self.weights.sum(), most))
 
     def spread(self, usual: Spread = USUAL) -> Spread:
@@ -68,8 +72,8 @@ class Errors:
             # The pinball loss with a rounded corner, so that it has a gradient.
             pinball = COVERAGE * beyond + _CORNER * np.logaddexp(0, -beyond / _CORNER)
             slopes = self.weights * (COVERAGE - (1 - np.tanh(beyond / _CORNER / 2)) / 2)
-            gradient = _USUAL_WEIGHT * away - np.exp(logs) * (self.shares @ slopes)
-            return float(self.weights @ pinball + _USUAL_WEIGHT * away @ away / 2), gradient
+            gradient = away - np.exp(logs) * (self.shares @ slopes)
+            return float(self.weights @ pinball + away @ away / 2), gradient
 
         bounds = [(np.log(0.01), np.log(10))] * len(usual)
         return Spread(*np.exp(minimize(loss, np.log(usual), jac=True, bounds=bounds).x).tolist())
@@ -92,10 +96,10 @@ def sharpness(
     from scipy.optimize import minimize_scalar
 
     leads = logits(log_costs, widths, 1)
-    own = leads[np.arange(len(labels)), labels]
+    of_label = leads[np.arange(len(labels)), labels]
 
     def loss(log: float) -> float:
-        surprise = np.log(np.exp(leads * np.exp(log)).sum(axis=1)) - own * np.exp(log)
+        surprise = np.log(np.exp(leads * np.exp(log)).sum(axis=1)) - of_label * np.exp(log)
         return float(weights @ np.minimum(surprise, 10) + 2 * log**2)
 
     return float(np.exp(minimize_scalar(loss, bounds=(-2, 2), method="bounded").x))

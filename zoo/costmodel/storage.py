@@ -18,6 +18,7 @@ STATE = "state"
 
 
 def to_bytes(fitted: Fitted) -> bytes:
+    """Returns the model as a JSON document."""
     document: dict[str, Any] = asdict(fitted) | {"format_version": FORMAT_VERSION}
     for stored, device in zip(document["devices"], fitted.devices, strict=True):
         stored["profile"] = to_document(device.profile)
@@ -39,14 +40,18 @@ def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _numbers(stored: Mapping[Any, Any], low: float, high: float) -> dict[Any, float]:
-    if not all(low <= value <= high for value in stored.values()):
+def _number(stored: Any, low: float, high: float) -> float:
+    if not low <= stored <= high:
         raise ValueError(f"a number of its model is not between {low:g} and {high:g}")
-    return {name: float(value) for name, value in stored.items()}
+    return float(stored)
+
+
+def _numbers(stored: Mapping[str, Any], low: float, high: float) -> dict[str, float]:
+    return {name: _number(value, low, high) for name, value in stored.items()}
 
 
 def _spread(stored: Sequence[Any]) -> Spread:
-    return Spread(**_numbers(dict(zip(Spread._fields, stored, strict=True)), 1e-9, 30))
+    return Spread(*(_number(width, 1e-9, 30) for width in stored))
 
 
 def from_weights(weights: Mapping[str, NDArray[Any]]) -> Fitted:
@@ -68,8 +73,8 @@ def from_weights(weights: Mapping[str, NDArray[Any]]) -> Fitted:
         devices,
         {name: _numbers(usual, -30, 30) for name, usual in (stored["classes"] or {}).items()},
         {kind: _spread(spread) for kind, spread in (stored["spreads"] or {}).items()},
-        _numbers({"": stored["sharpness"]}, 1e-3, 1e3)[""],
-        tuple(_numbers(dict(enumerate(stored["scales"])), 1e-15, 1e18).values()),
+        _number(stored["sharpness"], 1e-3, 1e3),
+        tuple(_number(scale, 1e-15, 1e18) for scale in stored["scales"]),
         _spread(stored["gain_spread"]),
         _spread(stored["ratio_spread"]),
     )

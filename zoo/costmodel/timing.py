@@ -1,4 +1,8 @@
-"""From a device's terms and their efficiencies to a time."""
+"""Combines a device's terms, each times its fitted efficiency, into the time of a launch.
+
+The terms of one pipe add up. The serial pipes then add up too, and the others overlap. Where the
+result would beat the device's peak rates, it is raised to them.
+"""
 
 from collections.abc import Mapping
 from typing import get_args
@@ -6,7 +10,16 @@ from typing import get_args
 import numpy as np
 
 from zoo.costmodel import cpu, fpga, gpu, host
-from zoo.costmodel.cost import COPYING, LAUNCHING, STALLING, Cost, Counts, Limit, Numbers
+from zoo.costmodel.cost import (
+    COPYING,
+    LAUNCHING,
+    STALLING,
+    Cost,
+    Counts,
+    Limit,
+    Numbers,
+    issued_slots,
+)
 from zoo.devices.profile import Profile
 
 LIMITS: tuple[Limit, ...] = get_args(Limit)
@@ -40,13 +53,15 @@ def _peak_seconds(work: Counts, device: Profile) -> tuple[Numbers, Numbers]:
     """Returns what the copy and the launches take at the device's peak rates."""
 
     def at_peak(amount: Numbers, figure: str) -> Numbers:
+        """Returns `amount` over one of the device's rates, or 0 if that rate is only a default."""
         return np.asarray(amount / getattr(device, figure) * (figure not in device.defaults))
 
-    has_more = device.device_class == "gpu" or "memory_gbps" in device.defaults
-    cached = device.measured.get("cache_gbps", 0) or device.memory_gbps * (4 if has_more else 1)
+    # Bytes may come from a cache, which is taken as four times as fast where it was not measured.
+    is_faster = device.device_class == "gpu" or "memory_gbps" in device.defaults
+    cached = device.measured.get("cache_gbps", 0) or device.memory_gbps * (4 if is_faster else 1)
     distinct = work["distinct_read"] + work["distinct_written"]
     # The compiler may have shared or hoisted operations that the source asks for.
-    active = work["active_slots"] / (work["lane_operations"] + work["lane_indexing"] + _INSTANT)
+    active = work["active_slots"] / (issued_slots(work) + _INSTANT)
     floats, doubles = (2 * work[f"lane_{unit}"] * active for unit in ("floats", "doubles"))
     least = [
         np.minimum(work["flops"], floats + doubles) / device.gflops,
@@ -60,7 +75,7 @@ def _peak_seconds(work: Counts, device: Profile) -> tuple[Numbers, Numbers]:
     return work["transfer"] / copy / 1e9 * known, np.max(least, axis=0) * work["launches"] / 1e9
 
 
-class Terms:
+class CostTerms:
     """The terms of some launches on one device. An efficiency is the log of a factor on a term."""
 
     def __init__(self, work: Counts, device: Profile) -> None:
@@ -69,23 +84,30 @@ class Terms:
         pipes = list(dict.fromkeys([*_SERIAL, *(cost.pipe for cost in self.costs.values())]))
         self._pipe = np.array([pipes.index(cost.pipe) for cost in self.costs.values()])
         self._members = self._pipe == np.arange(len(pipes))[:, None]
+        """[pipes, terms]: whether each term belongs to each pipe."""
         self._norm = _OVERLAP[device.device_class]
-        self._least = _peak_seconds(work, device)
-        self.least = self._least[0] + self._least[1]
+        self._least_copy, self._least_kernel = _peak_seconds(work, device)
+        self.least = self._least_copy + self._least_kernel
+        """The seconds that the device's peak rates allow."""
         self._work = work
 
     def _pipes(self, efficiencies: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-        """Returns [pipes, launches]: seconds, the factor that they count by, and a peak's on it."""
+        """Returns three arrays of [pipes, launches], whose product is each pipe's part of the time.
+
+        They are the pipe's own seconds, the share of them that overlapping leaves, and the factor
+        that raises them to the peak rates.
+        """
         pipes = (self._members * np.exp(efficiencies)) @ self._seconds + _INSTANT
         factors, raised = np.ones((2, *pipes.shape))
         relative = pipes[_OVERLAPPING] / pipes[_OVERLAPPING].max(axis=0)
         weights = relative ** (self._norm - 1)
         factors[_OVERLAPPING] = weights / (weights * relative).sum(axis=0) ** (1 - 1 / self._norm)
-        raised[0] = np.maximum(self._least[0] / pipes[0], 1)
-        raised[_KERNEL] = np.maximum(self._least[1] / (pipes * factors)[_KERNEL].sum(axis=0), 1)
+        raised[0] = np.maximum(self._least_copy / pipes[0], 1)
+        raised[_KERNEL] = np.maximum(self._least_kernel / (pipes * factors)[_KERNEL].sum(axis=0), 1)
         return pipes, factors, raised
 
     def seconds(self, efficiencies: Numbers) -> Numbers:
+        """Returns each launch's time."""
         pipes, factors, raised = self._pipes(efficiencies)
         return np.asarray((pipes * factors * raised).sum(axis=0))
 

@@ -15,7 +15,7 @@ _UNITS = {"flops": "GFLOP/s", "double flops": "FP64 GFLOP/s", "instructions": "G
 
 @dataclass(frozen=True)
 class Utilisation:
-    """The rates over the kernel's own time. The last three fields are None but on a GPU."""
+    """A launch's rates over the kernel's own time. Only a GPU has the last three fields."""
 
     operations: str
     """`flops`, `double flops` where those set the peak, or `instructions` where there are none."""
@@ -45,6 +45,7 @@ def kernel_share(breakdown: Mapping[str, float]) -> float:
 
 
 def _memory_bytes(work: Counts, device: Profile) -> float:
+    """Returns the bytes that one launch moves to and from the device's memory."""
     if device.device_class == "gpu":
         traffic = gpu.traffic(work, device)
         return float((traffic.touched + traffic.refetched)[0])

@@ -42,7 +42,7 @@ class FactorPredictor(CostModelPredictor):
         """Returns the width of a gain, which held-out coarsenings give."""
         assert outcome.account and outcome.candidate.device
         work = counts_of([outcome.account.features])
-        return float(self.fitted.gains([work], outcome.candidate.device).widths[0])
+        return float(self.fitted.gain_widths(work, outcome.candidate.device)[0])
 
     def _was_scored(self, original: Outcome) -> bool:
         """Tells whether the checkpoint's card scores this device and this dimension."""

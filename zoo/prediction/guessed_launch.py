@@ -55,7 +55,7 @@ class LaunchOutline:
         decisive = [loop.trips for loop in symbolic.loops.values()]
         decisive += [way.condition for _, way in symbolic.branches]
         decisive += [reference.address for reference in symbolic.references]
-        used = {atom.value for atom in terms.atoms(decisive, "given")}
+        used = {atom.value for atom in terms.subterms(decisive, "given")}
         arguments = {
             name: parameter.type in _SIZE_TYPES
             for name, parameter in scalars(program).items()

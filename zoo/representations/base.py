@@ -28,7 +28,7 @@ class Graph:
 
     @property
     def node_lines(self) -> tuple[int, ...]:
-        """`lines`, with a 0 for each node of a graph that was made without them."""
+        """Each node's line, which is 0 throughout a graph that was made without `lines`."""
         return self.lines or (0,) * len(self.nodes)
 
 
@@ -65,11 +65,11 @@ class Representation(ABC):
 
     @classmethod
     def stored_settings(cls, settings: Mapping[str, Any]) -> Mapping[str, Any]:
-        """What to build a checkpoint's representation with. None of it may name a file to read."""
+        """Returns the settings that rebuild a checkpoint's representation. None may name a file."""
         return settings
 
     def embedding(self) -> Embedding | None:
-        """The pretrained vectors of this representation's labels, if it has any."""
+        """Returns the pretrained vectors of this representation's labels, if it has any."""
         return None
 
 
@@ -81,7 +81,7 @@ class SourceRepresentation(Representation):
 
     @abstractmethod
     def extract(self, kernel: Kernel) -> Value:
-        """Compute the value, with no cache. A kernel that does not compile is a `UserError`."""
+        """Computes the value, with no cache. A kernel that does not compile is a `UserError`."""
 
 
 class LaunchRepresentation(SourceRepresentation):
@@ -91,7 +91,7 @@ class LaunchRepresentation(SourceRepresentation):
 
     @abstractmethod
     def evaluate(self, launches: Sequence[tuple[Kernel, Launch]]) -> list[Features | UserError]:
-        """The value of each pair, or the reason why it has none."""
+        """Returns the value of each pair, or the reason why it has none."""
 
     def extract(self, kernel: Kernel) -> Value:
         raise UserError("This representation needs a launch. Give its size with --global.")

@@ -22,7 +22,7 @@ def shipped() -> dict[str, Representation]:
 def by_name(name: str) -> SourceRepresentation:
     """The representation `name`, which must be one that is computed from source."""
     views = shipped()
-    usable = {each: view for each, view in views.items() if isinstance(view, SourceRepresentation)}
+    usable = {key: view for key, view in views.items() if isinstance(view, SourceRepresentation)}
     if name in usable:
         return usable[name]
     if name not in views:

@@ -16,6 +16,7 @@ USER_FUNCTION = "<function>"
 
 
 def control_edges(function: Function) -> Iterator[Edge]:
+    """Yields an edge from each instruction to each one that may run next."""
     for block in function.blocks:
         yield from pairwise(instruction.index for instruction in block.instructions)
         for successor in dict.fromkeys(block.successors):
@@ -23,6 +24,7 @@ def control_edges(function: Function) -> Iterator[Edge]:
 
 
 def data_edges(function: Function) -> Iterator[Edge]:
+    """Yields an edge from each instruction to each use of its result."""
     for instruction in function.instructions:
         for operand in instruction.operands:
             if operand.kind == "instruction":
@@ -72,7 +74,7 @@ class FlowGraph(SourceRepresentation):
 def _calls(
     functions: Mapping[str, Function], start: Mapping[str, int], first: int
 ) -> tuple[list[str], list[Edge]]:
-    """The label of a new node for each call, numbered from `first`, and the call edges."""
+    """Returns the label of a new node for each call, numbered from `first`, and the call edges."""
     returns = {
         name: [start[name] + i.index for i in function.instructions if i.opcode == "ret"]
         for name, function in functions.items()

@@ -64,8 +64,8 @@ def _place(graph: Graph, row_height: int) -> dict[int, _Box]:
 
     room: dict[int, float] = {}
     for node in reversed(order):
-        own = widths[node] + _GAP + 2 * sum(widths[other] + 2 * _GAP for other in beside[node])
-        room[node] = max(own, sum(room[child] for child in below[node]))
+        width = widths[node] + _GAP + 2 * sum(widths[other] + 2 * _GAP for other in beside[node])
+        room[node] = max(width, sum(room[child] for child in below[node]))
     boxes = {size: _Box(0, 0, 0, -1)}
     for node in [size, *order]:
         x, row = boxes[node].x, boxes[node].row

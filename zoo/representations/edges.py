@@ -14,6 +14,7 @@ Edge = tuple[int, int]
 def typed_graph(
     labels: Sequence[str], edges: Mapping[str, Sequence[Edge]], lines: Iterable[int]
 ) -> Graph:
+    """Returns the graph of labelled nodes on `lines`, whose edge types are the keys of `edges`."""
     rows = [(*edge, number) for number, group in enumerate(edges.values()) for edge in group]
     return Graph(
         tuple(labels), np.array(rows, dtype=np.int32).reshape(-1, 3), tuple(edges), tuple(lines)

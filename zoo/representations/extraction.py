@@ -44,6 +44,7 @@ def _from_json(stored: dict[str, Any]) -> Value:
 
 
 def _identity(representation: SourceRepresentation) -> object:
+    """Returns all that a cached value depends on, apart from its kernel."""
     kind = type(representation)
     is_dataclass = dataclasses.is_dataclass(kind)
     settings = dataclasses.asdict(representation) if is_dataclass else vars(representation)  # type: ignore[call-overload]
@@ -57,7 +58,7 @@ def _describe(kernel: Kernel) -> str:
 def extract_all(
     representation: SourceRepresentation, kernels: Sequence[Kernel]
 ) -> list[Value | UserError]:
-    """Each kernel's value, or the reason why it has none. No kernel can take the others down."""
+    """Returns each kernel's value, or why it has none. No kernel can take the others down."""
     identity = _identity(representation)
     fingerprints = {s: cache.fingerprint(s) for s in dict.fromkeys(k.source for k in kernels)}
     entries = {k: cache.entry(fingerprints[k.source], k.name, identity, _ENTRY) for k in kernels}

@@ -52,6 +52,8 @@ class ProgramGraph(SourceRepresentation):
 
 
 class _Builder:
+    """Collects the nodes and edges of one graph. Each node is made once, and found by a key."""
+
     def __init__(self, positions: int) -> None:
         self.labels: list[str] = []
         self.nodes: dict[Hashable, int] = {}
@@ -91,16 +93,16 @@ class _Builder:
 
     def add_data(self, function: Function) -> None:
         for instruction in function.instructions:
-            own = self.nodes[function.name, instruction.index]
+            node = self.nodes[function.name, instruction.index]
             for position, operand in enumerate(instruction.operands):
                 if operand.kind != "block":
-                    self._join("data", position, self._operand(function, operand), own)
+                    self._join("data", position, self._operand(function, operand), node)
             if instruction.type.text != "void":
                 result = Operand("instruction", instruction.type, instruction.index)
-                self._join("data", 0, own, self._operand(function, result))
+                self._join("data", 0, node, self._operand(function, result))
 
     def add_call(self, site: int, callee: Function | str) -> None:
-        """`callee` is a function with a body, or the symbol of one without."""
+        """Adds a call's edges. `callee` is a function with a body, or the symbol of one without."""
         if isinstance(callee, str):
             entry = self.node(callee, UNDEFINED)
             exits = [entry]

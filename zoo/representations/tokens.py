@@ -49,7 +49,7 @@ _LEXEME = re.compile(
 
 
 def _letters(number: int) -> str:
-    """a to z, then aa, ab and so on."""
+    """Returns the name with this number, among a to z, then aa, ab and so on."""
     rest, last = divmod(number, len(ascii_lowercase))
     return (_letters(rest - 1) if rest else "") + ascii_lowercase[last]
 
@@ -61,8 +61,8 @@ def _atoms(words: str) -> tuple[str, ...]:
 
 
 def _lexemes(text: bytes, start: int, end: int) -> Iterator[re.Match[bytes]]:
-    """Without pragmas and attributes, which the published kernels have lost."""
-    lexemes = (each for each in _LEXEME.finditer(text, start, end) if not each["skipped"])
+    """Yields a span's lexemes without pragmas and attributes, which the published kernels lack."""
+    lexemes = (match for match in _LEXEME.finditer(text, start, end) if not match["skipped"])
     for lexeme in lexemes:
         if lexeme[0].decode() not in _ATTRIBUTE:
             yield lexeme

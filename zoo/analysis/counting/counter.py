@@ -4,9 +4,7 @@ A count is the sum of a path's conditions over the ids and iterations. Variables
 condition are summed apart, by `sums`. Conditions on data contribute their chances.
 """
 
-import copy
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
@@ -22,8 +20,15 @@ from zoo.analysis.symbolic.conditions import PathCondition
 from zoo.analysis.symbolic.functions import Numbers
 from zoo.analysis.symbolic.kernel import CountedLoop
 from zoo.analysis.symbolic.priors import without_data
-from zoo.analysis.symbolic.terms import GLOBAL, GROUP, LOCAL, Substitution, Term, variable
-from zoo.analysis.symbolic.values import WARP
+from zoo.analysis.symbolic.terms import (
+    GLOBAL,
+    GROUP,
+    LOCAL,
+    Substitution,
+    Term,
+    variable,
+    variables_of,
+)
 
 _POINTS, _MORE_POINTS = 2**12, 2**18
 """The points for one sum of one launch: at first, and again if its error is above `_TOLERANCE`."""
@@ -33,16 +38,36 @@ _SECOND_TRIES = 6
 _DEEPEST_RETRY = 4
 """More points would not help a sum that samples more variables than this."""
 
-_RELATIONS = {"negative": ("<", ">="), "zero": ("==", "!=")}
+_RELATIONS = (("<", ">="), ("==", "!="))
+"""A comparison's sign, by whether it is an equality and by whether it is negated."""
 
-Key = tuple[tuple[int, ...], tuple[Term, ...]]
-"""The variables of a sum, outermost first, and its conditions."""
+
+class _SumKey(NamedTuple):
+    """What is summed. Paths that have the same key share the result."""
+
+    order: tuple[int, ...]
+    """The variables, outermost first."""
+    conditions: tuple[Term, ...]
+
+    def restricted(self, mask: int) -> "_SumKey":
+        """Returns the sum over only the variables in `mask`, of the conditions on them."""
+        order = tuple(bit for bit in self.order if bit & mask)
+        return _SumKey(order, tuple(c for c in self.conditions if c.variables & mask))
+
+    def independent_masks(self) -> list[int]:
+        """Returns the sets of variables that no condition links, and that can be summed apart."""
+        masks = list(self.order)
+        for condition in self.conditions:
+            if linked := sum(mask for mask in masks if mask & condition.variables):
+                masks = [*(mask for mask in masks if not mask & linked), linked]
+        return masks
 
 
 class ExecutionCount(NamedTuple):
     """How often some code runs, in each launch."""
 
     total: Numbers
+    """The count of all work-items together."""
     lanes: Numbers
     """The width of a warp, times how often a warp runs the code."""
     group: Numbers
@@ -52,17 +77,20 @@ class ExecutionCount(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Path:
+class _SimplifiedPath:
     """The conditions from the kernel's start to some code, simplified for the launches."""
 
     simplify: Simplifier
+    """It knows the range of each id, and of each loop that the path has entered."""
     chance: Numbers
-    """That of the conditions that are left with no variable."""
+    """The chance of the conditions that are left with no variable."""
     conditions: tuple[Term, ...] = ()
+    """The conditions that still vary."""
     on_data: tuple[Term, ...] = ()
     """The conditions on data that `chance` includes."""
     shared_loops: tuple[int, ...] = ()
-    own_loops: tuple[int, ...] = ()
+    """The loops whose trip counts are the same in all work-items."""
+    divergent_loops: tuple[int, ...] = ()
     """The loops whose trip counts differ between work-items."""
 
     @property
@@ -71,19 +99,13 @@ class _Path:
         return {bit: bounds[1] for bit, bounds in self.simplify.ranges.box.items()}
 
 
-def _uses(conditions: Sequence[Term]) -> int:
-    return reduce(int.__or__, (condition.uses for condition in conditions), 0)
-
-
 @lru_cache(maxsize=4096)
 def _comparison(condition: Term) -> tuple[Term, str, float]:
     """Returns a condition as `x + offset` in a relation to 0, or as itself with no relation."""
-    is_negated = condition.op == "not"
-    test = condition.operands[0] if is_negated else condition
-    if test.op not in _RELATIONS:
+    if not (comparison := terms.as_comparison(condition)):
         return condition, "", 0
-    difference = test.operands[0]
-    return difference - difference.offset, _RELATIONS[test.op][is_negated], difference.offset
+    difference, is_equality, is_negated = comparison
+    return difference - difference.offset, _RELATIONS[is_equality][is_negated], difference.offset
 
 
 def _implies(a: Term, b: Term) -> bool:
@@ -95,153 +117,163 @@ def _implies(a: Term, b: Term) -> bool:
     return implied.get((first, second), False)
 
 
+def _inside_loop(path: _SimplifiedPath, header: PathCondition) -> _SimplifiedPath:
+    """Returns `path` with the variable of the loop whose header runs under `header`."""
+    bit, ranges = header.iteration, path.simplify.ranges
+    # The header's condition is `k - trips - 1 < 0`.
+    trips = path.simplify(variable(bit) - 1 - header.condition.operands[0])
+    inside = replace(
+        path,
+        simplify=Simplifier(ranges.within(bit, ranges[trips][1])),
+        conditions=(*path.conditions, terms.is_negative(variable(bit) - trips - 1)),
+    )
+    if trips.variables & (terms.IDS | sum(path.divergent_loops)):
+        return replace(inside, divergent_loops=(*path.divergent_loops, bit))
+    return replace(inside, shared_loops=(*path.shared_loops, bit))
+
+
+def _under_condition(path: _SimplifiedPath, step: PathCondition) -> _SimplifiedPath:
+    """Returns `path` with the condition of `step`. Parts that cannot vary become a chance."""
+    chance, conditions, on_data = path.chance, path.conditions, path.on_data
+    for part in terms.conjuncts(step.condition):
+        if part in on_data:
+            continue
+        for new in terms.conjuncts(path.simplify(without_data(part))):
+            low, high = path.simplify.ranges[new]
+            if (low == high).all():
+                chance = chance * low
+                if part.depends_on_data and new.constant is not None:
+                    on_data += (part,)
+            elif not any(_implies(old, new) for old in conditions):
+                # An unrolled loop repeats its test hundreds of times, and the last says it all.
+                conditions = (*(old for old in conditions if not _implies(new, old)), new)
+    return replace(path, chance=chance, conditions=conditions, on_data=on_data)
+
+
+class _IdSpelling:
+    """Rewrites conditions on the ids of one dimension, so that they use independent variables.
+
+    A global id is its group's start plus its local id, so a sum runs either over the global id or
+    over the other two.
+    """
+
+    def __init__(self, axis: int) -> None:
+        self._group, self._local, self._global = GROUP[axis], LOCAL[axis], GLOBAL[axis]
+        local, whole = variable(self._local), variable(self._global)
+        start = variable(self._group) * terms.LOCAL_SIZE[axis]
+        self._by_global = Substitution({local: whole - start})
+        self._by_group = Substitution({whole: start + local})
+
+    def __call__(self, conditions: tuple[Term, ...]) -> tuple[tuple[Term, ...], list[int]]:
+        """Returns the rewritten conditions, and the ids to sum over."""
+        used = variables_of(conditions)
+        if used & self._group and used & self._local:
+            # CUDA spells a global id as its group's start plus its local id.
+            rewritten = tuple(map(self._by_global, conditions))
+            if not variables_of(rewritten) & self._group:
+                conditions, used = rewritten, variables_of(rewritten)
+        if used & (self._group | self._local):
+            return tuple(map(self._by_group, conditions)), [self._group, self._local]
+        return conditions, [self._global]
+
+
 class ExecutionCounter:
-    """Counts for the launches of `sizes`, on a device whose warps have `warp` lanes."""
+    """Counts how often code runs in the launches of `inputs`, whose warps have `warp` lanes."""
 
-    def __init__(self, sizes: PointSet, warp: int = WARP) -> None:
-        self._sizes, self.warp = sizes, warp
-        one = np.ones(len(sizes))
-        box = {bit: (0 * one, sizes[extent] - 1) for bit, extent in terms.EXTENTS.items()}
-        self._paths: dict[PathCondition | None, _Path] = {
-            None: _Path(Simplifier(Ranges(sizes, box)), one)
+    def __init__(self, inputs: PointSet, warp: int) -> None:
+        self._inputs, self._warp = inputs, warp
+        one = np.ones(len(inputs))
+        box = {bit: (0 * one, inputs[extent] - 1) for bit, extent in terms.EXTENTS.items()}
+        self._paths: dict[PathCondition | None, _SimplifiedPath] = {
+            None: _SimplifiedPath(Simplifier(Ranges(inputs, box)), one)
         }
-        self._totals: dict[PathCondition, tuple[Sum, Key]] = {}
-        self._sums: dict[Key, Sum] = {}
-        self._second_tries = np.zeros(len(sizes))
+        self._spellings = [_IdSpelling(axis) for axis in range(3)]
+        self._second_tries = np.zeros(len(inputs))
+        # Each result is kept, since many blocks share a path, and many paths share a sum.
+        self._totals: dict[PathCondition, tuple[Sum, _SumKey]] = {}
+        self._sums: dict[_SumKey, Sum] = {}
         self._counts: dict[tuple[PathCondition, int], ExecutionCount] = {}
-        self._ratios: dict[tuple[Key | Term, int], Numbers] = {}
-        self._respellings = []
-        for group, local, whole, side in zip(GROUP, LOCAL, GLOBAL, terms.LOCAL_SIZE, strict=True):
-            start = variable(group) * side
-            joined = Substitution({variable(local): variable(whole) - start})
-            self._respellings.append(
-                (joined, Substitution({variable(whole): start + variable(local)}))
-            )
-
-    def with_warp(self, warp: int) -> "ExecutionCounter":
-        """Returns a counter for warps of another width, which shares this one's sums."""
-        counter = copy.copy(self)
-        counter.warp = warp
-        return counter
+        self._lanes_per_item: dict[tuple[_SumKey, int], Numbers] = {}
+        self._distinct_data: dict[tuple[Term, int], Numbers] = {}
 
     def total(self, path: PathCondition) -> Numbers:
-        """Returns `of(path).total`, without the work of looking at warps."""
+        """Returns `count(path).total`, without the work of looking at warps."""
         return self._total(path)[0].total
 
     def sampling_error(self, path: PathCondition) -> Numbers:
         """Returns the standard error of `total(path)`, which is 0 for an exact count."""
         return np.sqrt(self._total(path)[0].variance)
 
-    def of(self, path: PathCondition) -> ExecutionCount:
-        """Returns how often the code with this path condition runs."""
-        if (path, self.warp) not in self._counts:
+    def count(self, path: PathCondition, warp: int | None = None) -> ExecutionCount:
+        """Returns how often the code under `path` runs. `warp` asks for another width of warp."""
+        warp = warp or self._warp
+        if (path, warp) not in self._counts:
             (total, group, item, _), key = self._total(path)
-            lanes, busiest = self._divergence(self._path(path), key)
-            count = ExecutionCount(total, total * lanes, group, item * busiest)
-            self._counts[path, self.warp] = count
-        return self._counts[path, self.warp]
-
-    def iterations(self, loop: CountedLoop) -> Numbers:
-        """Returns how often the loop's body runs: a row for each field of `ExecutionCount`."""
-        return np.array(self.of(loop.body if loop.tested_last else loop.repeat))
+            lanes, busiest = self._divergence(self._simplified(path), key, warp)
+            self._counts[path, warp] = ExecutionCount(total, total * lanes, group, item * busiest)
+        return self._counts[path, warp]
 
     def mean_trips(self, loop: CountedLoop) -> Numbers:
         """Returns how often the body runs each time that the loop is entered, and at least 1."""
-        runs = self.total(loop.body if loop.tested_last else loop.repeat)
+        runs = self.total(loop.body)
         return np.asarray(np.maximum(runs / np.maximum(self.total(loop.entry), 1e-9), 1))
 
-    def _path(self, path: PathCondition) -> _Path:
+    def _simplified(self, path: PathCondition) -> _SimplifiedPath:
+        """Returns the conditions of `path`, by extending those of its nearest known ancestor."""
         new = []
         for step in path.ancestors():
             if step in self._paths:
                 break
             new.append(step)
         for step in reversed(new):
-            self._paths[step] = self._extended(self._paths[step.parent], step)
+            extend = _inside_loop if step.iteration else _under_condition
+            self._paths[step] = extend(self._paths[step.parent], step)
         return self._paths[path]
 
-    def _extended(self, path: _Path, step: PathCondition) -> _Path:
-        simplify, chance, on_data = path.simplify, path.chance, path.on_data
-        shared, own, conditions = path.shared_loops, path.own_loops, path.conditions
-        if bit := step.iteration:
-            trips = simplify(variable(bit) - 1 - step.condition.operands[0])
-            simplify = Simplifier(simplify.ranges.within(bit, simplify.ranges[trips][1]))
-            if trips.uses & (terms.IDS | sum(own)):
-                own += (bit,)
-            else:
-                shared += (bit,)
-            conditions += (terms.negative(variable(bit) - trips - 1),)
-        for part in terms.conjuncts(step.condition) if not bit else ():
-            if part in on_data:
-                continue
-            for known in terms.conjuncts(simplify(without_data(part))):
-                low, high = simplify.ranges[known]
-                if (low == high).all():
-                    chance = chance * low
-                    on_data += (part,) * (part.depends_on_data and known.constant is not None)
-                elif not any(_implies(old, known) for old in conditions):
-                    # An unrolled loop repeats its test hundreds of times, and the last says it all.
-                    weaker = {old for old in conditions if _implies(known, old)}
-                    conditions = (*(old for old in conditions if old not in weaker), known)
-        return _Path(simplify, chance, conditions, on_data, shared, own)
-
-    def _total(self, path: PathCondition) -> tuple[Sum, Key]:
+    def _total(self, path: PathCondition) -> tuple[Sum, _SumKey]:
         """Returns a path's sum, and the part of it in which a warp's work-items differ."""
         if path in self._totals:
             return self._totals[path]
-        known, sizes = self._path(path), self._sizes
-        conditions, ids, filled = known.conditions, [], np.ones(len(sizes))
-        for axis, (joined, apart) in enumerate(self._respellings):
-            group, local, whole = GROUP[axis], LOCAL[axis], GLOBAL[axis]
-            if _uses(conditions) & group and _uses(conditions) & local:
-                # CUDA spells a global id as its group's start plus its local id.
-                respelled = tuple(map(joined, conditions))
-                conditions = conditions if _uses(respelled) & group else respelled
-            if _uses(conditions) & (group | local):
-                ids += [group, local]
-                conditions = tuple(map(apart, conditions))
+        simplified, inputs = self._simplified(path), self._inputs
+        conditions, ids, filled = simplified.conditions, [], np.ones(len(inputs))
+        for axis, respell in enumerate(self._spellings):
+            conditions, summed = respell(conditions)
+            ids += summed
+            if GROUP[axis] in summed:
                 # Where the driver chooses the work-groups, the last is taken as partly filled.
-                covered = sizes[terms.LOCAL_SIZE[axis] * terms.GROUPS[axis]]
-                filled *= sizes[terms.GLOBAL_SIZE[axis]] / covered
-            else:
-                ids.append(whole)
-        chance = reduce(np.multiply, (sizes[c] for c in conditions if not c.uses), known.chance)
+                covered = inputs[terms.LOCAL_SIZE[axis] * terms.GROUPS[axis]]
+                filled *= inputs[terms.GLOBAL_SIZE[axis]] / covered
+        chance = reduce(
+            np.multiply, (inputs[c] for c in conditions if not c.variables), simplified.chance
+        )
         # Loops that all work-items share come first, so that a guard inside one cuts an id's range.
-        order = [*known.shared_loops, *sorted(ids), *known.own_loops]
-        masks = list(order)
-        for condition in conditions:
-            linked = sum(mask for mask in masks if mask & condition.uses)
-            masks = [mask for mask in masks if not mask & linked] + [linked] * bool(linked)
-
-        def key(mask: int) -> Key:
-            return tuple(b for b in order if b & mask), tuple(
-                c for c in conditions if c.uses & mask
-            )
-
+        order = *simplified.shared_loops, *sorted(ids), *simplified.divergent_loops
+        key = _SumKey(order, conditions)
+        masks = key.independent_masks()
         result = Sum(chance * filled, chance, chance, 0 * chance)
         for mask in masks if chance.any() else ():
-            part = self._sum(key(mask), known)
+            part = self._sum(key.restricted(mask), simplified)
             result = Sum(
                 result.total * part.total,
                 result.group * part.group,
                 result.item * part.item,
                 result.variance * part.total**2 + part.variance * result.total**2,
             )
-        diverging = sum(mask for mask in masks if mask & _uses(conditions) & terms.ITEM_IDS)
-        self._totals[path] = result, key(diverging * bool(result.total.any()))
+        tested_ids = variables_of(conditions) & terms.ITEM_IDS if result.total.any() else 0
+        self._totals[path] = result, key.restricted(sum(m for m in masks if m & tested_ids))
         return self._totals[path]
 
-    def _sum(self, key: Key, path: _Path) -> Sum:
+    def _sum(self, key: _SumKey, path: _SimplifiedPath) -> Sum:
         """Returns one sum, which is tried again for each launch in which it came out rough."""
         if key not in self._sums:
             summation = Summation(*key, path.last)
-            result = self._sums[key] = summation.total(self._sizes, _POINTS)
+            result = self._sums[key] = summation.total(self._inputs, _POINTS)
 
             def rough() -> Positions:
                 return np.flatnonzero(np.sqrt(result.variance) > _TOLERANCE * result.total)
 
             def again(launches: Positions, budget: int) -> None:
-                better = summation.total(self._sizes.fix({}, launches), budget)
+                better = summation.total(self._inputs.fix({}, launches), budget)
                 for row, values in zip(result, better, strict=True):
                     row[launches] = values
 
@@ -254,22 +286,26 @@ class ExecutionCounter:
                     again(np.array([launch]), _MORE_POINTS // depth)
         return self._sums[key]
 
-    def _divergence(self, path: _Path, key: Key) -> tuple[Numbers, Numbers]:
-        """Returns a warp's lanes for each work-item that runs, and its runs for each of theirs.
+    def _divergence(
+        self, path: _SimplifiedPath, key: _SumKey, warp: int
+    ) -> tuple[Numbers, Numbers]:
+        """Returns two factors on a count: that for idle lanes, and that for branches on data.
 
-        If data sends its work-items different ways, a warp runs code that any of them runs.
+        The first includes the second. Where data sends a warp's work-items different ways, the warp
+        runs the code if any of its independent draws passes, which is more often than one would.
         """
-        sizes, warp = self._sizes, self.warp
-        if (key, warp) not in self._ratios:
+        inputs = self._inputs
+        if (key, warp) not in self._lanes_per_item:
             summation = Summation(*key, path.last)
-            self._ratios[key, warp] = warps.lanes_per_item(summation, path.last, sizes, warp)
-        ratio = self._ratios[key, warp]
-        chance, draws = np.ones((2, len(sizes)))
+            self._lanes_per_item[key, warp] = warps.lanes_per_item(summation, inputs, warp)
+        ratio = self._lanes_per_item[key, warp]
+        chance, draws = np.ones((2, len(inputs)))
         for condition in path.on_data:
-            if (condition, warp) not in self._ratios:
-                self._ratios[condition, warp] = warps.distinct_in_warp(condition, sizes, warp)
-            distinct = self._ratios[condition, warp]
-            chance = chance * np.where(distinct > 1, sizes[without_data(condition)], 1)
+            if (condition, warp) not in self._distinct_data:
+                distinct = warps.distinct_in_warp(condition, inputs, warp)
+                self._distinct_data[condition, warp] = distinct
+            distinct = self._distinct_data[condition, warp]
+            chance = chance * np.where(distinct > 1, inputs[without_data(condition)], 1)
             draws = np.maximum(draws, distinct)
         draws = np.minimum(draws, warp / ratio)
         more = np.where(chance > 1e-9, (1 - (1 - chance) ** draws) / chance, draws)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zoo.analysis.symbolic.functions import Numbers
-from zoo.analysis.symbolic.terms import Term, line_in, variable
+from zoo.analysis.symbolic.terms import Term, as_comparison, as_linear, variable
 
 
 class LinearTest(NamedTuple):
@@ -19,7 +19,8 @@ class LinearTest(NamedTuple):
     def interval(self, start: Numbers, slope: Numbers) -> tuple[Numbers, Numbers]:
         """Returns the first x for which the test holds and the first beyond, or NaN if unknown.
 
-        For `!=` they are those of `==`.
+        `start` and `slope` are the values of the test's two terms. For `!=`, the result is the
+        interval in which the test fails.
         """
         root = -start / np.where(slope == 0, 1, slope)
         if self.is_equality:
@@ -50,7 +51,7 @@ class LinearTest(NamedTuple):
 
 def linear_test(condition: Term, bit: int) -> LinearTest | None:
     """Returns `condition` as a test of the variable `bit`, if it is linear in that."""
-    is_negated = condition.op == "not"
-    test = condition.operands[0] if is_negated else condition
-    line = line_in(test.operands[0], variable(bit)) if test.op in ("negative", "zero") else None
-    return LinearTest(*line, test.op == "zero", is_negated) if line else None
+    comparison = as_comparison(condition)
+    if comparison and (line := as_linear(comparison.difference, variable(bit))):
+        return LinearTest(*line, comparison.is_equality, comparison.is_negated)
+    return None

@@ -10,7 +10,7 @@ from zoo.analysis.counting.linear import linear_test
 from zoo.analysis.counting.ranges import Ranges, representable
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.terms import Rewriter, Term
-from zoo.analysis.symbolic.wrapping import WIDE, Unwrapped
+from zoo.analysis.symbolic.wrapping import WIDE, CounterUnwrapper
 
 
 def _fits(term: Term, ranges: Ranges, width: int, signed: bool) -> bool:
@@ -43,9 +43,12 @@ class Simplifier(Rewriter):
         return self._range_check(term) if term.op == "negative" else term
 
     def _first_failure(self, term: Term) -> Term:
-        """A loop's counter does not overflow if it fits up to where the loop would then end."""
+        """Returns a `first` term without the wraps of its loop's counter, if they cannot happen.
+
+        They cannot if the counter fits its type up to where the loop would end without them.
+        """
         bit, condition = term.value, term.operands[0]
-        unwrapped = Unwrapped(bit)
+        unwrapped = CounterUnwrapper(bit)
         plain = _Outside(self, bit)(unwrapped(condition))
         if linear_test(plain, bit):
             first = terms.first_failure(plain, bit)
@@ -58,14 +61,14 @@ class Simplifier(Rewriter):
         """Turns `(uint)(i - a) < b`, which compilers make of two comparisons, back into them."""
         for monomial, factor in comparison.operands[0].summands:
             wrap = monomial[0] if len(monomial) == 1 and factor == 1 else None
-            if wrap and wrap.uses and wrap.op == "wrap" and not wrap.value[1]:
+            if wrap and wrap.variables and wrap.op == "wrap" and not wrap.value[1]:
                 value, rest = wrap.operands[0], comparison.operands[0] - wrap
                 (low, high), lap = self.ranges[value], 2.0 ** wrap.value[0]
                 # A negative value must wrap to one that fails the comparison.
                 passes = low + lap + np.minimum(self.ranges[rest][0], 0) < 0
                 if wrap.value[0] >= 8 and not (passes | (high >= lap)).any():
-                    is_natural = terms.negation(terms.negative(value))
-                    return terms.every([is_natural, terms.negative(value + rest)])
+                    is_natural = terms.negation(terms.is_negative(value))
+                    return terms.conjunction([is_natural, terms.is_negative(value + rest)])
         return comparison
 
 
@@ -80,8 +83,8 @@ class _Outside(Rewriter):
         return term.wraps
 
     def rebuilt(self, term: Term) -> Term:
-        if term.op == "first" and term.uses & self._bit:
+        if term.op == "first" and term.variables & self._bit:
             return term
-        if term.uses & self._bit or term.op in ("negative", "zero", "not"):
+        if term.variables & self._bit or term.op in ("negative", "zero", "not"):
             return super().rebuilt(term)
         return self._simplifier(term)

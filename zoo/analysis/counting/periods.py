@@ -28,25 +28,29 @@ def period(conditions: Iterable[Term], bit: int, ranges: Ranges) -> Numbers:
     points, one = ranges.points, np.ones(len(ranges.points))
 
     def together(terms: Iterable[Term]) -> Repeat:
-        """Any function of terms that repeat without growing repeats with them."""
+        """Returns the period of any function of `terms`, which must repeat without growing."""
         periods = (np.where(growth == 0, length, np.nan) for length, growth in map(repeat, terms))
         return reduce(_lcm, periods, one), 0 * one
 
     def of_sum(term: Term) -> Repeat:
+        """Returns the common period of a polynomial's summands, over which their growths add."""
         length, growth = one, 0 * one
         for monomial, factor in term.summands:
-            if varying := [atom for atom in monomial if atom.uses & bit]:
+            if varying := [atom for atom in monomial if atom.variables & bit]:
                 step, rise = repeat(varying[0]) if len(varying) == 1 else together(varying)
-                fixed = (points[atom] for atom in monomial if not atom.uses & bit)
+                fixed = (points[atom] for atom in monomial if not atom.variables & bit)
                 rise = np.where(rise == 0, 0, reduce(np.multiply, fixed, rise * float(factor)))
                 both = _lcm(length, step)
                 length, growth = both, growth * (both / length) + rise * (both / step)
         return length, growth
 
     def of_division(term: Term) -> Repeat:
-        """A dividend's digits below a modulus repeat once it has grown by a multiple of that."""
+        """Returns the period of a division, a wrap or a mask.
+
+        A dividend's digits below a modulus repeat once it has grown by a multiple of that modulus.
+        """
         dividend, *others = term.operands
-        if term.op.startswith("bit_") and not dividend.uses & bit:
+        if term.op.startswith("bit_") and not dividend.variables & bit:
             dividend, others = others[0], [dividend]
         modulus = points[others[0]] if others else 2.0 ** term.value[0] * one
         if term.op.startswith("bit_"):
@@ -61,8 +65,8 @@ def period(conditions: Iterable[Term], bit: int, ranges: Ranges) -> Numbers:
 
     @cache
     def repeat(term: Term) -> Repeat:
-        if not term.uses & bit or term.op == "variable":
-            return one, one * bool(term.uses & bit)
+        if not term.variables & bit or term.op == "variable":
+            return one, one * bool(term.variables & bit)
         if term.op == "sum":
             return of_sum(term)
         length, growth = together(term.operands)

@@ -18,8 +18,8 @@ from zoo.analysis.symbolic.functions import (
     Residues,
 )
 from zoo.analysis.symbolic.priors import prior
-from zoo.analysis.symbolic.terms import ITEMS, Term, atoms, variable
-from zoo.analysis.symbolic.wrapping import Unwrapped
+from zoo.analysis.symbolic.terms import ITEMS, Term, subterms, variable, variables_of
+from zoo.analysis.symbolic.wrapping import CounterUnwrapper
 
 Positions = NDArray[np.intp]
 
@@ -33,7 +33,8 @@ _ENDLESS = 2.0**50
 class PointSet:
     """Values of terms at some points, where NaN stands for what is unknown.
 
-    The first set of points comes from `of_launches`, and the others from it by `fix`.
+    `points[term]` computes a term, and keeps it. The first set comes from `of_launches`, and each
+    other from a parent by `fix`. A set asks its parent for the terms that it leaves unchanged.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class PointSet:
         self._parent, self._origin, self._values = parent, origin, dict(values)
         self._residues: dict[Term, Residues] = {}
         self._large: dict[Term, bool] = {}
-        self._fixed = reduce(int.__or__, (term.uses for term in values), 0)
+        self._fixed = variables_of(values)
         self.launch: Positions = parent.launch[origin] if parent is not None else origin
         """The position of each point's launch."""
         self._stated: Sequence[Mapping[int, float]] = parent._stated if parent is not None else ()
@@ -72,7 +73,7 @@ class PointSet:
 
     def __getitem__(self, term: Term) -> Numbers:
         if term not in self._values:
-            if self._parent is not None and not term.uses & self._fixed:
+            if self._parent is not None and not term.variables & self._fixed:
                 self._values[term] = self._parent[term][self._origin]
             else:
                 self._values[term] = self._computed(term)
@@ -125,6 +126,7 @@ class PointSet:
         return np.full(len(self), np.nan)
 
     def _summed(self, term: Term) -> Numbers:
+        """Returns the values of a polynomial, which are exact wherever a double can hold them."""
         result = np.full(len(self), float(term.offset))
         for monomial, factor in term.summands[bool(term.offset) :]:
             product = reduce(np.multiply, map(self.__getitem__, monomial))
@@ -156,7 +158,7 @@ class PointSet:
     def _low_bits(self, term: Term) -> Residues:
         """Returns the low 64 bits of an integer term, which are exact however large it is."""
         if term not in self._residues:
-            if self._parent is not None and not term.uses & self._fixed:
+            if self._parent is not None and not term.variables & self._fixed:
                 self._residues[term] = self._parent._low_bits(term)[self._origin]
             else:
                 self._residues[term] = self._computed_bits(term)
@@ -207,13 +209,15 @@ class PointSet:
         if test := linear_test(condition, bit):
             return test.first_failure(self[test.start], self[test.slope])
         first = np.full(len(self), np.nan)
-        for inner in atoms([condition], "first"):
-            if inner.uses & bit and not linear_test(
-                Unwrapped(inner.value)(inner.operands[0]), inner.value
+        for inner in subterms([condition], "first"):
+            if inner.variables & bit and not linear_test(
+                CounterUnwrapper(inner.value)(inner.operands[0]), inner.value
             ):
                 return first  # Searches within searches take exponential time.
         stretch = np.full(len(self), float(_STEPS))
-        if test := linear_test(Unwrapped(bit)(condition), bit):  # Most counters do not overflow.
+        if test := linear_test(
+            CounterUnwrapper(bit)(condition), bit
+        ):  # Most counters do not overflow.
             likely = test.first_failure(self[test.start], self[test.slope])
             stretch = np.where(np.isfinite(likely), np.maximum(likely, 1), stretch)
         position, searched = np.zeros(len(self)), np.arange(len(self))

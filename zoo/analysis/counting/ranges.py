@@ -11,16 +11,16 @@ from zoo.analysis.counting.linear import linear_test
 from zoo.analysis.symbolic import functions
 from zoo.analysis.symbolic.functions import EXACT, ON_NUMBERS, RISING, Numbers, Residues
 from zoo.analysis.symbolic.priors import prior
-from zoo.analysis.symbolic.terms import Term, variable
+from zoo.analysis.symbolic.terms import Term, as_comparison, variable
 
 Bounds = tuple[Numbers, Numbers]
 """The least and the greatest value at each point. NaN stands for what is unknown."""
 
 HUGE = 2.0**100
-"""The bound of what has none. It is finite, so that 0 times it is 0."""
+"""What stands for an infinite bound. It is finite, so that 0 times it is 0."""
 
 
-class Points(Protocol):
+class TermValues(Protocol):
     """Gives the values of terms that do not vary with the ranges, as a `PointSet` does."""
 
     def __len__(self) -> int: ...
@@ -29,6 +29,7 @@ class Points(Protocol):
 
 
 def _hull(values: Iterable[Numbers]) -> Bounds:
+    """Returns the least interval that holds all of `values`, at each point."""
     values = list(values)
     return reduce(np.minimum, values), reduce(np.maximum, values)
 
@@ -54,6 +55,7 @@ def representable(width: int, signed: bool) -> tuple[float, float]:
 
 
 def _wrapped(bounds: Bounds, width: int, signed: bool) -> Bounds:
+    """Returns the bounds after a wrap. An interval that crosses the type's end fills the type."""
     least, beyond = representable(width, signed)
     low, high = (x - np.floor((x - least) / 2.0**width) * 2.0**width for x in bounds)
     is_exact = np.maximum(*map(np.abs, bounds)) < EXACT
@@ -93,15 +95,19 @@ def _bitwise(op: str, a: Bounds, b: Bounds) -> Bounds:
 
 
 class Ranges:
-    """The bounds of terms at some points, at each of which the variables of `box` have a range."""
+    """The bounds of terms at some points. `ranges[term]` computes them, and keeps them.
 
-    def __init__(self, points: Points, box: Mapping[int, Bounds]) -> None:
+    At each point, the variables whose bits are the keys of `box` run between the bounds that it
+    gives. All else has its value in `points`.
+    """
+
+    def __init__(self, points: TermValues, box: Mapping[int, Bounds]) -> None:
         self.points, self.box, self._mask = points, box, sum(box)
         self._bounds = {variable(bit): bounds for bit, bounds in box.items()}
 
     def __getitem__(self, term: Term) -> Bounds:
         if term not in self._bounds:
-            if term.uses & self._mask:
+            if term.variables & self._mask:
                 self._bounds[term] = self._computed(term)
             else:
                 self._bounds[term] = (self.points[term],) * 2
@@ -118,7 +124,7 @@ class Ranges:
         def all_steady(terms: Iterable[Term]) -> NDArray[np.bool_]:
             result = np.ones(len(self.points), bool)
             for term in terms:
-                if term.uses & bit:
+                if term.variables & bit:
                     if term not in steady:
                         low, high = self[term]
                         steady[term] = (low == high) & (np.abs(low) < EXACT)
@@ -181,9 +187,9 @@ class Ranges:
                 return zero + count(ones), zero + count(ones | free)
             case "entered":
                 stated = self.points.stated(term.value)
-                test = term.operands[0]
-                compared = (test.operands[0] if test.op == "not" else test).operands[0]
-                passes = _where(~np.isnan(self[compared][0]), operands[0], (1, 1))
+                guard = as_comparison(term.operands[0])
+                assert guard
+                passes = _where(~np.isnan(self[guard.difference][0]), operands[0], (1, 1))
                 return _where(np.isnan(stated), passes, (stated > 0, stated > 0))
             case "trips" | "passes":
                 runs = functions.trip_count if op == "trips" else functions.pass_count
@@ -201,6 +207,7 @@ class Ranges:
         return anything
 
     def _first_failure(self, condition: Term, bit: int) -> Bounds:
+        """Returns the bounds of the first iteration that fails `condition`."""
         zero = np.zeros(len(self.points))
         test = linear_test(condition, bit)
         if test and (not test.is_equality or (test.has_hole and test.slope.constant in (1, -1))):

@@ -34,13 +34,15 @@ _JITTER = 16
 
 
 class Sum(NamedTuple):
-    """The sum for each launch, its largest part in a work-group and in a work-item."""
+    """A sum over ids and iterations. Each field has a value for each point."""
 
     total: Numbers
     group: Numbers
+    """The largest part of `total` that falls to one work-group."""
     item: Numbers
+    """The largest part that falls to one work-item."""
     variance: Numbers
-    """That of `total`, which is 0 where nothing was sampled."""
+    """The variance of `total`, which is 0 where nothing was sampled."""
 
 
 class _Stretches(NamedTuple):
@@ -52,9 +54,10 @@ class _Stretches(NamedTuple):
     copies: Numbers
     """How many periods the stretch stands for."""
     is_steady: NDArray[np.bool_]
-    """Whether any one of its values stands for all."""
+    """Whether no condition changes within it, so that one value stands for all."""
 
     def chosen(self, which: NDArray[np.bool_] | Positions) -> "_Stretches":
+        """Returns the stretches that a mask or some positions select."""
         return _Stretches(*(column[which] for column in self))  # type: ignore[arg-type]
 
 
@@ -68,10 +71,11 @@ class Samples(NamedTuple):
     spread: Numbers
     """What the variance of those values adds to that of the sum, as a factor."""
     stretch: Positions
+    """The stretch that each was taken from."""
 
 
 @dataclass(frozen=True)
-class Level:
+class SumLevel:
     """One variable of a sum, at each of the points that the outer variables have made."""
 
     bit: int
@@ -81,8 +85,9 @@ class Level:
     share: Numbers
     """The chance of the cuts that cannot be decided."""
     samples: Samples | None = None
+    """The values that were tried, or None if only the length of the range matters."""
     chance: Numbers | float = 1.0
-    """That of its other conditions, at each sample."""
+    """The chance of its other conditions, at each sample."""
 
 
 def as_cut(condition: Term, bit: int) -> LinearTest | None:
@@ -96,7 +101,7 @@ def _totals(values: Numbers, origin: Positions, size: int = 0) -> Numbers:
     return np.bincount(origin, values, size).astype(np.float64)
 
 
-def _places(counts: Positions) -> tuple[Positions, Positions]:
+def _copies(counts: Positions) -> tuple[Positions, Positions]:
     """Returns, for `counts[i]` copies of each i, that i and the number of the copy."""
     owner = np.repeat(np.arange(len(counts)), counts)
     return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
@@ -113,8 +118,9 @@ def _folded(stretches: _Stretches, length: Numbers) -> _Stretches:
 
 
 def _split(stretches: _Stretches) -> _Stretches:
+    """Returns each stretch in `_SPLIT` parts of about equal length."""
     counts = np.minimum(stretches.length, _SPLIT).astype(np.intp)
-    owner, place = _places(counts)
+    owner, place = _copies(counts)
     parts = stretches.chosen(owner)
     start, end = (np.floor(parts.length * (edge / counts[owner])) for edge in (place, place + 1))
     return parts._replace(low=parts.low + start, length=end - start)
@@ -134,20 +140,21 @@ def _merged(pieces: Sequence[_Stretches]) -> _Stretches:
 def _sampled(stretches: _Stretches, most: Numbers, launch: Positions, seed: int) -> Samples:
     """Returns each value of the open stretches if `most` allows it, and else stratified samples.
 
-    Strata narrow to single values at both ends, where edge cases lie.
+    `most` and `launch` give each outer point's number of samples and its launch. Strata narrow to
+    single values at both ends, where edge cases lie.
     """
     origin, low, length, copies, is_steady = stretches
     wanted = np.bincount(origin, length * ~is_steady, len(most))[origin]
     allowed = np.maximum(np.floor(most[origin] / 2 * length / np.maximum(wanted, 1)), 1)
     counts = np.where(is_steady, 1, np.where(wanted <= most[origin], length, allowed))
-    stretch, place = _places(counts.astype(np.intp))
+    stretch, place = _copies(counts.astype(np.intp))
     origin, low, length, copies, is_steady = stretches.chosen(stretch)
     if (counts == stretches.length).all():
         return Samples(origin, low + place, copies, np.zeros(len(origin)), stretch)
     counts = counts[stretch]
     singles = np.minimum(counts // _SPLIT, _SPLIT)
     share = np.clip((np.stack([place, place + 1]) - singles) / (counts - 2 * singles), 0, 1)
-    ease = share * share * share * (10 + share * (6 * share - 15))
+    ease = share * share * share * (10 + share * (6 * share - 15))  # Perlin's smootherstep.
     start, end = np.round((length - counts) * ease) + place
     width = end + 1 - start
     # The number within the launch keeps a launch's samples the same in any company.
@@ -159,6 +166,7 @@ def _sampled(stretches: _Stretches, most: Numbers, launch: Positions, seed: int)
 
 
 def _largest(values: Numbers, origin: Positions, size: int) -> Numbers:
+    """Returns the largest of the values that belong to each of `size` points."""
     largest = np.zeros(size)
     np.maximum.at(largest, origin, values)
     return largest
@@ -186,24 +194,25 @@ class Summation:
     def __init__(
         self, order: Sequence[int], conditions: Sequence[Term], last: Mapping[int, Numbers]
     ) -> None:
-        self.order, self.conditions, self._last = order, conditions, last
+        self.order, self.conditions, self.last = order, conditions, last
         self.cuts: dict[int, list[Term]] = {bit: [] for bit in order}
+        """For each variable, the linear conditions in which it is the innermost."""
         self.tests: dict[int, list[Term]] = {bit: [] for bit in order}
-        """The conditions of which each variable is the innermost, but for its cuts."""
+        """For each variable, the other conditions in which it is the innermost."""
         self._longest = {bit: last[bit] + 1 for bit in order}
         """The length of each variable's range, by which the points are shared out."""
         self.tried = 0
-        """The variables whose values have to be tried."""
+        """The mask of the variables whose values have to be tried one by one."""
         for condition in conditions:
-            bit = next(bit for bit in reversed(order) if bit & condition.uses)
+            bit = next(bit for bit in reversed(order) if bit & condition.variables)
             is_cut = as_cut(condition, bit) is not None
             (self.cuts if is_cut else self.tests)[bit].append(condition)
-            self.tried |= condition.uses & ~(bit * is_cut)
+            self.tried |= condition.variables & ~(bit * is_cut)
 
     def cut(self, bit: int, points: PointSet) -> tuple[Numbers, Numbers, Numbers]:
         """Returns a variable's first value, its number of values, and undecided cuts' chance."""
         low, share = np.zeros(len(points)), np.ones(len(points))
-        high = self._last[bit][points.launch] + 1
+        high = self.last[bit][points.launch] + 1
         for cut in self.cuts[bit]:
             test = as_cut(cut, bit)
             assert test
@@ -218,59 +227,73 @@ class Summation:
         extent = np.maximum(high - low, 0)
         return np.where(extent > 0, low, 0), extent, share
 
-    def levels(self, sizes: PointSet, budget: int, spread: int = 0) -> tuple[list[Level], PointSet]:
+    def levels(
+        self, inputs: PointSet, budget: int, spread: int = 0
+    ) -> tuple[list[SumLevel], PointSet]:
         """Returns the levels of the sum and its innermost points, about `budget` for each launch.
 
         The variables in `spread` are sampled all over their ranges, even where nothing changes.
         """
-        levels, points, alive = [], sizes, np.ones(len(sizes), bool)
+        levels, points, alive = [], inputs, np.ones(len(inputs), bool)
         tried = self.tried | spread
         for depth, bit in enumerate(self.order):
             low, extent, share = self.cut(bit, points)
             extent = np.where(alive & (share > 0), extent, 0)
             alive = extent > 0
             if not bit & tried:
-                levels.append(Level(bit, points, extent, share))
+                levels.append(SumLevel(bit, points, extent, share))
                 continue
-            inner = [self._longest[b][points.launch] for b in self.order[depth + 1 :] if b & tried]
-            room = budget / np.maximum(np.bincount(points.launch, alive)[points.launch], 1)
-            fair = room ** (1 / sum((length > 2 for length in inner), 1))
-            most = reduce(np.divide, (np.minimum(length, fair) for length in inner), room)
-            most = np.floor(np.clip(np.minimum(room, _SPLIT), most, None) + 1e-9).clip(1)
-            ones = np.ones(len(points))
-            stretches = _Stretches(np.arange(len(points)), low, extent, ones, ones < 0).chosen(
-                alive
-            )
+            inner = [other for other in self.order[depth + 1 :] if other & tried]
+            most = self._allowance(points.launch, alive, inner, budget)
+            origin = np.flatnonzero(alive)
+            copies, is_steady = np.ones(len(origin)), np.zeros(len(origin), bool)
+            stretches = _Stretches(origin, low[origin], extent[origin], copies, is_steady)
             if (extent > most).any():
                 stretches = self._narrowed(depth, points, stretches, most, bool(spread))
             samples = _sampled(stretches, most, points.launch, bit)
             inside = points.fix({bit: samples.value}, samples.origin)
             chances = (np.nan_to_num(inside[test], nan=0.5) for test in self.tests[bit])
             chance = reduce(np.multiply, chances, np.ones(len(inside)))
-            levels.append(Level(bit, points, extent, share, samples, chance))
+            levels.append(SumLevel(bit, points, extent, share, samples, chance))
             points, alive = inside, chance > 0
         return levels, points
+
+    def _allowance(
+        self, launch: Positions, alive: NDArray[np.bool_], inner: Sequence[int], budget: int
+    ) -> Numbers:
+        """Returns how many values of one variable each point may try.
+
+        A launch's `budget` is shared among its points that are `alive`, and each point's part then
+        between this variable and the `inner` ones. What a short range leaves goes to this variable.
+        """
+        lengths = [self._longest[bit][launch] for bit in inner]
+        room = budget / np.maximum(np.bincount(launch, alive)[launch], 1)
+        fair = room ** (1 / sum((length > 2 for length in lengths), 1))
+        most = reduce(np.divide, (np.minimum(length, fair) for length in lengths), room)
+        return np.asarray(np.floor(np.maximum(np.minimum(room, _SPLIT), most) + 1e-9).clip(1))
 
     def _narrowed(
         self, depth: int, points: PointSet, stretches: _Stretches, most: Numbers, spread: bool
     ) -> _Stretches:
-        """Returns the parts of the stretches in which the conditions can hold."""
+        """Returns the parts of the stretches in which the conditions can hold.
+
+        These are steps 3 and 4. Splitting stops once a point's open values are few enough to try,
+        or its parts would be more than `most`.
+        """
         bit, inner = self.order[depth], self.order[depth + 1 :]
-        conditions = [c for c in self.conditions if c.uses & bit and c not in self.cuts[bit]]
+        conditions = [c for c in self.conditions if c.variables & bit and c not in self.cuts[bit]]
 
         def ranges(of: _Stretches) -> Ranges:
             outer = points.fix({}, of.origin)
-            box = {b: (np.zeros(len(outer)), self._last[b][outer.launch]) for b in inner}
+            box = {b: (np.zeros(len(outer)), self.last[b][outer.launch]) for b in inner}
             return Ranges(outer, box | {bit: (of.low, of.low + of.length - 1)})
 
         is_long = stretches.length > most[stretches.origin]
         settled, pending = [stretches.chosen(~is_long)], stretches.chosen(is_long)
         if not spread:
             pending = _folded(pending, period(conditions, bit, ranges(pending)))
-        kept, whole = (
-            np.zeros(len(points)),
-            np.bincount(pending.origin, pending.length, len(points)),
-        )
+        kept = np.zeros(len(points))
+        whole = np.bincount(pending.origin, pending.length, len(points))
         while len(pending.origin):
             bounds = ranges(pending)
             may_hold = reduce(
@@ -294,19 +317,19 @@ class Summation:
         """Returns how many variables with long ranges have to be tried in a launch, at least 1."""
         return max(sum(self._longest[bit][launch] > 2 for bit in terms.bits(self.tried)), 1)
 
-    def total(self, sizes: PointSet, budget: int) -> Sum:
-        """Returns the sum for each point of `sizes`."""
-        levels, points = self.levels(sizes, budget)
+    def total(self, inputs: PointSet, budget: int) -> Sum:
+        """Returns the sum for each point of `inputs`."""
+        levels, points = self.levels(inputs, budget)
         for level in levels:  # A second try knows how long the ranges really are.
             longest = _largest(level.extent, level.points.launch, len(self._longest[level.bit]))
-            self._longest[level.bit][sizes.launch] = np.maximum(longest[sizes.launch], 1)
+            self._longest[level.bit][inputs.launch] = np.maximum(longest[inputs.launch], 1)
         one = np.ones(len(points))
         inner = Sum(one, one, one, 0 * one)
         for level in reversed(levels):
             inner = self._over(level, inner)
         return inner
 
-    def _over(self, level: Level, inner: Sum) -> Sum:
+    def _over(self, level: SumLevel, inner: Sum) -> Sum:
         """Returns the sum over one variable, given that over the variables inside it."""
         bit, samples, extent, size = level.bit, level.samples, level.extent, len(level.points)
         if samples is None or not len(samples.origin):

@@ -66,14 +66,14 @@ def _crossings(low: int, high: int, side: int) -> list[tuple[int, tuple[int, int
     ]
 
 
-def _of_box(summation: Summation, sizes: PointSet, warp: int) -> Numbers:
-    """Returns the exact ratio where the conditions only cut each id's range."""
-    sides = np.array([sizes[side] for side in terms.LOCAL_SIZE])
+def _of_box(summation: Summation, inputs: PointSet, warp: int) -> Numbers:
+    """Returns `lanes_per_item` exactly, where the conditions only cut each id's range."""
+    sides = np.array([inputs[side] for side in terms.LOCAL_SIZE])
     lows, lengths = np.zeros_like(sides), sides.copy()
     for bit in summation.order:
         axis = (LOCAL + GLOBAL).index(bit) % 3
-        lows[axis], lengths[axis], _ = summation.cut(bit, sizes)
-    ratios = np.ones(len(sizes))
+        lows[axis], lengths[axis], _ = summation.cut(bit, inputs)
+    ratios = np.ones(len(inputs))
     for launch in np.flatnonzero(lengths.all(axis=0)):
         shape = tuple(map(int, sides[:, launch]))
         ends = (map(int, row[:, launch]) for row in (lows, lows + lengths))
@@ -85,26 +85,25 @@ def _of_box(summation: Summation, sizes: PointSet, warp: int) -> Numbers:
     return ratios
 
 
-def _is_tiled(sizes: PointSet, warp: int) -> NDArray[np.bool_]:
+def _is_tiled(inputs: PointSet, warp: int) -> NDArray[np.bool_]:
     """Returns whether a launch's warps are all boxes of one shape."""
-    spans = np.cumprod([sizes[side] for side in terms.LOCAL_SIZE], axis=0)
+    spans = np.cumprod([inputs[side] for side in terms.LOCAL_SIZE], axis=0)
     is_even = ((spans % warp == 0) | (warp % spans == 0)).all(axis=0)
     return np.asarray(is_even | (spans[2] <= warp))
 
 
-def _of_samples(
-    summation: Summation, last: Mapping[int, Numbers], sizes: PointSet, warp: int
-) -> Numbers:
-    """Returns the mean, over the work-items that run the code, of their warps' ratios."""
+def _of_samples(summation: Summation, inputs: PointSet, warp: int) -> Numbers:
+    """Returns `lanes_per_item` as the mean over the warps of a sample of running work-items."""
     order, conditions = list(summation.order), summation.conditions
     # In work-groups such as 10x10, an id that no condition reads still says where a warp begins.
     unread = [b for b, whole in zip(LOCAL, GLOBAL, strict=True) if not (b | whole) & sum(order)]
-    last = {**last, **{bit: last[bit] * ~_is_tiled(sizes, warp) for bit in unread}}
+    last = dict(summation.last)
+    last |= {bit: last[bit] * ~_is_tiled(inputs, warp) for bit in unread}
     summation = Summation([*unread, *order], conditions, last)
     # An innermost loop that is only cut needs no samples: its warp runs the union of the ranges.
-    whole = 0 if order[-1] & (terms.IDS | summation.tried) else order[-1]
-    levels, points = summation.levels(sizes, _SAMPLES, sum(summation.order) - whole)
-    weight = np.ones(len(sizes))
+    cut_loop = 0 if order[-1] & (terms.IDS | summation.tried) else order[-1]
+    levels, points = summation.levels(inputs, _SAMPLES, sum(summation.order) - cut_loop)
+    weight = np.ones(len(inputs))
     for level in levels:
         weight = weight * level.share
         if level.samples:
@@ -117,15 +116,16 @@ def _of_samples(
             np.nan_to_num(points[variable(b[axis])]) for b in (GROUP, LOCAL, GLOBAL)
         )
         ids.append(group * points[side] + local + id_)
-    loops = [bit for bit in order if not bit & terms.IDS and bit != whole]
+    loops = [bit for bit in order if not bit & terms.IDS and bit != cut_loop]
 
     def ratios(chosen: Positions) -> Numbers:
+        """Returns the lanes for each running work-item in the warp of each chosen sample."""
         iterations = {bit: points[variable(bit)][chosen] for bit in loops}
-        launches = sizes.fix({}, points.launch[chosen])
+        launches = inputs.fix({}, points.launch[chosen])
         lanes, exists = _lanes(launches, [x[chosen] for x in ids], iterations, warp)
-        tests = (np.nan_to_num(lanes[c], nan=0.5) for c in conditions if not c.uses & whole)
+        tests = (np.nan_to_num(lanes[c], nan=0.5) for c in conditions if not c.variables & cut_loop)
         chance = reduce(np.multiply, tests, exists.ravel() + 0.0)
-        low, length, share = summation.cut(whole, lanes) if whole else (0 * chance, 1, 1)
+        low, length, share = summation.cut(cut_loop, lanes) if cut_loop else (0 * chance, 1, 1)
         low, runs = (np.reshape(x, (-1, warp)) for x in (low, chance * share * length))
         start = np.where(runs > 0, low, np.inf).min(axis=1)
         together = np.where(runs > 0, low + runs, 0).max(axis=1) - start
@@ -135,39 +135,42 @@ def _of_samples(
     passes = np.split(running, range(_TOGETHER, len(running), _TOGETHER))
     ratio = np.nan_to_num(np.concatenate([ratios(chosen) for chosen in passes]), nan=warp)
     launch, weight = points.launch[running], weight[running]
-    items = np.bincount(launch, weight, len(sizes))
+    items = np.bincount(launch, weight, len(inputs))
     # Work-items that are too rare for any sample to hit have a warp each.
-    return np.where(items > 0, np.bincount(launch, weight * ratio, len(sizes)) / items, warp)
+    return np.where(items > 0, np.bincount(launch, weight * ratio, len(inputs)) / items, warp)
 
 
-def lanes_per_item(
-    summation: Summation, last: Mapping[int, Numbers], sizes: PointSet, warp: int
-) -> Numbers:
-    """Returns a ratio for each launch, which is 1 for full warps and `warp` for lone work-items."""
-    group = sizes[terms.GROUP_SIZE]
+def lanes_per_item(summation: Summation, inputs: PointSet, warp: int) -> Numbers:
+    """Returns the lanes that are occupied for each work-item that meets a sum's conditions.
+
+    The ratio of a launch is 1 where its warps are full, and `warp` where work-items run alone.
+    """
+    group = inputs[terms.GROUP_SIZE]
     if not summation.order:
         return np.asarray(np.ceil(group / warp) * warp / group)
     is_box = not summation.tried and not sum(summation.order) & ~terms.ITEM_IDS
     if is_box and group.max() <= _LARGEST_GROUP:
-        return _of_box(summation, sizes, warp)
-    return _of_samples(summation, last, sizes, warp)
+        return _of_box(summation, inputs, warp)
+    return _of_samples(summation, inputs, warp)
 
 
-def distinct_in_warp(condition: Term, sizes: PointSet, warp: int) -> Numbers:
+def distinct_in_warp(condition: Term, inputs: PointSet, warp: int) -> Numbers:
     """Returns how many different data the lanes of one warp test in `condition`."""
-    if not condition.uses & terms.ITEM_IDS:
-        return np.ones(len(sizes))
+    if not condition.variables & terms.ITEM_IDS:
+        return np.ones(len(inputs))
     sources, pending, seen = [], [condition], {condition}
     while pending:
         term = pending.pop()
         if not term.depends_on_data:
             sources.append(term)
             continue
-        new = [part for part in term.operands if part.uses & terms.ITEM_IDS and part not in seen]
+        new = [
+            part for part in term.operands if part.variables & terms.ITEM_IDS and part not in seen
+        ]
         seen.update(new)
         pending += new
-    middle = [np.floor(sizes[size] / 2) for size in terms.GLOBAL_SIZE]
-    iterations = terms.bits(condition.uses & ~terms.IDS & ~terms.DATA)
-    lanes, _ = _lanes(sizes, middle, {bit: np.ones(len(sizes)) for bit in iterations}, warp)
-    values = np.sort(np.reshape([lanes[source] for source in sources], (-1, len(sizes), warp)))
+    middle = [np.floor(inputs[size] / 2) for size in terms.GLOBAL_SIZE]
+    iterations = terms.bits(condition.variables & ~terms.IDS & ~terms.DATA)
+    lanes, _ = _lanes(inputs, middle, {bit: np.ones(len(inputs)) for bit in iterations}, warp)
+    values = np.sort(np.reshape([lanes[source] for source in sources], (-1, len(inputs), warp)))
     return np.asarray(1.0 + (np.diff(values) != 0).sum(axis=-1).max(axis=0, initial=0))

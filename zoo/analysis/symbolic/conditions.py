@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
-from zoo.analysis.symbolic.terms import ONE, Term, call, conjuncts, every, negation
+from zoo.analysis.symbolic.terms import ONE, Term, call, conjunction, conjuncts, negation
 
 
 @dataclass(eq=False)
 class PathCondition:
-    """The condition under which some code runs: its parent's code runs, and `condition` holds."""
+    """The condition under which some code runs: its parent's code runs, and `condition` holds.
+
+    The path condition of an edge out of a branch is called one of the branch's ways.
+    """
 
     parent: "PathCondition | None" = None
     condition: Term = ONE
@@ -34,15 +37,17 @@ class PathCondition:
     def replace_conjunct(self, old: Term, new: Term) -> None:
         """Changes one part of a branch's condition, for both of its ways."""
         assert self.sibling
-        self.condition = every(new if part is old else part for part in conjuncts(self.condition))
+        self.condition = conjunction(
+            new if part is old else part for part in conjuncts(self.condition)
+        )
         self.sibling.condition = negation(self.condition)
 
-    def given(self, above: "PathCondition") -> Term:
+    def relative_to(self, above: "PathCondition") -> Term:
         """Returns what must hold for this code to run, once the code of `above` runs."""
-        return every(reversed([path.condition for path in self.ancestors(above)]))
+        return conjunction(reversed([path.condition for path in self.ancestors(above)]))
 
 
-def common(paths: Iterable[PathCondition]) -> PathCondition:
+def common_ancestor(paths: Iterable[PathCondition]) -> PathCondition:
     """Returns the nearest ancestor that all of `paths` share."""
 
     def meet(a: PathCondition, b: PathCondition) -> PathCondition:
@@ -59,6 +64,7 @@ class PathConditions(list[PathCondition]):
     """All path conditions of a kernel, in the order in which they were made."""
 
     def add(self, path: PathCondition) -> PathCondition:
+        """Appends `path`, and returns it."""
         self.append(path)
         return path
 
@@ -91,8 +97,8 @@ class PathConditions(list[PathCondition]):
                 kept[way] = None
         if len(kept) == 1:
             return next(iter(kept))
-        above = common(kept)
-        options = [way.given(above) for way in kept]
+        above = common_ancestor(kept)
+        options = [way.relative_to(above) for way in kept]
         while len(options) > 1:  # In pairs, so that a large switch makes no tall term.
             pairs = zip(options[::2], options[1::2], strict=False)
             options = [call("either", *pair) for pair in pairs] + options[-1:] * (len(options) % 2)

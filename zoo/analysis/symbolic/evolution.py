@@ -13,7 +13,10 @@ _MOST_ROUNDS = 4
 
 
 class Recurrence(NamedTuple):
-    """A value that begins as `start`. Its next value is `update`, in which `carried` is itself."""
+    """A phi of a loop's header, which begins as `start` and then becomes `update`.
+
+    Within `update`, the term `carried` stands for the phi's value in the current iteration.
+    """
 
     carried: Term
     start: Term
@@ -22,13 +25,13 @@ class Recurrence(NamedTuple):
 
 
 def _divided(recurrence: Recurrence, update: Term, k: Term) -> Term | None:
-    """Returns the value in iteration k of one that is divided, as in `s = (s + 1) / 2`."""
+    """Returns the value in iteration k of a recurrence that divides, as `s = (s + 1) / 2` does."""
     start, bits = recurrence.start, element_bits(recurrence.type)
     dividend, divisor = update.operands
     if dividend.op == "wrap" and dividend.value[0] == bits:
         start, dividend = terms.wrap(start, *dividend.value), dividend.operands[0]
     step = (dividend - recurrence.carried).constant
-    if step is None or step < 0 or divisor.uses & (k.uses | recurrence.carried.uses):
+    if step is None or step < 0 or divisor.variables & (k.variables | recurrence.carried.variables):
         return None
     power = call("pow", divisor, call("min", k, 64) if bits else k)
     added = call("divide", power - 1, divisor - 1) * step if step else ZERO
@@ -38,20 +41,23 @@ def _divided(recurrence: Recurrence, update: Term, k: Term) -> Term | None:
 def _closed_form(recurrence: Recurrence, update: Term, k: Term) -> Term | None:
     """Returns the value in iteration k, if `update` adds, multiplies, divides or replaces."""
     start = recurrence.start
-    if update.op in ("quotient", "shifted", "divide") and update.uses & recurrence.carried.uses:
+    if (
+        update.op in ("quotient", "shifted", "divide")
+        and update.variables & recurrence.carried.variables
+    ):
         return _divided(recurrence, update, k)
-    line = terms.line_in(update, recurrence.carried)
-    if line is None or line[1].uses & k.uses:
+    line = terms.as_linear(update, recurrence.carried)
+    if line is None or line[1].variables & k.variables:
         return None
     step, factor = line
     if factor is ZERO:
         previous = Substitution({k: k - 1})(step)
         continues = Substitution({k: ZERO})(previous) is start
         return previous if continues else call("select", terms.is_zero(k), start, previous)
-    if factor is ONE and (steps := terms.line_in(step, k)):
+    if factor is ONE and (steps := terms.as_linear(step, k)):
         pairs = call("shifted", k * (k - 1), 2) if steps[1] is not ZERO else ZERO
         return start + steps[0] * k + steps[1] * pairs
-    if step.uses & k.uses:
+    if step.variables & k.variables:
         return None
     power = call("pow", factor, k)
     if step is ZERO:
@@ -62,8 +68,13 @@ def _closed_form(recurrence: Recurrence, update: Term, k: Term) -> Term | None:
 
 
 def _solution(recurrence: Recurrence, update: Term, k: Term) -> Term | None:
+    """Returns the closed form of a recurrence, wrapped to its type where it may overflow."""
     bits = min(element_bits(recurrence.type), 64)
-    if bits == 1 and update.uses & recurrence.carried.uses and update is not recurrence.carried:
+    if (
+        bits == 1
+        and update.variables & recurrence.carried.variables
+        and update is not recurrence.carried
+    ):
         return None
     solution = _closed_form(recurrence, update, k)
     if bits <= 1 or (solution and not (update.wraps and update.op in ("quotient", "shifted"))):
@@ -90,7 +101,7 @@ def solved(recurrences: Sequence[Recurrence], bit: int) -> Substitution:
             break
     for carried, start, update, type_ in recurrences:
         if carried not in solutions:
-            value = terms.unknown(start.uses | update.uses | bit, carried.value)
+            value = terms.unknown(start.variables | update.variables | bit, carried.value)
             value = terms.is_zero(value) if element_bits(type_) == 1 else value
             solutions[carried] = start + value if type_.pointer else value
     return Substitution(solutions)

@@ -80,6 +80,7 @@ def _clamped(x: Term, low: Term | int, high: Term | int) -> Term:
 
 
 def _flag(condition: Term, value: int = 1) -> Term:
+    """Returns the integer that is `value` where `condition` holds, and 0 elsewhere."""
     return call("select", condition, value, 0)
 
 
@@ -175,11 +176,11 @@ _FITTING = _table(
         (
             "scmp ucmp",
             2,
-            lambda _, a, b: _flag(terms.negative(b - a)) - _flag(terms.negative(a - b)),
+            lambda _, a, b: _flag(terms.is_negative(b - a)) - _flag(terms.is_negative(a - b)),
         ),
     ]
 )
-"""Those whose results fit the type in which they read their operands."""
+"""Formulas of an integer type and the operands, whose results always fit that type."""
 _FLOATING = _table(
     [
         ("fadd", 2, lambda a, b: a + b),
@@ -201,8 +202,8 @@ _FLOATING = _table(
         ("ldexp", 2, lambda a, b: a * call("exp2", b)),
         ("hypot", 2, partial(call, "hypot")),
         ("mix", 3, lambda a, b, share: a + (b - a) * share),
-        ("step", 2, lambda edge, x: _flag(negation(terms.negative(x - edge)))),
-        ("sign", 1, lambda x: _flag(terms.negative(x * -1)) - _flag(terms.negative(x))),
+        ("step", 2, lambda edge, x: _flag(negation(terms.is_negative(x - edge)))),
+        ("sign", 1, lambda x: _flag(terms.is_negative(x * -1)) - _flag(terms.is_negative(x))),
         *((name, 1, partial(call, name)) for name in _ANALYTIC),
     ]
 )
@@ -213,21 +214,23 @@ _RELATIONS = {
 
 
 def _rounded(rounding: str, type_: Type, x: Term) -> Term:
-    """Terms compute with doubles, so a float is rounded to its own precision first."""
+    """Returns `x` rounded to a whole number. A float is first cut to single precision."""
     return call(rounding, call("single", x) if "float" in type_.text else x)
 
 
-def _compared(relation: str, a: Term, b: Term, whole: bool) -> Term:
+def _compared(relation: str, a: Term, b: Term, are_integers: bool) -> Term:
+    """Returns the condition that `a` and `b` are in a relation such as `lt` or `ne`."""
     if relation in ("eq", "ne"):
         return terms.is_zero(a - b) if relation == "eq" else negation(terms.is_zero(a - b))
     if relation in ("lt", "ge"):
-        less = terms.negative(a - b)
+        less = terms.is_negative(a - b)
     else:  # Between integers, `a <= b` keeps `a` on the lower side, as `a < b + 1`.
-        less = terms.negative(a - b - 1) if whole else negation(terms.negative(b - a))
+        less = terms.is_negative(a - b - 1) if are_integers else negation(terms.is_negative(b - a))
     return less if relation in ("lt", "le") else negation(less)
 
 
 def _comparison(instruction: Instruction, a: Term, b: Term) -> Term:
+    """Returns the condition that an `icmp` or an `fcmp` tests."""
     predicate, type_ = instruction.predicate, instruction.operands[0].type
     relation, bits = predicate[-2:], element_bits(type_)
     if relation not in ("eq", "ne", "lt", "le", "gt", "ge"):
@@ -262,6 +265,7 @@ def _converted(instruction: Instruction, name: str, x: Term) -> Term:
 
 
 def _of_integers(instruction: Instruction, name: str, operands: Sequence[Term]) -> Term | None:
+    """Returns one lane of an operation on integers, or None if no formula is known for it."""
     text, bits = instruction.text, element_bits(instruction.type)
     signed = not _is_unsigned(instruction, name)
     integer = _Integer(min(element_bits(instruction.operands[0].type), 64), signed)
@@ -304,7 +308,7 @@ def lane(instruction: Instruction, name: str, operands: Sequence[Term]) -> Term 
         if not is_call:
             return call("select", *operands)
         otherwise, chosen, test = operands  # A vector's lane is chosen by its sign.
-        is_set = terms.negative(test) if result.lanes > 1 else negation(terms.is_zero(test))
+        is_set = terms.is_negative(test) if result.lanes > 1 else negation(terms.is_zero(test))
         return call("select", is_set, chosen, otherwise)
     if element_bits(source) == 1:
         values = {"zext": 1, "uitofp": 1, "sext": -1, "sitofp": -1}
@@ -319,7 +323,7 @@ def lane(instruction: Instruction, name: str, operands: Sequence[Term]) -> Term 
     if name in ("ceil", "floor", "trunc", "rint", "round"):
         return _rounded(name, source, operands[0])
     if name in _RELATIONS and len(operands) == 2:
-        holds = _compared(_RELATIONS[name], operands[0], operands[1], whole=False)
+        holds = _compared(_RELATIONS[name], operands[0], operands[1], are_integers=False)
         return _flag(holds, -1 if result.lanes > 1 else 1)
     formula = _FLOATING.get((name.removeprefix("native_").removeprefix("half_"), len(operands)))
     return formula(*operands) if formula and source.floating else None

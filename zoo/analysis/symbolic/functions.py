@@ -34,13 +34,14 @@ ON_NUMBERS: Mapping[str, Callable[..., Any]] = {
     "product": np.multiply,
     "pow": np.power,
     "quotient": lambda a, b: np.trunc(a / b),
-    "shifted": lambda a, b: np.floor(a / b),
+    "shifted": lambda a, b: np.floor(a / b),  # A right shift, as a division that rounds down.
     "remainder": np.fmod,
     "not": lambda p: 1 - p,
     "and": np.multiply,
     "either": np.add,  # Its two conditions exclude each other.
     "select": lambda p, a, b: np.where(p >= 1, a, np.where((p <= 0) | (a == b), b, np.nan)),
 }
+"""The functions of doubles, by their ops. Those of conditions work on chances."""
 DIVISIONS = ("quotient", "shifted", "remainder")
 
 
@@ -89,7 +90,10 @@ def residues_of(numbers: Numbers) -> Residues:
 def divided(
     op: str, numbers: Sequence[Numbers], residues: Sequence[Residues]
 ) -> tuple[Residues, NDArray[np.bool_]]:
-    """Returns the size of one of `DIVISIONS` of 64-bit integers, and whether it is negative."""
+    """Divides 64-bit integers exactly. Returns the result's magnitude, and where it is negative.
+
+    `op` is one of `DIVISIONS`. Its two operands come both as rounded `numbers` and as `residues`.
+    """
     a, b = numbers
     dividend, divisor = (np.where(x < 0, -r, r) for x, r in zip(numbers, residues, strict=True))
     whole, rest = np.divmod(dividend, np.maximum(divisor, 1))

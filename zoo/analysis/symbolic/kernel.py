@@ -1,11 +1,13 @@
 """A kernel, analysed once: when each block runs and what it addresses, for any launch.
 
 One walk gives a term to each value that an address or a branch depends on. A loop's body is walked
-once, with stand-ins for the values that it carries, which `evolution` then solves.
+once, with stand-ins for the values that it carries, which `evolution` then solves. The tests that
+end the loop then give its trip count.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 from zoo.analysis.accesses import Access, accesses
@@ -13,12 +15,13 @@ from zoo.analysis.loops import Loop, LoopNest
 from zoo.analysis.operations import operations
 from zoo.analysis.spaces import Spaces
 from zoo.analysis.symbolic import evolution, terms
-from zoo.analysis.symbolic.conditions import PathCondition, PathConditions, common
+from zoo.analysis.symbolic.arguments import StructArguments
+from zoo.analysis.symbolic.conditions import PathCondition, PathConditions, common_ancestor
 from zoo.analysis.symbolic.formulas import element_bits
 from zoo.analysis.symbolic.priors import checks_bounds
 from zoo.analysis.symbolic.terms import ONE, ZERO, Substitution, Term, call, variable
-from zoo.analysis.symbolic.values import Value, Values, opaque
-from zoo.analysis.symbolic.wrapping import Indices
+from zoo.analysis.symbolic.values import Value, ValueTable, opaque
+from zoo.analysis.symbolic.wrapping import IndexUnwrapper
 from zoo.frontend.program import Block, Instruction, Operand, Program, Space
 
 Edge = tuple[int, int]
@@ -34,16 +37,17 @@ class CountedLoop:
     """A loop of the kernel, with its trip count."""
 
     natural: Loop
-    place: Instruction
-    """The branch that closes the loop, which knows its file and line."""
+    back_branch: Instruction
+    """The branch that closes the loop, which knows its file, its line and its unrolling hint."""
     outer: tuple["CountedLoop", ...]
+    """The loops around it, outermost first."""
     entry: PathCondition
     """The condition under which the loop is reached."""
     tested_last: bool
     """Whether the body runs once more than the loop goes round, as that of a do-while loop does."""
-    handle: int
+    trips_line: int
     """The line by which `Launch.trips` names the loop, or 0 if that names another file's loop."""
-    body: PathCondition = field(init=False)
+    header: PathCondition = field(init=False)
     """The condition under which the loop's header runs."""
     repeat: PathCondition = field(init=False)
     """The condition under which the loop goes round."""
@@ -61,19 +65,28 @@ class CountedLoop:
         return terms.iteration_bit(self.natural.depth)
 
     @property
+    def body(self) -> PathCondition:
+        """The condition under which the body that the source wrote runs."""
+        return self.header if self.tested_last else self.repeat
+
+    @property
     def is_fixed(self) -> bool:
         """Whether a compiler knows the trip count."""
-        unknown = (terms.atoms([self.trips], op) for op in ("given", "undecided"))
-        return not self.trips.uses and not any(unknown)
+        return not self.trips.variables and not terms.subterms([self.trips], "given", "undecided")
+
+    @property
+    def ends_on_data(self) -> bool:
+        """Whether the trip count depends on a test that only a run could decide."""
+        return bool(terms.subterms([self.trips], "undecided"))
 
     @property
     def line(self) -> int:
-        return _line(self.place)
+        return _line(self.back_branch)
 
 
 @dataclass(eq=False)
 class MemoryReference:
-    """An access to memory."""
+    """One access to memory, with its symbolic address."""
 
     instruction: Instruction
     access: Access
@@ -84,9 +97,14 @@ class MemoryReference:
     loops: tuple[CountedLoop, ...]
     """The loops around the access, outermost first."""
 
+    @property
+    def buffers(self) -> tuple[Term, ...]:
+        """The buffers that the address starts from, which is one for nearly every access."""
+        return tuple(a for a in self.address.operands or [self.address] if a.op == "buffer")
 
-def _line(closing: Instruction) -> int:
-    return closing.loop_line or closing.line
+
+def _line(back_branch: Instruction) -> int:
+    return back_branch.loop_line or back_branch.line
 
 
 class SymbolicKernel:
@@ -108,26 +126,56 @@ class SymbolicKernel:
         """Each conditional branch, with the first of its ways."""
         self.side_entries: list[Instruction] = []
         """The branches into the middle of a loop. The work that they lead to is not counted."""
-        self._spaces, self._values = Spaces(program, self.function), Values(self.function)
-        self._indices = Indices()
-        self._all, self._finished = PathConditions(), list[CountedLoop]()
+        self.spaces = Spaces(program, self.function)
+
+        self._values, self._indices = ValueTable(self.function), IndexUnwrapper()
+        self._conditions = PathConditions()
         self._edges: dict[Edge, PathCondition] = {}
-        self._blocks: dict[Loop | None, list[int]] = {}
-        for block in reversed(self.nest.search.postorder):
-            natural = self.nest.innermost.get(block)
-            region = natural.parent if natural and natural.header == block else natural
-            self._blocks.setdefault(region, []).append(block)
+        self._solved_loops: list[CountedLoop] = []
+        self._regions = self._find_regions()
         self._accesses = [accesses(instruction) for instruction in self.function.instructions]
         self._needed = self._backward_slice()
-        self._escaping, self._overwritten = self._find_escaping(), self._find_overwritten()
-        main = next((i.file for i in self.function.instructions if i.opcode == "ret"), "")
-        places = sorted(map(self._closing, self.nest.loops.values()), key=lambda i: i.file == main)
-        self._files = {_line(place): place.file for place in places}
-        """Where loops of several files start on one line, the kernel's own file has that line."""
+        self._escaping = self._find_escaping()
+        writes = (access for made in self._accesses for access in made if access.writes)
+        private = (write for write in writes if self.spaces.of(write.pointer) == "private")
+        self._structs = StructArguments(self.function, private)
+        self._loop_files = self._find_loop_files()
         self._walk(None, ())
         self._mark_index_checks()
 
-    def _closing(self, natural: Loop) -> Instruction:
+    def loop_of(self, block: int) -> CountedLoop | None:
+        """Returns the innermost loop around `block`."""
+        natural = self.nest.innermost.get(block)
+        return self.loops[natural] if natural else None
+
+    def code_of(self, block: int) -> Sequence[Instruction]:
+        """Returns the instructions of `block`."""
+        return self.function.blocks[block].instructions
+
+    @cached_property
+    def bodies(self) -> Mapping[CountedLoop | None, list[Instruction]]:
+        """Each loop's instructions, without its inner loops'. None has those outside all loops."""
+        bodies: dict[CountedLoop | None, list[Instruction]] = {}
+        for block in self.paths:
+            bodies.setdefault(self.loop_of(block), []).extend(self.code_of(block))
+        return bodies
+
+    def _find_regions(self) -> Mapping[Loop | None, list[int]]:
+        """Returns each loop's blocks in reverse postorder. A header belongs to the outer loop."""
+        regions: dict[Loop | None, list[int]] = {}
+        for block in reversed(self.nest.search.postorder):
+            natural = self.nest.innermost.get(block)
+            region = natural.parent if natural and natural.header == block else natural
+            regions.setdefault(region, []).append(block)
+        return regions
+
+    def _find_loop_files(self) -> Mapping[int, str]:
+        """Returns the file that `Launch.trips` means by each line, preferring the kernel's own."""
+        main = next((i.file for i in self.function.instructions if i.opcode == "ret"), "")
+        branches = map(self._back_branch, self.nest.loops.values())
+        return {_line(b): b.file for b in sorted(branches, key=lambda b: b.file == main)}
+
+    def _back_branch(self, natural: Loop) -> Instruction:
         ends = (self.function.blocks[latch].instructions[-1] for latch in natural.latches)
         return max(ends, key=lambda branch: branch.loop_line)
 
@@ -158,58 +206,35 @@ class SymbolicKernel:
                         escaping.setdefault(natural, {})[operand.value] = None
         return {natural: list(indices) for natural, indices in escaping.items()}
 
-    def _member(self, pointer: Operand) -> tuple[int, int | None] | None:
-        """Returns the struct argument that a pointer is in, and its offset if that is constant."""
-        offset: int | None = 0
-        while pointer.kind == "instruction":
-            step = self.function.instructions[pointer.value]
-            if step.opcode not in ("getelementptr", "addrspacecast"):
-                return None
-            pointer, *indices = step.operands
-            if offset is not None and all(index.kind == "integer" for index in indices):
-                pairs = zip(indices, step.steps, strict=False)
-                offset += step.offset + sum(index.value * size for index, size in pairs)
-            else:
-                offset = None
-        return (pointer.value, offset) if pointer.kind == "argument" else None
-
-    def _find_overwritten(self) -> list[tuple[int, float, float]]:
-        """Returns the ranges of bytes that the kernel writes in its struct arguments."""
-        writes = (access for made in self._accesses for access in made if access.writes)
-        ranges = []
-        for access in (write for write in writes if self._spaces.of(write.pointer) == "private"):
-            if member := self._member(access.pointer):
-                argument, start = member
-                is_plain = start is not None and not access.length and not access.index
-                end = (start or 0) + access.size if is_plain else float("inf")
-                ranges.append((argument, float(start or 0), end))
-        return ranges
-
     def _walk(self, region: Loop | None, around: tuple[CountedLoop, ...]) -> None:
         """Walks a loop's blocks but its header, or the blocks outside all loops."""
-        for index in self._blocks.get(region, ()):
+        for index in self._regions.get(region, ()):
             block = self.function.blocks[index]
             sources = dict.fromkeys(self.nest.search.predecessors[index])
             ways = {s: self._edges[s, index] for s in sources if (s, index) in self._edges}
-            for source in (s for s in sources if region in [*self.nest.left(index, s)]):
-                self.side_entries.append(self.function.blocks[source].instructions[-1])
-                ways.pop(source, None)
-            path = self._all.join(list(ways.values()) or [self._unreached(around)])
+            for source in sources:
+                if region and region in self.nest.left(index, source):  # It is outside the loop.
+                    self.side_entries.append(self.code_of(source)[-1])
+                    ways.pop(source, None)
+            path = self._conditions.join(list(ways.values()) or [self._unreached(around)])
             for phi in self._phis(block):
                 self._values.results[phi.index] = self._merged(phi, ways)
             if (natural := self.nest.loops.get(index)) is None:
-                self._run(block, path, around)
+                self._visit_block(block, path, around)
             else:
-                self._loop(natural, path, around)
+                self._visit_loop(natural, path, around)
 
     def _phis(self, block: Block) -> list[Instruction]:
+        """Returns the phis of `block` that an address or a branch depends on."""
         return [i for i in block.instructions if i.opcode == "phi" and i.index in self._needed]
 
     def _unreached(self, around: tuple[CountedLoop, ...]) -> PathCondition:
         """Returns the condition of a block without predecessors, of which only the first runs."""
-        if not self._all:
-            return self._all.add(PathCondition())
-        return self._all.add(PathCondition(around[-1].body if around else self._all[0], ZERO))
+        if not self._conditions:
+            return self._conditions.add(PathCondition())
+        return self._conditions.add(
+            PathCondition(around[-1].header if around else self._conditions[0], ZERO)
+        )
 
     def _merged(self, phi: Instruction, ways: Mapping[int, PathCondition]) -> Value:
         """Returns the value of `phi` when control comes by one of `ways`."""
@@ -219,10 +244,10 @@ class SymbolicKernel:
             return opaque(phi.type, phi.index)
         # With a constant as the last resort, `a && b` stays a conjunction.
         (last, _), *others = sorted(options, key=lambda option: option[0][0].constant is None)
-        above, result = common(ways.values()), last
+        above, result = common_ancestor(ways.values()), last
         for value, way in others:
             if value != last:
-                condition = way.given(above)
+                condition = way.relative_to(above)
                 result = tuple(
                     terms.choice(condition, a, b)
                     if element_bits(phi.type) == 1
@@ -231,20 +256,29 @@ class SymbolicKernel:
                 )
         return result
 
-    def _run(self, block: Block, path: PathCondition, around: tuple[CountedLoop, ...]) -> None:
+    def _visit_block(
+        self, block: Block, path: PathCondition, around: tuple[CountedLoop, ...]
+    ) -> None:
+        """Records the values and accesses of a block that runs under `path`, and its ways out."""
         self.paths[block.index] = path
         for instruction in block.instructions:
             callee, index = instruction.callee, instruction.index
             if callee and not instruction.type.size and "barrier" in operations(instruction).counts:
                 for loop in around:
                     loop.has_barrier = True
-            made = [self._reference(instruction, one, around) for one in self._accesses[index]]
+            made = [
+                self._reference(instruction, access, around) for access in self._accesses[index]
+            ]
             self.references += made
             if index in self._needed and instruction.type.size and instruction.opcode != "phi":
                 read = next((reference for reference in made if reference.access.reads), None)
                 value = self._loaded(read) if read else self._values.computed(instruction)
                 self._values.results[index] = value
                 self.computed[index] = tuple(map(self._indices, value))
+        self._visit_terminator(block, path)
+
+    def _visit_terminator(self, block: Block, path: PathCondition) -> None:
+        """Gives a path condition to each edge out of `block`."""
         last, targets = block.instructions[-1], block.successors
         conditions: Sequence[Term] = ()
         if last.opcode == "switch":
@@ -253,24 +287,24 @@ class SymbolicKernel:
             targets = (*targets[1:], targets[0])
         elif len(targets) == 2:
             conditions = self._values.of(last.operands[0])
-        ways = self._all.split(path, conditions)
+        ways = self._conditions.split(path, conditions)
         if conditions:
             self.branches.append((last, ways[0]))
-        self._lead([(block.index, target) for target in targets], ways)
+        self._set_edges([(block.index, target) for target in targets], ways)
 
-    def _lead(self, edges: Sequence[Edge], ways: Sequence[PathCondition]) -> None:
+    def _set_edges(self, edges: Sequence[Edge], ways: Sequence[PathCondition]) -> None:
+        """Records the way of each edge. Ways that share an edge, as cases may, are joined."""
         taken: dict[Edge, list[PathCondition]] = {}
         for edge, way in zip(edges, ways, strict=False):
             taken.setdefault(edge, []).append(way)
-        self._edges |= {edge: self._all.join(parallel) for edge, parallel in taken.items()}
-
-    def _first(self, operand: Operand | None) -> Term:
-        return ONE if operand is None else self._values.of(operand)[0]
+        self._edges |= {edge: self._conditions.join(parallel) for edge, parallel in taken.items()}
 
     def _reference(
         self, instruction: Instruction, access: Access, around: tuple[CountedLoop, ...]
     ) -> MemoryReference:
-        address, size = self._first(access.pointer), self._first(access.length) * access.size
+        """Returns `access` with its address and its size as terms."""
+        address = self._values.of(access.pointer)[0]
+        size = (self._values.of(access.length)[0] if access.length else ONE) * access.size
         if access.index is not None:
             for axis, position in enumerate(self._values.of(access.index)[:3]):
                 address += position * (access.step * _IMAGE_PITCH**axis)
@@ -278,53 +312,67 @@ class SymbolicKernel:
             size = call("divide", size, terms.GROUP_SIZE)
         if access.collective:
             address += size * variable(terms.LOCAL[0])
-        address, space = self._indices.address(address), self._spaces.of(access.pointer)
+        address, space = self._indices.address(address), self.spaces.of(access.pointer)
         return MemoryReference(instruction, access, space, address, size, around)
 
     def _loaded(self, read: MemoryReference) -> Value:
-        """Returns a member of a struct argument, or else data.
+        """Returns the value that a load gets: a member of a struct argument, or else data.
 
-        Global memory holds one value at an address. Other memories differ by owner and by time.
+        Data in global memory depends only on its address. In other memories, and for an atomic, it
+        also depends on the work-group or work-item that reads it, and on the iteration.
         """
-        type_, owners = read.instruction.type, sum(terms.GROUP) * (read.space == "local")
-        if read.space == "private" and (member := self._member(read.access.pointer)):
-            argument, start = member
-            if (
-                start is not None
-                and not read.access.index
-                and not any(
-                    argument == written and low < start + type_.size and start < high
-                    for written, low, high in self._overwritten
-                )
-            ):
-                name = self.function.parameters[argument].name
-                if value := self._values.member(name, start, type_):
-                    return value
-        buffers = terms.atoms([read.address], "buffer") if read.space == "private" else ()
-        if read.access.atomic or any(isinstance(buffer.value, int) for buffer in buffers):
-            owners = sum(terms.GLOBAL)
-        if owners:
-            owners += sum(loop.iteration for loop in read.loops)
-        return opaque(type_, "load", read.address, *map(variable, terms.bits(owners)))
+        type_, is_private = read.instruction.type, read.space == "private"
+        member = self._structs.unchanged_member(read.access, type_.size) if is_private else None
+        if member and (value := self._values.member(*member, type_)):
+            return value
+        variables = sum(terms.GROUP) if read.space == "local" else 0
+        if read.access.atomic or (is_private and private_arrays(read.address)):
+            variables = sum(terms.GLOBAL)
+        if variables:
+            variables += sum(loop.iteration for loop in read.loops)
+        return opaque(type_, "load", read.address, *map(variable, terms.bits(variables)))
 
-    def _loop(self, natural: Loop, entry: PathCondition, around: tuple[CountedLoop, ...]) -> None:
-        header, results = self.function.blocks[natural.header], self._values.results
-        closing = self._closing(natural)
-        handle = _line(closing) if self._files[_line(closing)] == closing.file else 0
+    def _visit_loop(
+        self, natural: Loop, entry: PathCondition, around: tuple[CountedLoop, ...]
+    ) -> None:
+        """Walks a loop that is reached under `entry`, and finds its trip count and its ways out."""
+        branch = self._back_branch(natural)
+        trips_line = _line(branch) if self._loop_files[_line(branch)] == branch.file else 0
         tested_last = any(source in natural.latches for source, _ in natural.exits)
-        loop = CountedLoop(natural, closing, around, entry, tested_last, handle)
-        self.loops[natural], bit = loop, loop.iteration
-        marks = len(self._all), len(self.references), len(self._finished)
-        loop.body = self._all.add(PathCondition(entry, iteration=bit))
+        loop = CountedLoop(natural, branch, around, entry, tested_last, trips_line)
+        self.loops[natural] = loop
+        solve = self._walk_body(loop)
+
+        exits = [edge for edge in dict.fromkeys(natural.exits) if edge in self._edges]
+        leaving = [self._edges[edge].relative_to(loop.header) for edge in exits[:-1]]
+        if tested_last:
+            self._mark_guard(loop)
+        _set_trip_count(loop)
+        finish, results = Substitution({variable(loop.iteration): loop.trips}), self._values.results
+        for index in self._escaping.get(natural, ()):
+            results[index] = tuple(finish(solve(term)) for term in results.get(index, ()))
+        ways = self._conditions.split(entry, [finish(condition) for condition in leaving])
+        self._set_edges(exits, ways)
+
+    def _walk_body(self, loop: CountedLoop) -> Substitution:
+        """Walks a loop with stand-ins for its phis, and then puts closed forms in their place.
+
+        Returns the substitution of those closed forms.
+        """
+        natural, bit, inside = loop.natural, loop.iteration, (*loop.outer, loop)
+        header, results = self.function.blocks[natural.header], self._values.results
+        first_path, first_reference = len(self._conditions), len(self.references)
+        first_inner = len(self._solved_loops)
+        loop.header = self._conditions.add(PathCondition(loop.entry, iteration=bit))
         starts = {phi.index: results[phi.index] for phi in self._phis(header)}
         for position, (index, start) in enumerate(starts.items()):
             labels = ((bit, position, lane) for lane in range(len(start)))
             results[index] = tuple(terms.make("carried", value=v, adds=bit << 1) for v in labels)
-        self._run(header, loop.body, (*around, loop))
-        self._walk(natural, (*around, loop))
+        self._visit_block(header, loop.header, inside)
+        self._walk(natural, inside)
 
         ways = {latch: self._edges[latch, natural.header] for latch in natural.latches}
-        loop.repeat = self._all.join(list(ways.values()))
+        loop.repeat = self._conditions.join(list(ways.values()))
         recurrences = [
             evolution.Recurrence(*lane, phi.type)
             for phi in self._phis(header)
@@ -333,31 +381,21 @@ class SymbolicKernel:
             )
         ]
         solve = evolution.solved(recurrences, bit)
-        for path in self._all[marks[0] :]:
+        for path in self._conditions[first_path:]:
             path.condition = solve(path.condition)
-        for reference in self.references[marks[1] :]:
+        for reference in self.references[first_reference:]:
             reference.address = self._indices.address(solve(reference.address))
             reference.size = solve(reference.size)
-        for inner in self._finished[marks[2] :]:
+        for inner in self._solved_loops[first_inner:]:
             inner.trips = solve(inner.trips)
-        self._finished.append(loop)
-
-        exits = [edge for edge in dict.fromkeys(natural.exits) if edge in self._edges]
-        leaving = [self._edges[edge].given(loop.body) for edge in exits[:-1]]
-        if tested_last:
-            self._mark_guard(loop)
-        self._bound(loop)
-        finish = Substitution({variable(bit): loop.trips})
-        for index in self._escaping.get(natural, ()):
-            results[index] = tuple(finish(solve(term)) for term in results.get(index, ()))
-        self._lead(exits, self._all.split(entry, [finish(condition) for condition in leaving]))
+        self._solved_loops.append(loop)
+        return solve
 
     def _compared(self, condition: Term) -> frozenset[Term]:
         """Returns the values that a comparison weighs against each other."""
-        test = condition.operands[0] if condition.op == "not" else condition
-        if test.op not in ("negative", "zero"):
+        if not (comparison := terms.as_comparison(condition)):
             return frozenset()
-        difference = self._indices(test.operands[0])
+        difference = self._indices(comparison.difference)
         return frozenset(atom for monomial, _ in difference.summands for atom in monomial)
 
     def _mark_guard(self, loop: CountedLoop) -> None:
@@ -365,7 +403,7 @@ class SymbolicKernel:
 
         That guard must pass where the trip count is a guess, or the loop would count only half.
         """
-        tests = terms.conjuncts(loop.repeat.given(loop.body))
+        tests = terms.conjuncts(loop.repeat.relative_to(loop.header))
         early = [Substitution({variable(loop.iteration): k}) for k in (terms.number(-1), ZERO)]
         compared = {self._compared(at_start(test)) for test in tests for at_start in early}
         before = islice(loop.entry.ancestors(), _GUARD_DISTANCE)
@@ -375,11 +413,11 @@ class SymbolicKernel:
         ]
         if not guards and any(test.depends_on_data for test in tests):
             # The test is of a value without a closed form, but its copy has the same line.
-            near = (way for branch, way in self.branches if branch.line == loop.place.line)
+            near = (way for branch, way in self.branches if branch.line == loop.back_branch.line)
             if any(loop.entry in (way, way.sibling) for way in near):
                 guards = [(p, part) for p, part in parts if p is loop.entry][-1:]
         for path, guard in guards[:1]:
-            path.replace_conjunct(guard, terms.entered(guard, loop.handle))
+            path.replace_conjunct(guard, terms.entered(guard, loop.trips_line))
 
     def _mark_index_checks(self) -> None:
         """Marks the checks that keep a loaded index in bounds, on the way to where it is used."""
@@ -393,23 +431,30 @@ class SymbolicKernel:
         for use, index in uses:
 
             def is_index(atom: Term, index: Term = index) -> bool | None:
-                return atom is index or (None if atom.uses else False)
+                return atom is index or (None if atom.variables else False)
 
             for path in islice(use.ancestors(), _GUARD_DISTANCE):
                 for part in terms.conjuncts(path.condition) if path.sibling else ():
                     if part.depends_on_data and checks_bounds(part, is_index):
                         path.replace_conjunct(part, terms.make("in_bounds", part))
 
-    def _bound(self, loop: CountedLoop) -> None:
-        """Finds the trip count, and turns the tests that end the loop into bounds on k."""
-        k, label = variable(loop.iteration), (loop.handle, loop.tested_last)
-        bounds = {
-            test: [terms.first_failure(part, k.uses) for part in terms.conjuncts(test.condition)]
-            for test in loop.repeat.ancestors(loop.body)
-        }
-        tests = [test for test in bounds if bounds[test]]
-        loop.trips = terms.make("trips", *(b for test in tests for b in bounds[test]), value=label)
-        loop.body.condition = terms.negative(k - loop.trips - 1)
-        for test in tests:
-            passes = terms.make("passes", loop.trips, *bounds[test], value=label)
-            test.condition = terms.negative(k - (loop.trips if test is tests[0] else passes))
+
+def private_arrays(address: Term) -> list[int]:
+    """Returns the position of the `alloca` of each private array that occurs in `address`."""
+    buffers = terms.subterms([address], "buffer")
+    return [buffer.value for buffer in buffers if isinstance(buffer.value, int)]
+
+
+def _set_trip_count(loop: CountedLoop) -> None:
+    """Sets a loop's trip count, and turns the tests that end it into bounds on its iteration k."""
+    k, label = variable(loop.iteration), (loop.trips_line, loop.tested_last)
+    bounds = {
+        test: [terms.first_failure(part, k.variables) for part in terms.conjuncts(test.condition)]
+        for test in loop.repeat.ancestors(loop.header)
+    }
+    tests = [test for test in bounds if bounds[test]]
+    loop.trips = terms.make("trips", *(b for test in tests for b in bounds[test]), value=label)
+    loop.header.condition = terms.is_negative(k - loop.trips - 1)
+    for test in tests:
+        passes = terms.make("passes", loop.trips, *bounds[test], value=label)
+        test.condition = terms.is_negative(k - (loop.trips if test is tests[0] else passes))

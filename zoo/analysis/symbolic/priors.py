@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.terms import Term
-from zoo.analysis.symbolic.wrapping import Indices
+from zoo.analysis.symbolic.wrapping import IndexUnwrapper
 
 RARE = 1 / 16
 """The chance that data equals a value that is no constant, such as a key or an id."""
@@ -20,7 +20,7 @@ def checks_bounds(comparison: Term, is_index: Callable[[Term], bool | None]) -> 
     if comparison.op == "not":
         holds = checks_bounds(comparison.operands[0], is_index)
         return None if holds is None else not holds
-    parts = Indices()(comparison.operands[0]).summands if comparison.op == "negative" else ()
+    parts = IndexUnwrapper()(comparison.operands[0]).summands if comparison.op == "negative" else ()
     roles = [(is_index(atom), factor > 0) for monomial, factor in parts for atom in monomial]
     signs = {role and rises for role, rises in roles if role is not False}
     if signs not in ({True}, {False}):
@@ -33,7 +33,8 @@ def checks_bounds(comparison: Term, is_index: Callable[[Term], bool | None]) -> 
 def prior(comparison: Term) -> float:
     """Returns the chance that an undecided comparison holds.
 
-    One of an id with values that all work-items share is taken as a check of bounds that is met.
+    Where it compares an id with values that all work-items share, it is taken as a bounds check
+    that passes.
     """
     if comparison.op in ("entered", "in_bounds"):
         return 1
@@ -41,12 +42,12 @@ def prior(comparison: Term) -> float:
         return 1 - prior(comparison.operands[0])
     if comparison.op == "zero" and comparison.depends_on_data:
         # Flags and remainders take few values, so that two of them are often equal.
-        difference = Indices()(comparison.operands[0])
+        difference = IndexUnwrapper()(comparison.operands[0])
         values = difference.operands if difference.op == "sum" else ()
         are_wide = all(value.op in ("data", "given", "variable", "buffer") for value in values)
         return RARE if len(values) > 1 and are_wide else 0.5
     holds = checks_bounds(
-        comparison, lambda a: bool(a.uses & terms.IDS) and (a.op == "variable" or None)
+        comparison, lambda a: bool(a.variables & terms.IDS) and (a.op == "variable" or None)
     )
     return 0.5 if holds is None else float(holds)
 

@@ -3,31 +3,51 @@
 Sums and products are kept as polynomials, so that `base + 8 - base` is 8 whatever `base` is. Equal
 terms are one object. A term computes with unbounded integers, and overflows only where it says so
 with `wrap`. A condition's value is the chance that it holds: 0 or 1, unless it depends on data.
+
+A term is an `op`, its `operands` and a fixed `value`. Besides the functions of `functions`, the ops
+are these:
+
+    sum         A polynomial, whose operands are its atoms. A number is a sum without atoms.
+    given       A scalar argument or a size of the launch.
+    variable    An id, or the number of a loop's iteration.
+    buffer      The address at which a buffer or an array starts.
+    data        A value that only a run would tell. It changes when its operands do.
+    carried     The value of a loop's phi, until `evolution` finds its closed form.
+    wrap        The low bits of an integer, read as signed or unsigned.
+    negative    The condition `x < 0`. With `zero`, which is `x == 0`, it makes every comparison.
+    first       The first iteration in which a loop's test fails.
+    undecided   What stands for `first` where the test depends on data.
+    trips       How often a loop goes round, given a `first` or `undecided` for each of its tests.
+    passes      How often one of a loop's tests is passed.
+    guessed     The condition that a loop's tests leave its trip count open.
+    entered     The guard in front of a rotated loop.
+    in_bounds   A bounds check of a loaded index, which is taken to pass.
 """
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, reduce
 from operator import attrgetter, floordiv, mul
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
 import numpy as np
 
 from zoo.analysis import integers
 from zoo.analysis.symbolic.functions import ON_NUMBERS, ON_RESIDUES
-from zoo.analysis.symbolic.functions import Numbers as Numbers
 
 Monomial = tuple["Term", ...]
 Summand = tuple[Monomial, float]
 """A product of terms and its coefficient, which is an `int` wherever it is whole."""
 
-# What a term varies with is a set of bits. Counting sums over the variables in this order.
+# Each variable is one bit, so that a set of variables is a mask. The group, local and global ids
+# take three bits each. Counting sums over the variables in the order of their bits.
 GROUP, LOCAL, GLOBAL = ([1 << bit for bit in range(first, first + 3)] for first in (0, 3, 6))
 IDS = (1 << 9) - 1
 ITEM_IDS = sum(LOCAL) | sum(GLOBAL)
 """The ids that differ between the work-items of one work-group."""
 DATA = 1 << 9
+"""The bit of loaded data. Above it, each depth of loop has two bits, as `iteration_bit` says."""
 CARRIED = sum(1 << bit for bit in range(11, 1024, 2))
 """The bits of values from a loop's previous iteration, until the loop is solved."""
 
@@ -49,7 +69,7 @@ def bits(mask: int) -> Iterator[int]:
 
 
 class Iterating(Protocol):
-    """A loop, as far as a term needs to know it."""
+    """The part of `kernel.CountedLoop` that a term needs, which is its variable's bit."""
 
     @property
     def iteration(self) -> int: ...
@@ -60,22 +80,23 @@ class Term:
 
     __slots__ = (
         *("__weakref__", "constant", "height", "key", "op"),
-        *("operands", "uses", "value", "wraps"),
+        *("operands", "value", "variables", "wraps"),
     )
 
-    def __init__(self, op: str, operands: tuple["Term", ...], value: Any, uses: int) -> None:
+    def __init__(self, op: str, operands: tuple["Term", ...], value: Any, variables: int) -> None:
         self.op, self.operands, self.value = op, operands, value
         height, wraps = 0, op == "wrap"
         for operand in operands:
-            uses |= operand.uses
+            variables |= operand.variables
             wraps |= operand.wraps
             height = max(height, operand.height)
         self.height: int = height + 1
-        self.uses: int = uses & ~value if op == "first" else uses
-        """The bits of the variables that the term varies with."""
+        self.variables: int = variables & ~value if op == "first" else variables
+        """The mask of the variables that the term varies with."""
         self.wraps: bool = wraps
         """Whether a `wrap` occurs in the term."""
         self.constant: float | None = None
+        """The term's value, if it is a number."""
         if op == "sum":
             label = hash(tuple([(len(monomial), 2 * factor) for monomial, factor in value]))
             if not operands:
@@ -91,10 +112,6 @@ class Term:
         return self.value if self.op == "sum" else (((self,), 1),)
 
     @property
-    def polynomial(self) -> Mapping[Monomial, float]:
-        return dict(self.summands)
-
-    @property
     def offset(self) -> float:
         """The constant of the term as a sum."""
         first = self.value[0] if self.op == "sum" and self.value else None
@@ -103,16 +120,16 @@ class Term:
     @property
     def depends_on_data(self) -> bool:
         """Whether only a run would tell the value."""
-        return bool(self.uses & DATA)
+        return bool(self.variables & DATA)
 
     def depends_on(self, loop: Iterating) -> bool:
         """Whether the value can change from one iteration of `loop` to the next."""
-        return bool(self.uses & (loop.iteration | loop.iteration << 1))
+        return bool(self.variables & (loop.iteration | loop.iteration << 1))
 
     def __add__(self, other: "Term | float") -> "Term":
         if isinstance(other, Term):
             if other.constant is None:
-                return total((*self.summands, *other.summands))
+                return sum_of((*self.summands, *other.summands))
             other = other.constant
         if not other:
             return self
@@ -132,20 +149,21 @@ class Term:
         return self if other == 1 else _sum([(m, factor * other) for m, factor in self.summands])
 
 
-_known: WeakValueDictionary[object, Term] = WeakValueDictionary()
+_interned: WeakValueDictionary[object, Term] = WeakValueDictionary()
 _key = attrgetter("key")
 
 
 def make(op: str, *operands: Term, value: Any = None, adds: int = 0) -> Term:
     """Returns the term as written. It varies with its operands, and with the variables `adds`."""
     key = op, operands, value
-    if (term := _known.get(key)) is None:
-        term = _known[key] = Term(op, operands, value, adds)
+    if (term := _interned.get(key)) is None:
+        term = _interned[key] = Term(op, operands, value, adds)
     return term
 
 
 def _limited(term: Term) -> Term:
-    return unknown(term.uses, term.key) if term.height > _MOST_HEIGHT else term
+    """Returns `term`, or data in its place if it is too deeply nested to follow."""
+    return unknown(term.variables, term.key) if term.height > _MOST_HEIGHT else term
 
 
 def _sum(summands: Iterable[Summand]) -> Term:
@@ -163,7 +181,7 @@ def _sum(summands: Iterable[Summand]) -> Term:
     return _limited(make("product", term, ONE)) if len(kept) > _MOST_MONOMIALS else term
 
 
-def total(summands: Iterable[Summand]) -> Term:
+def sum_of(summands: Iterable[Summand]) -> Term:
     """Returns the sum of products of terms, each times a number."""
     summed: dict[Monomial, float] = {}
     for factors, factor in summands:
@@ -173,14 +191,16 @@ def total(summands: Iterable[Summand]) -> Term:
 
 
 def _product(a: Term, b: Term) -> Term:
+    """Returns `a * b`, multiplied out unless the polynomial would be too large."""
     left, right = a.summands, b.summands
     if len(left) * len(right) > _MOST_MONOMIALS or any(len(m) > 4 for m, _ in (*left, *right)):
         return _limited(make("product", a, b))
-    return total((m + n, x * y) for m, x in left for n, y in right)
+    return sum_of((m + n, x * y) for m, x in left for n, y in right)
 
 
 @lru_cache(maxsize=4096)
 def number(value: float) -> Term:
+    """Returns the term of a constant."""
     return _sum([((), value)])
 
 
@@ -199,9 +219,9 @@ def data(*sources: Term, label: object = "", size: int = 8) -> Term:
     return _limited(make("data", *sources, value=(label, size), adds=DATA))
 
 
-def unknown(uses: int, label: object) -> Term:
-    """Returns data that changes with the variables in `uses`."""
-    varying = uses & ~CARRIED | (uses & CARRIED) >> 1
+def unknown(variables: int, label: object) -> Term:
+    """Returns data that changes with `variables`, where a carried value stands for its loop."""
+    varying = variables & ~CARRIED | (variables & CARRIED) >> 1
     return data(*map(variable, bits(varying & ~DATA)), label=label)
 
 
@@ -298,7 +318,7 @@ def congruent(term: Term, width: int) -> Term:
     if term.op != "sum":
         return term
     if term.wraps:
-        term = mapped(term, lambda atom: congruent(atom, width))
+        term = map_atoms(term, lambda atom: congruent(atom, width))
     half = 1 << (width - 1)
     if all(-half < factor <= half for _, factor in term.summands):
         return term
@@ -323,10 +343,11 @@ def wrap(term: Term, width: int, signed: bool) -> Term:
 
 
 def negation(condition: Term) -> Term:
+    """Returns the condition that `condition` fails."""
     return call("not", condition)
 
 
-def every(conditions: Iterable[Term]) -> Term:
+def conjunction(conditions: Iterable[Term]) -> Term:
     """Returns the condition that all of `conditions` hold."""
     return reduce(lambda a, b: call("and", a, b), conditions, ONE)
 
@@ -334,15 +355,17 @@ def every(conditions: Iterable[Term]) -> Term:
 def choice(condition: Term, chosen: Term, otherwise: Term) -> Term:
     """Returns `select` between two conditions, which is what `&&` and `||` become."""
     if otherwise is ZERO:
-        return every([condition, chosen])
+        return conjunction([condition, chosen])
     if chosen is ZERO:
-        return every([negation(condition), otherwise])
+        return conjunction([negation(condition), otherwise])
     if ONE in (chosen, otherwise):
         return negation(choice(condition, negation(chosen), negation(otherwise)))
-    return call("either", every([condition, chosen]), every([negation(condition), otherwise]))
+    return call(
+        "either", conjunction([condition, chosen]), conjunction([negation(condition), otherwise])
+    )
 
 
-def negative(term: Term) -> Term:
+def is_negative(term: Term) -> Term:
     """Returns the condition `term < 0`."""
     return make("negative", term) if term.constant is None else number(term.constant < 0)
 
@@ -353,6 +376,23 @@ def is_zero(term: Term) -> Term:
         condition, *values = term.operands  # A condition has gone through an integer.
         return choice(condition, *map(is_zero, values))
     return make("zero", term) if term.constant is None else number(term.constant == 0)
+
+
+class Comparison(NamedTuple):
+    """The condition `difference < 0`, or `difference == 0`, or the negation of either."""
+
+    difference: Term
+    is_equality: bool
+    is_negated: bool
+
+
+def as_comparison(condition: Term) -> Comparison | None:
+    """Returns the parts of `condition`, if it is one comparison."""
+    is_negated = condition.op == "not"
+    test = condition.operands[0] if is_negated else condition
+    if test.op not in ("negative", "zero"):
+        return None
+    return Comparison(test.operands[0], test.op == "zero", is_negated)
 
 
 def conjuncts(condition: Term) -> list[Term]:
@@ -385,26 +425,27 @@ def entered(guard: Term, line: int) -> Term:
     """
     if guard.constant is not None:
         return guard
-    is_comparison = (guard.operands[0] if guard.op == "not" else guard).op in ("negative", "zero")
     if guard.depends_on_data:
         return make("entered", value=line)
-    return make("entered", guard, value=line) if is_comparison else guard
+    return make("entered", guard, value=line) if as_comparison(guard) else guard
 
 
 @lru_cache(maxsize=4096)
-def line_in(term: Term, atom: Term) -> tuple[Term, Term] | None:
+def as_linear(term: Term, atom: Term) -> tuple[Term, Term] | None:
     """Returns `a` and `b` such that `term` is `a + b * atom`, where neither varies with `atom`."""
     rest: list[Summand] = []
     slope: list[Summand] = []
     for monomial, factor in term.summands:
         others = tuple(other for other in monomial if other is not atom)
-        if len(others) < len(monomial) - 1 or any(other.uses & atom.uses for other in others):
+        if len(others) < len(monomial) - 1 or any(
+            other.variables & atom.variables for other in others
+        ):
             return None
         (rest if others == monomial else slope).append((others, factor))
-    return total(rest), total(slope)
+    return sum_of(rest), sum_of(slope)
 
 
-def mapped(term: Term, replace: Callable[[Term], Term]) -> Term:
+def map_atoms(term: Term, replace: Callable[[Term], Term]) -> Term:
     """Returns a sum with `replace` applied to each of its atoms."""
     replaced = {atom: replace(atom) for atom in term.operands}
     if all(new is old for old, new in replaced.items()):
@@ -416,7 +457,7 @@ def mapped(term: Term, replace: Callable[[Term], Term]) -> Term:
             summands += [(m, f * factor) for m, f in reduce(mul, factors).summands]
         else:
             summands.append((factors, factor))
-    return total(summands)
+    return sum_of(summands)
 
 
 class Rewriter:
@@ -441,7 +482,7 @@ class Rewriter:
     def rebuilt(self, term: Term) -> Term:
         """Returns the operation of `term` on its rewritten operands."""
         if term.op == "sum":
-            return mapped(term, self)
+            return map_atoms(term, self)
         operands = tuple(map(self, term.operands))
         if operands == term.operands:
             return term
@@ -449,7 +490,7 @@ class Rewriter:
             case "product":
                 return operands[0] * operands[1]
             case "negative":
-                return negative(*operands)
+                return is_negative(*operands)
             case "zero":
                 return is_zero(*operands)
             case "wrap":
@@ -470,18 +511,23 @@ class Substitution(Rewriter):
 
     def __init__(self, replacements: Mapping[Term, Term]) -> None:
         self._done = dict(replacements)
-        self._mask = reduce(int.__or__, (atom.uses for atom in replacements), 0)
+        self._mask = variables_of(replacements)
 
     def concerns(self, term: Term) -> bool:
-        return bool(term.uses & self._mask)
+        return bool(term.variables & self._mask)
 
 
-def atoms(terms: Iterable[Term], op: str) -> list[Term]:
-    """Returns the terms of one operation that occur in `terms`."""
+def subterms(terms: Iterable[Term], *ops: str) -> list[Term]:
+    """Returns each term that occurs in `terms`, at any depth, and has one of the `ops`."""
     seen = dict.fromkeys(terms)
     pending = list(seen)
     while pending:
         new = [operand for operand in pending.pop().operands if operand not in seen]
         seen.update(dict.fromkeys(new))
         pending += new
-    return [term for term in seen if term.op == op]
+    return [term for term in seen if term.op in ops]
+
+
+def variables_of(terms: Iterable[Term]) -> int:
+    """Returns the mask of the variables that any of `terms` varies with."""
+    return reduce(int.__or__, (term.variables for term in terms), 0)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from zoo.analysis.symbolic import formulas, terms
-from zoo.analysis.symbolic.arguments import members, names_of
+from zoo.analysis.symbolic.arguments import names_of
 from zoo.analysis.symbolic.formulas import element_bits
 from zoo.analysis.symbolic.terms import ONE, ZERO, Term, call, data, negation, number, variable
 from zoo.frontend.program import Function, Instruction, Operand, Type
@@ -15,7 +15,7 @@ from zoo.frontend.program import Function, Instruction, Operand, Type
 Value = tuple[Term, ...]
 """A term for each lane."""
 
-WARP = 32
+SUB_GROUP_SIZE = 32
 """The work-items that a sub-group is taken to have."""
 
 _LOCAL_IDS, _GROUP_IDS, _GLOBAL_IDS = (
@@ -38,23 +38,25 @@ _BY_DIMENSION: Mapping[str, Sequence[Term]] = {
     "get_num_groups": [*terms.GROUPS, ONE],
     "get_global_offset": [ZERO] * 4,
 }
-_SUB_GROUPS = call("shifted", terms.GROUP_SIZE + (WARP - 1), WARP)
+"""What each query gives for dimensions 0, 1 and 2, and then for any other."""
+_SUB_GROUPS = call("shifted", terms.GROUP_SIZE + (SUB_GROUP_SIZE - 1), SUB_GROUP_SIZE)
 _QUERIES: Mapping[str, Term] = {
     "get_work_dim": terms.DIMENSIONS,
     "get_global_linear_id": _linear(_GLOBAL_IDS, terms.GLOBAL_SIZE),
     "get_local_linear_id": _LOCAL_ID,
-    "get_sub_group_size": call("min", terms.GROUP_SIZE, WARP),
-    "get_max_sub_group_size": call("min", terms.GROUP_SIZE, WARP),
+    "get_sub_group_size": call("min", terms.GROUP_SIZE, SUB_GROUP_SIZE),
+    "get_max_sub_group_size": call("min", terms.GROUP_SIZE, SUB_GROUP_SIZE),
     "get_num_sub_groups": _SUB_GROUPS,
     "get_enqueued_num_sub_groups": _SUB_GROUPS,
-    "get_sub_group_id": call("shifted", _LOCAL_ID, WARP),
-    "get_sub_group_local_id": call("remainder", _LOCAL_ID, WARP),
+    "get_sub_group_id": call("shifted", _LOCAL_ID, SUB_GROUP_SIZE),
+    "get_sub_group_local_id": call("remainder", _LOCAL_ID, SUB_GROUP_SIZE),
 }
 _ELEMENT = re.compile(r"(?:i\d+|float|double) ([^,>)]+)")
 _MASK = re.compile(r"i32 (\w+)")
 
 
 def _literal(text: str) -> Term:
+    """Returns the term of a scalar constant, as LLVM prints it."""
     try:
         if text.startswith("0xH"):
             return number(float(np.uint16(int(text[3:], 16)).view(np.float16)))
@@ -74,12 +76,16 @@ def _argument(name: str, type_name: str, bits: int) -> Term:
     return terms.wrap(value, min(bits, 64), signed=True) if bits and not is_signed else value
 
 
-class Values:
-    """The terms of one function without helpers. The walk sets each result as it meets it."""
+class ValueTable:
+    """The symbolic value of each operand of a function whose helpers are inlined."""
 
     def __init__(self, function: Function) -> None:
         self.results: dict[int, Value] = {}
-        self._members = members(function)
+        """The value of each instruction, which `SymbolicKernel` sets as its walk reaches it."""
+        self._members = {
+            parameter.name: {member.offset: member for member in parameter.members}
+            for parameter in function.parameters
+        }
         self._arguments: list[Value] = []
         for type_, parameter in zip(function.arguments, function.parameters, strict=True):
             if type_.pointer or parameter.space != "private":
@@ -107,7 +113,7 @@ class Values:
         """Returns what a load reads from a struct that is passed by value, if that is known."""
         if type_.pointer:
             return (terms.make("buffer", value=f"{parameter}+{offset}"),)
-        known, bits = self._members.get(parameter, {}), element_bits(type_)
+        known, bits = self._members[parameter], element_bits(type_)
         size = bits // 8 or type_.size // (4 if type_.lanes == 3 else type_.lanes)
         lanes = []
         for start in range(offset, offset + size * type_.lanes, max(size, 1)):
@@ -146,8 +152,8 @@ class Values:
         if opcode == "alloca":
             return (terms.make("buffer", value=instruction.index),)
         if name in ("any", "all") and len(inputs) == 1:
-            signs = [terms.negative(term) for term in inputs[0]]
-            holds = terms.every(signs if name == "all" else map(negation, signs))
+            signs = [terms.is_negative(term) for term in inputs[0]]
+            holds = terms.conjunction(signs if name == "all" else map(negation, signs))
             return (call("select", holds, int(name == "all"), int(name == "any")),)
         if opcode.endswith(("element", "vector")):
             if (moved := _moved(instruction, inputs)) is not None:

@@ -16,8 +16,8 @@ def _is_hash(term: Term) -> bool:
     )
 
 
-class Indices(Rewriter):
-    """Rewrites addresses on the premise that an index does not overflow, unless it is a hash."""
+class IndexUnwrapper(Rewriter):
+    """Drops the wraps of indices, which are taken not to overflow unless they are hashes."""
 
     def concerns(self, term: Term) -> bool:
         return term.wraps
@@ -30,19 +30,20 @@ class Indices(Rewriter):
         return super().rebuilt(term)
 
     def address(self, term: Term) -> Term:
-        """Returns a polynomial in the ids and iterations, wherever the source has one."""
+        """Returns an address as a polynomial in the ids and iterations, if the source has one."""
         term = self(term)
-        # A hash is cut down before it is used. What is added as it is has only large strides.
+        # A real hash is masked or divided before it indexes anything. A wrap that is added to the
+        # address directly only looks like one, because its strides are large.
         while strides := {
             atom: atom.operands[0]
             for atom in (term.operands if term.op == "sum" else ())
             if atom.op == "wrap" and atom.value[0] >= WIDE
         }:
-            term = self(terms.mapped(term, lambda atom: strides.get(atom, atom)))
+            term = self(terms.map_atoms(term, lambda atom: strides.get(atom, atom)))
         return term
 
 
-class Unwrapped(Rewriter):
+class CounterUnwrapper(Rewriter):
     """Rewrites terms as if nothing overflowed that varies with the variable `bit`."""
 
     def __init__(self, bit: int) -> None:
@@ -52,7 +53,7 @@ class Unwrapped(Rewriter):
         """Each value that was wrapped, with the width and the signedness of its wrap."""
 
     def concerns(self, term: Term) -> bool:
-        return term.wraps and bool(term.uses & self._bit)
+        return term.wraps and bool(term.variables & self._bit)
 
     def rebuilt(self, term: Term) -> Term:
         if term.op != "wrap":

@@ -18,7 +18,7 @@ from zoo.analysis.symbolic.functions import Numbers
 from zoo.analysis.symbolic.kernel import CountedLoop, SymbolicKernel
 from zoo.analysis.symbolic.priors import RARE, prior, without_data
 from zoo.analysis.symbolic.terms import Term
-from zoo.analysis.symbolic.values import WARP
+from zoo.analysis.symbolic.values import SUB_GROUP_SIZE
 from zoo.analysis.work import launches, signature
 from zoo.analysis.work.unknowns import GuessedLoop, Unknowns
 from zoo.frontend.program import Instruction
@@ -33,6 +33,7 @@ _GROUP_QUERIES = ("get_local_", "get_group_id", "get_num_groups", "get_enqueued_
 
 
 def _where(file: str, lines: Iterable[int], main: str) -> str:
+    """Returns words such as `lines 3, 8 of tile.h`. The file `main` is not named."""
     known = [str(line) for line in sorted(set(lines)) if line]
     more = f" and {len(known) - _MOST_NAMED} more" if len(known) > _MOST_NAMED else ""
     text = f"line{'s' * (len(known) > 1)} {', '.join(known[:_MOST_NAMED])}{more}"
@@ -40,7 +41,8 @@ def _where(file: str, lines: Iterable[int], main: str) -> str:
 
 
 def _arguments(used: Iterable[Term]) -> set[str]:
-    return {atom.value for atom in terms.atoms(used, "given")}
+    """Returns the names of the arguments and sizes that occur in `used`."""
+    return {atom.value for atom in terms.subterms(used, "given")}
 
 
 def _by_argument(uses: Iterable[tuple[Instruction, Term]]) -> dict[str, list[Instruction]]:
@@ -57,40 +59,67 @@ def _outcome(condition: Term) -> str:
     chance = without_data(condition).constant
     if chance in (RARE, 1 - RARE):
         return f"to find two values equal one time in {1 / RARE:.0f}"
-    return (
-        "to keep ids or indices in bounds"
-        if chance in (0, 1)
-        else "to go each way half of the time"
-    )
+    if chance in (0, 1):
+        return "to keep ids or indices in bounds"
+    return "to go each way half of the time"
 
 
-def _ends_within_rounding(loop: CountedLoop, sizes: PointSet) -> NDArray[np.bool_]:
+def _ends_within_rounding(loop: CountedLoop, inputs: PointSet) -> NDArray[np.bool_]:
     """Returns where a counter such as `t += 0.1f` comes within its rounding error of its bound."""
-    is_close = np.zeros(len(sizes), bool)
+    is_close = np.zeros(len(inputs), bool)
     for bound in (bound for bound in loop.trips.operands if bound.op == "first"):
         if test := linear_test(bound.operands[0], bound.value):
-            first = sizes.fix({bit: np.zeros(len(sizes)) for bit in terms.bits(bound.uses)})
+            first = inputs.fix({bit: np.zeros(len(inputs)) for bit in terms.bits(bound.variables)})
             start, step = first[test.start], first[test.slope]
             trips = -start / step
             is_rounded = step * 2**10 % 1 > 0
             is_close |= is_rounded & (np.abs(trips - np.round(trips)) < trips**2 * 2.0**-24)
-    return np.asarray(is_close & np.isnan(sizes.stated(loop.handle)))
+    return np.asarray(is_close & np.isnan(inputs.stated(loop.trips_line)))
+
+
+class _ArgumentUses:
+    """Where a kernel's arguments and sizes occur, which tells what a missing one would decide."""
+
+    def __init__(self, symbolic: SymbolicKernel) -> None:
+        branches = [(branch, without_data(way.condition)) for branch, way in symbolic.branches]
+        conditions = [condition for _, condition in branches]
+        steering = [*conditions, *(loop.trips for loop in symbolic.loops.values())]
+        references = [r for r in symbolic.references if r.space != "private"]
+        in_control, in_lengths = _arguments(steering), _arguments(r.size for r in references)
+        self.branches = _by_argument(branches)
+        """For each argument, the branches that test it."""
+        self.accesses = _by_argument((r.instruction, r.address) for r in references)
+        """For each argument, the accesses that have it in their addresses."""
+        self.used = {*in_control, *self.accesses, *in_lengths}
+        tests = terms.subterms(conditions, "negative", "zero")
+        self.deciding = in_lengths | _arguments(test for test in tests if 0 < prior(test) < 1)
+        """The arguments in the lengths of copies, and in branches that are no bounds checks."""
+        group_sizes = {size.value for size in (*terms.LOCAL_SIZE, *terms.GROUPS)}
+        group_ids = terms.variables_of(steering) & sum((*terms.GROUP, *terms.LOCAL))
+        self.group_matters = bool(group_ids or in_control & group_sizes)
+        """Whether the size of a work-group can change a count."""
 
 
 class Assumptions:
-    """The assumptions behind the counts of some launches of a kernel, whose file is `main`."""
+    """The assumptions behind the counts of some launches of a kernel, whose file is `main`.
+
+    A launch is known by its `position` among the points of `inputs`.
+    """
 
     def __init__(
-        self, symbolic: SymbolicKernel, counter: ExecutionCounter, sizes: PointSet, main: str
+        self, symbolic: SymbolicKernel, counter: ExecutionCounter, inputs: PointSet, main: str
     ) -> None:
-        self._symbolic, self._counter, self._sizes, self._main = symbolic, counter, sizes, main
-        self._scalars = scalars(symbolic.program)
-        self.open: dict[CountedLoop, NDArray[np.bool_]] = {}
+        self._symbolic, self._counter, self._inputs, self._main = symbolic, counter, inputs, main
+        self._scalars, self._uses = scalars(symbolic.program), _ArgumentUses(symbolic)
+        self._dimensions = max(signature.dimensions(symbolic.program), 1)
+        self._is_guessed: dict[CountedLoop, NDArray[np.bool_]] = {}
         """Whether each loop's trip count is guessed for some work-item, in each launch."""
         for loop in symbolic.loops.values():
-            guessed = terms.make("guessed", *loop.trips.operands, value=loop.handle)
-            self.open[loop] = counter.total(PathCondition(loop.entry, guessed)) > 0
-        self._close = {loop: _ends_within_rounding(loop, sizes) for loop in symbolic.loops.values()}
+            guessed = terms.make("guessed", *loop.trips.operands, value=loop.trips_line)
+            self._is_guessed[loop] = counter.total(PathCondition(loop.entry, guessed)) > 0
+        self._close = {
+            loop: _ends_within_rounding(loop, inputs) for loop in symbolic.loops.values()
+        }
         self._branches = [
             (branch, way.condition)
             for branch, way in symbolic.branches
@@ -100,43 +129,31 @@ class Assumptions:
             )
         ]
         """The branches that end no loop, with their conditions."""
-        conditions = [without_data(way.condition) for _, way in symbolic.branches]
-        steering = [*conditions, *(loop.trips for loop in symbolic.loops.values())]
-        reached = [r for r in symbolic.references if r.space != "private"]
-        self._in_sizes = _arguments(r.size for r in reached)
-        branches = (branch for branch, _ in symbolic.branches)
-        self._guards = _by_argument(zip(branches, conditions, strict=True))
-        self._addressing = _by_argument((r.instruction, r.address) for r in reached)
-        self._used = {*_arguments(steering), *self._addressing, *self._in_sizes}
-        tests = [*terms.atoms(conditions, "negative"), *terms.atoms(conditions, "zero")]
-        self._in_branches = _arguments(test for test in tests if 0 < prior(test) < 1)
-        group_ids = sum(terms.GROUP) | sum(terms.LOCAL)
-        self._reads_groups = any(term.uses & group_ids for term in steering) or bool(
-            _arguments(steering) & {size.value for size in (*terms.LOCAL_SIZE, *terms.GROUPS)}
-        )
-        """Whether the size of a work-group can change a count."""
-        self._on_pointers = [
+        self._pointer_tests = [
             branch
             for branch, condition in self._branches
-            if terms.atoms([without_data(condition)], "buffer")
+            if terms.subterms([without_data(condition)], "buffer")
         ]
-        self._copies = [r.instruction for r in reached if r.size.uses]
+        self._varying_copies = [
+            r.instruction for r in symbolic.references if r.space != "private" and r.size.variables
+        ]
         instructions = symbolic.function.instructions
         self._queries = [i for i in instructions if i.callee and i.callee.name.startswith("get_")]
 
     def share(self) -> Numbers:
         """Returns the share of all instructions that run in loops with a guessed trip count."""
         symbolic = self._symbolic
-        everything, assumed = np.zeros((2, len(self._sizes)))
+        everything, assumed = np.zeros((2, len(self._inputs)))
         for block, path in symbolic.paths.items():
-            runs = self._counter.total(path) * len(symbolic.function.blocks[block].instructions)
+            runs = self._counter.total(path) * len(symbolic.code_of(block))
             everything += runs
-            if natural := symbolic.nest.innermost.get(block):
-                loop = symbolic.loops[natural]
-                assumed += runs * np.any([self.open[one] for one in (*loop.outer, loop)], axis=0)
+            if loop := symbolic.loop_of(block):
+                guessed = [self._is_guessed[around] for around in (*loop.outer, loop)]
+                assumed += runs * np.any(guessed, axis=0)
         return np.asarray(assumed / everything)
 
     def _runs(self, instruction: Instruction, position: int) -> bool:
+        """Whether any work-item of a launch runs `instruction`."""
         path = self._symbolic.paths.get(instruction.block)
         return path is not None and bool(self._counter.total(path)[position])
 
@@ -147,28 +164,33 @@ class Assumptions:
         ]
 
     def _data_branches(self, position: int) -> list[tuple[Instruction, Term]]:
-        on_data = (branch for branch in self._branches if branch[1].depends_on_data)
-        return [branch for branch in on_data if self._runs(branch[0], position)]
+        """Returns the branches on data that run in a launch, with their conditions."""
+        return [
+            (branch, condition)
+            for branch, condition in self._branches
+            if condition.depends_on_data and self._runs(branch, position)
+        ]
 
     def unknowns(self, position: int, launch: Launch) -> Unknowns:
         """Returns what the counts of `launch`, which is at `position`, had to guess."""
         missing = [name for name in self._scalars if name not in launch.args]
         local = [name for name in missing if self._scalars[name].space == "local"]
         loops, in_loops = [], set[str]()
-        for loop in (loop for loop, is_open in self.open.items() if is_open[position]):
+        for loop in (loop for loop, guessed in self._is_guessed.items() if guessed[position]):
             names = _arguments([loop.trips]).intersection(missing)
             in_loops |= names
-            by_data = terms.atoms([loop.trips], "undecided")
-            runs = self._counter.total(loop.body if loop.tested_last else loop.repeat)
-            trips = float(runs[position] / self._counter.total(loop.entry)[position])
+            runs, entries = (self._counter.total(p)[position] for p in (loop.body, loop.entry))
             loops.append(
                 GuessedLoop(
-                    *(loop.place.file, loop.line, loop.handle, trips),
-                    cause="argument" if names else "data" if by_data else "endless",
+                    loop.back_branch.file,
+                    loop.line,
+                    loop.trips_line,
+                    trips=float(runs / entries),
+                    cause="argument" if names else "data" if loop.ends_on_data else "endless",
                 )
             )
-        others = [name for name in missing if name in self._used and name not in in_loops]
-        deciding = self._in_branches | self._in_sizes
+        others = [name for name in missing if name in self._uses.used and name not in in_loops]
+        deciding = self._uses.deciding
         return Unknowns(
             loop_arguments=tuple(name for name in missing if name in in_loops),
             branch_arguments=tuple(name for name in others if name in deciding),
@@ -176,7 +198,7 @@ class Assumptions:
             local_buffers=tuple(local),
             loops=tuple(loops),
             data_branches=tuple((b.file, b.line) for b, _ in self._data_branches(position)),
-            dimensions=max(signature.dimensions(self._symbolic.program), 1),
+            dimensions=self._dimensions,
             declares_group=self._symbolic.program.group_shape is not None,
         )
 
@@ -187,14 +209,21 @@ class Assumptions:
 
     def _stand_in(self, name: str) -> str:
         """Returns what takes the place of an argument that only bounds ids or shapes addresses."""
-        if guards := self._guards.get(name):
+        if guards := self._uses.branches.get(name):
             return f"the ids are taken to be in bounds on {' and '.join(self._places(guards))}"
-        where = " and ".join(self._places(self._addressing.get(name, [])))
+        where = " and ".join(self._places(self._uses.accesses.get(name, [])))
         return f"it is taken as the global size on {where or 'an unknown line'}"
 
-    def of(self, position: int, launch: Launch) -> Iterator[str]:
+    def sentences(self, position: int, launch: Launch) -> Iterator[str]:
         """Yields a sentence for each assumption about `launch`, which is at `position`."""
-        unknowns = self.unknowns(position, launch)
+        yield from self._about_unknowns(self.unknowns(position, launch))
+        for instructions, template in self._templates(position, launch):
+            running = [i for i in instructions if self._runs(i, position)]
+            yield from map(template.format, self._places(running))
+        yield from self._about_samples(position)
+
+    def _about_unknowns(self, unknowns: Unknowns) -> Iterator[str]:
+        """Yields a sentence for each missing argument and each guessed loop."""
         for name in (*unknowns.loop_arguments, *unknowns.branch_arguments):
             yield f"The argument {name} was left out, and it matters. Add --arg {name}=VALUE."
         for name in unknowns.guard_arguments:
@@ -212,51 +241,36 @@ class Assumptions:
                 f"{'depends on data' if loop.cause == 'data' else 'has no known end'}, so it is "
                 f"assumed to run {loop.trips:,.0f} times.{remedy}"
             )
+
+    def _templates(self, position: int, launch: Launch) -> Iterator[tuple[list[Instruction], str]]:
+        """Yields instructions that rest on an assumption, and its words with `{}` for the lines."""
         by_outcome: dict[str, list[Instruction]] = {}
         for branch, condition in self._data_branches(position):
             by_outcome.setdefault(_outcome(condition), []).append(branch)
-        sentences = [
-            (branches, f"A branch on data, on {{}}, is assumed {outcome}.")
-            for outcome, branches in by_outcome.items()
-        ]
-        sentences += [
-            (
-                self._on_pointers,
-                "The buffers tested on {} are taken as aligned, apart and not null.",
-            ),
-            (
-                self._symbolic.side_entries,
-                "The jump on {} enters a loop's middle, and is left out.",
-            ),
-            (
-                [loop.place for loop, is_close in self._close.items() if is_close[position]],
-                "The loop on {} counts in floating point, so rounding may add or drop a trip.",
-            ),
-            (self._copies, "The length of the copy on {} varies, so its bytes are a guess."),
-            (self._asking("get_global_offset"), "The global offset, on {}, is taken as 0."),
-            (
-                self._asking("get_sub_group", "get_max_sub_group", "get_num_sub_groups"),
-                f"A sub-group, on {{}}, is taken to have {WARP} work-items.",
-            ),
-            (
-                self._asking(*_GROUP_QUERIES)
-                if self._reads_groups and not launch.local_size
-                else [],
-                f"The work-group's size matters on {{}}, and is taken as "
-                f"{format_shape(launches.local_size(launch)[: len(launch.global_size)])}. "
+        for outcome, branches in by_outcome.items():
+            yield branches, f"A branch on data, on {{}}, is assumed {outcome}."
+        tests, jumps = self._pointer_tests, self._symbolic.side_entries
+        yield tests, "The buffers tested on {} are taken as aligned, apart and not null."
+        yield jumps, "The jump on {} enters a loop's middle, and is left out."
+        loops = [loop.back_branch for loop, is_close in self._close.items() if is_close[position]]
+        yield loops, "The loop on {} counts in floating point, so rounding may add or drop a trip."
+        yield self._varying_copies, "The length of the copy on {} varies, so its bytes are a guess."
+        yield self._asking("get_global_offset"), "The global offset, on {}, is taken as 0."
+        queries = self._asking("get_sub_group", "get_max_sub_group", "get_num_sub_groups")
+        yield queries, f"A sub-group, on {{}}, is taken to have {SUB_GROUP_SIZE} work-items."
+        if self._uses.group_matters and not launch.local_size:
+            size = format_shape(launches.local_size(launch)[: len(launch.global_size)])
+            yield (
+                self._asking(*_GROUP_QUERIES),
+                f"The work-group's size matters on {{}}, and is taken as {size}. "
                 "Add --wgsize SIZE.",
-            ),
-        ]
-        for instructions, sentence in sentences:
-            running = [i for i in instructions if self._runs(i, position)]
-            yield from map(sentence.format, self._places(running))
-        yield from self._sampled(position)
+            )
 
     @cached_property
     def _doubts(self) -> dict[int, Numbers]:
-        """By block, its sampling error as a share of the launch's instructions, flops or accesses.
+        """The sampling error of each block whose count is not exact, as a share of the launch.
 
-        The largest of the three counts. Blocks with exact counts are left out.
+        It is the largest of three shares: of the instructions, of the flops and of the accesses.
         """
         symbolic, counter = self._symbolic, self._counter
         errors = {block: counter.sampling_error(path) for block, path in symbolic.paths.items()}
@@ -264,7 +278,7 @@ class Assumptions:
             return {}
         work = {}
         for block in errors:
-            instructions = symbolic.function.blocks[block].instructions
+            instructions = symbolic.code_of(block)
             flops = sum(operations(instruction).flops for instruction in instructions)
             work[block] = np.array([[len(instructions)], [flops], [0]])
         for reference in symbolic.references:
@@ -273,14 +287,14 @@ class Assumptions:
         shares = {block: work[block] * errors[block] / np.maximum(whole, 1) for block in errors}
         return {block: share.max(axis=0) for block, share in shares.items() if share.any()}
 
-    def _sampled(self, position: int) -> Iterator[str]:
+    def _about_samples(self, position: int) -> Iterator[str]:
         """Yields a sentence for the code whose count is a rough estimate from samples."""
         doubts = {block: doubt[position] for block, doubt in self._doubts.items()}
         if (doubt := math.hypot(*doubts.values())) > _NOTABLE_ERROR:
             least = max(doubts.values()) / 4
-            blocks = (self._symbolic.function.blocks[b] for b in doubts if doubts[b] >= least)
+            blocks = (block for block in doubts if doubts[block] >= least)
             size = f"about {doubt:.0%}" if doubt < 0.5 else "a large factor"
-            instructions = [i for block in blocks for i in block.instructions]
+            instructions = [i for block in blocks for i in self._symbolic.code_of(block)]
             for where in self._places([i for i in instructions if i.line] or instructions):
                 yield (
                     f"The work on {where} is counted from samples, so the total may be off by "

@@ -1,4 +1,8 @@
-"""The features of `work`: what each one counts, and over which executions it is summed."""
+"""The features of `work`: what each one counts, and over which executions it is summed.
+
+A slot is one instruction that a GPU issues. Where a feature depends on the device, such as on a
+cache's size, it is counted for a few values, and the cost model interpolates between them.
+"""
 
 from collections.abc import Mapping
 from enum import Enum
@@ -16,8 +20,9 @@ DEVICE_CAPACITIES: Mapping[str, int] = {"512k": 2**19, "4m": 2**22, "32m": 2**25
 """The same for a cache that all of a GPU's multiprocessors share."""
 REGISTER_LIMITS = (32, 64, 128, 256)
 """The numbers of registers for which spills are given."""
-ORDERS = ("stream", "scatter", "lockstep")
-"""Work-item after work-item, in small or in wide steps; and a work-group's work-items together."""
+_ORDERS = ("stream", "scatter", "lockstep")
+"""The orders of access for which a CPU's traffic is given. The first two run work-item after
+work-item, in small and in wide steps. The third runs a work-group's work-items together."""
 
 
 class Granularity(Enum):
@@ -25,7 +30,7 @@ class Granularity(Enum):
 
     WORK_ITEMS = "total"
     LANES = "lanes"
-    """With the idle lanes of each warp."""
+    """The executions of all work-items, and those of each warp's idle lanes."""
     BUSIEST_GROUP = "group"
     BUSIEST_ITEM = "item"
 
@@ -155,7 +160,7 @@ _TRAFFIC = (
     "distinct_read",
     "distinct_written",
     # Bytes that a CPU's cache of each size fetches again, because it could not keep them.
-    *(f"{order}_{size}" for order in ORDERS for size in CAPACITIES),
+    *(f"{order}_{size}" for order in _ORDERS for size in CAPACITIES),
     # Bytes in whole sectors of each size: those that are touched at all, ...
     *(f"touched_{way}_{sector}" for way in ("read", "written") for sector in SECTORS),
     # ... those that loads miss in a GPU's first cache, and those that its last moves again.
@@ -175,5 +180,5 @@ FEATURES = (*SHAPE, *BY_LINE)
 
 
 def of_choice(features: Mapping[str, float], choice: object) -> dict[str, float]:
-    """Names the features for the one choice under which other code runs, such as `flops@4`."""
+    """Returns `features` with names such as `flops@4`, for a choice that runs its own code."""
     return {f"{name}@{choice}": count for name, count in features.items()}

@@ -1,4 +1,4 @@
-"""Whether a launch fits a kernel, and the numbers that it gives the kernel's terms."""
+"""Checks that a launch fits a kernel, and gives the kernel's terms the launch's numbers."""
 
 import math
 import re
@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from zoo.analysis.counting.points import PointSet
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.arguments import scalars
 from zoo.analysis.symbolic.kernel import SymbolicKernel
-from zoo.analysis.symbolic.terms import Numbers, Term
 from zoo.errors import UserError, unknown
 from zoo.frontend.program import Parameter, Program
 from zoo.kernel import Launch
@@ -23,6 +23,7 @@ _USUAL_GROUP = 256
 
 
 def _check_value(parameter: Parameter, value: float) -> None:
+    """Refuses a value that the parameter's type cannot hold."""
     kind = "uint" if parameter.space == "local" else re.sub("^unsigned ", "u", parameter.type)
     what = "the bytes of a __local buffer" if parameter.space == "local" else f"of type {kind}"
     if bits := _INTEGER_BITS.get(kind.removeprefix("u")):
@@ -87,22 +88,23 @@ def _padded(sizes: Sequence[int]) -> tuple[int, ...]:
     return (*sizes, 1, 1)[:3]
 
 
-def fitted(symbolic: SymbolicKernel, launch: Launch) -> Launch:
-    """Returns `launch` with the work-group that the kernel requires, or says why it cannot."""
-    program, local = symbolic.program, launch.local_size
-    if required := program.group_shape:
-        if (local and _padded(local) != _padded(required)) or max(
-            required[len(launch.global_size) :], default=1
-        ) > 1:
-            raise UserError(
-                f"The kernel requires work-groups of {format_shape(required)} "
-                "(reqd_work_group_size). Give that size, and as many dimensions."
-            )
-        launch = replace(launch, local_size=required[: len(launch.global_size)])
-    check_sizes(launch)
-    _check_calls(symbolic)
+def _with_required_group(program: Program, launch: Launch) -> Launch:
+    """Returns `launch` with the work-group size that the kernel requires, if it requires one."""
+    if not (required := program.group_shape):
+        return launch
+    local, dimensions = launch.local_size, len(launch.global_size)
+    if (local and _padded(local) != _padded(required)) or math.prod(required[dimensions:]) > 1:
+        raise UserError(
+            f"The kernel requires work-groups of {format_shape(required)} "
+            "(reqd_work_group_size). Give that size, and as many dimensions."
+        )
+    return replace(launch, local_size=required[:dimensions])
+
+
+def _check_arguments(program: Program, args: Mapping[str, float]) -> None:
+    """Refuses a value for anything that is not one of the kernel's scalar arguments."""
     takes = scalars(program)
-    for name, value in launch.args.items():
+    for name, value in args.items():
         if name in takes:
             _check_value(takes[name], value)
         elif parts := [part for part in takes if part.startswith((f"{name}.", f"{name}["))]:
@@ -116,6 +118,10 @@ def fitted(symbolic: SymbolicKernel, launch: Launch) -> Launch:
             raise UserError(f"The kernel has no scalar argument, so leave {name} out.")
         else:
             raise unknown("argument", name, takes)
+
+
+def _check_trips(symbolic: SymbolicKernel, launch: Launch) -> None:
+    """Refuses a trip count for a line on which no loop starts."""
     lines = sorted({loop.line for loop in symbolic.loops.values()} - {0})
     for line in launch.trips.keys() - set(lines):
         remedy = f"Loops start on line {', '.join(map(str, lines[:20]))}." if lines else ""
@@ -123,6 +129,15 @@ def fitted(symbolic: SymbolicKernel, launch: Launch) -> Launch:
             f"--trips names line {line}, where no loop of the kernel starts. "
             + (remedy or "It has none with a known line, so leave --trips out.")
         )
+
+
+def checked(symbolic: SymbolicKernel, launch: Launch) -> Launch:
+    """Returns `launch` as the kernel would run it, or raises why it cannot be counted."""
+    launch = _with_required_group(symbolic.program, launch)
+    check_sizes(launch)
+    _check_calls(symbolic)
+    _check_arguments(symbolic.program, launch.args)
+    _check_trips(symbolic, launch)
     return launch
 
 
@@ -135,8 +150,14 @@ def local_size(launch: Launch) -> tuple[int, ...]:
     return _padded(launch.local_size or sides)
 
 
-def inputs(program: Program, launches: Sequence[Launch]) -> Mapping[Term, Numbers]:
-    """Returns the value of each size and argument in each launch, or NaN where it is left out."""
+def inputs_of(
+    program: Program, launches: Sequence[Launch], guess_missing: bool = False
+) -> PointSet:
+    """Returns a point for each launch, with its sizes and arguments. A missing argument is NaN.
+
+    With `guess_missing`, it gets a value instead, so that addresses can be evaluated: an integer in
+    an address is most often the length of a row, and a float a scale near 1.
+    """
     whole = np.array([_padded(launch.global_size) for launch in launches], np.float64).T
     local = np.array([local_size(launch) for launch in launches], np.float64).T
     sizes = (*terms.GLOBAL_SIZE, *terms.LOCAL_SIZE, *terms.GROUPS)
@@ -148,5 +169,9 @@ def inputs(program: Program, launches: Sequence[Launch]) -> Mapping[Term, Number
         given = [launch.args.get(name, np.nan) for launch in launches]
         if parameter.type in ("ulong", "unsigned long"):  # A double cannot hold ULONG_MAX.
             given = [value - 2**64 * (value >= 2**63) for value in given]
-        values[terms.given(name)] = np.array(given, np.float64)
-    return values
+        column = np.array(given, np.float64)
+        if guess_missing:
+            guess = 1 if parameter.type in ("float", "double") else whole[0]
+            column = np.where(np.isnan(column), guess, column)
+        values[terms.given(name)] = column
+    return PointSet.of_launches(values, [launch.trips for launch in launches])

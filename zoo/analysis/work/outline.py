@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from zoo.analysis.counting.points import PointSet
 from zoo.analysis.symbolic import terms
-from zoo.analysis.symbolic.kernel import SymbolicKernel
-from zoo.analysis.symbolic.terms import Term
+from zoo.analysis.symbolic.kernel import MemoryReference, SymbolicKernel
 from zoo.analysis.work import pipeline, signature
 from zoo.frontend.program import Program
 from zoo.kernel import Launch
 
 
 def of_launches(
-    symbolic: SymbolicKernel, launches: Sequence[Launch], sizes: PointSet
+    symbolic: SymbolicKernel, launches: Sequence[Launch], inputs: PointSet
 ) -> dict[str, object]:
     """Returns the features that follow from the launches and from the kernel's signature."""
     program = symbolic.program
@@ -22,24 +21,23 @@ def of_launches(
     uses = signature.buffers(symbolic) if passed else {}
     buffers = {p.name for p in parameters if p.space in ("global", "constant")}
 
-    def used(addresses: Iterable[Term]) -> int:
-        atoms = (atom for address in addresses for atom in address.operands or [address])
-        return len({atom.value for atom in atoms if atom.op == "buffer"} & buffers)
+    def count_buffers(references: Iterable[MemoryReference]) -> int:
+        return len({start.value for r in references for start in r.buffers} & buffers)
 
     return {
-        "items": sizes[terms.ITEMS],
-        "group_size": sizes[terms.GROUP_SIZE],
-        "groups": sizes[terms.ITEMS] / sizes[terms.GROUP_SIZE],
+        "items": inputs[terms.ITEMS],
+        "group_size": inputs[terms.GROUP_SIZE],
+        "groups": inputs[terms.ITEMS] / inputs[terms.GROUP_SIZE],
         "driver_groups": [launch.local_size is None for launch in launches],
         "group_memory": [
             declared
             + launch.shared
             + sum(launch.args.get(name, uses[name].element_bytes * items) for name in passed)
-            for launch, items in zip(launches, sizes[terms.GROUP_SIZE], strict=True)
+            for launch, items in zip(launches, inputs[terms.GROUP_SIZE], strict=True)
         ],
         "buffers": len(buffers),
-        "read_buffers": used(r.address for r in symbolic.references if r.access.reads),
-        "written_buffers": used(r.address for r in symbolic.references if r.access.writes),
+        "read_buffers": count_buffers(r for r in symbolic.references if r.access.reads),
+        "written_buffers": count_buffers(r for r in symbolic.references if r.access.writes),
         "transfer": [launch.transfer for launch in launches],
         "pipelines": pipeline.pipelines(program),
         "launches": [launch.launches for launch in launches],

@@ -14,11 +14,14 @@ _BYTES = {"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "do
 _POINTER = re.compile(rf"(?:u|unsigned )?({'|'.join(_BYTES)})(\d*)\*")
 
 
+Role = Literal["in", "out", "inout", "local"]
+
+
 @dataclass(frozen=True)
 class Buffer:
     """How a kernel uses one of its pointers or images, where every size is some number n."""
 
-    role: Literal["in", "out", "inout", "local"]
+    role: Role
     power: int
     """The power of n in its length. An index such as `row * width` needs n * n elements."""
     element_bytes: int
@@ -32,6 +35,15 @@ def dimensions(program: Program) -> int:
     return 1 + max((axis for axis in axes if 0 <= axis < 3), default=-1)
 
 
+def _role(parameter: Parameter, references: list[MemoryReference]) -> Role:
+    """Returns which ways a host must copy the buffer that `references` access."""
+    if parameter.space == "local":
+        return "local"
+    if not any(reference.access.writes for reference in references):
+        return "in"
+    return "inout" if any(reference.access.reads for reference in references) else "out"
+
+
 def _element_bytes(parameter: Parameter, references: list[MemoryReference]) -> int:
     """Returns the size of the type, or for a struct or an image the least step of an address."""
     if match := _POINTER.fullmatch(parameter.type):
@@ -40,7 +52,7 @@ def _element_bytes(parameter: Parameter, references: list[MemoryReference]) -> i
     steps = [
         abs(step)
         for reference in references
-        for factors, step in reference.address.polynomial.items()
+        for factors, step in reference.address.summands
         if any(factor.op != "buffer" for factor in factors)
     ]
     sizes = [reference.size.constant or 0 for reference in references]
@@ -53,22 +65,14 @@ def buffers(symbolic: SymbolicKernel) -> dict[str, Buffer]:
     arguments = set(map(terms.given, scalars(program)))
     for parameter in (p for p in program.entry.parameters if p.space != "private"):
         references = [
-            r
-            for r in symbolic.references
-            if any(atom.value == parameter.name for atom in r.address.operands or [r.address])
+            reference
+            for reference in symbolic.references
+            if any(start.value == parameter.name for start in reference.buffers)
         ]
-        products = (m for r in references for m in r.address.polynomial if len(m) > 1)
+        products = (m for r in references for m, _ in r.address.summands if len(m) > 1)
         rows = max((sum(factor in arguments for factor in m) for m in products), default=0)
-        reads = any(reference.access.reads for reference in references)
-        writes = any(reference.access.writes for reference in references)
         uses[parameter.name] = Buffer(
-            "local"
-            if parameter.space == "local"
-            else "in"
-            if not writes
-            else "inout"
-            if reads
-            else "out",
+            _role(parameter, references),
             max(dimensions(program), 1 + min(rows, 2)),
             _element_bytes(parameter, references),
         )

@@ -148,7 +148,7 @@ class Roofline(Estimator):
             weights[drawn, first[drawn]],
         )
         # A device that is held out is known no better than any other without rows.
-        strangers = learned.fitted.spreads or {}
+        strangers = learned.fitted.spreads
         devices = tuple(
             device
             if own.any()
@@ -183,4 +183,4 @@ class Roofline(Estimator):
     def size(self) -> int:
         fitted = self.fitted
         own = sum(len(each.figures) + len(each.efficiencies) for each in fitted.devices)
-        return own + sum(map(len, (fitted.classes or {}).values()))
+        return own + sum(map(len, fitted.classes.values()))

@@ -65,10 +65,10 @@ def _callee(instruction: Instruction, counted: Mapping[str, Counts]) -> Counts:
 
 def _count_block(instructions: tuple[Instruction, ...], counted: Mapping[str, Counts]) -> Counts:
     callees = [_callee(instruction, counted) for instruction in instructions]
-    own, moved = len(instructions), sum(map(_bytes_moved, instructions))
+    size, moved = len(instructions), sum(map(_bytes_moved, instructions))
     return Counts(
-        (own + sum(c.longest[0] for c in callees), moved + sum(c.longest[1] for c in callees)),
-        (moved + sum(c.heaviest[0] for c in callees), own + sum(c.heaviest[1] for c in callees)),
+        (size + sum(c.longest[0] for c in callees), moved + sum(c.longest[1] for c in callees)),
+        (moved + sum(c.heaviest[0] for c in callees), size + sum(c.heaviest[1] for c in callees)),
         sum(map(_takes_floats, instructions)) + sum(c.floating for c in callees),
         sum(c.barriers for c in callees),
         max(c.trips for c in callees),

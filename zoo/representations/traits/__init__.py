@@ -26,14 +26,16 @@ _MOST = 1e18
 
 @dataclass(frozen=True)
 class _CallSite:
+    """One call of a function, with the stride and the memory of each argument."""
+
     runs: float
     depth: int
-    """In loops."""
+    """The number of loops around the call."""
     strides: list[Stride]
     spaces: list[Space]
 
 
-class _Tally:
+class _TraitCounter:
     """Goes through the kernel and the helpers that were not inlined, each after its callers."""
 
     def __init__(self, program: Program, default_trips: int) -> None:
@@ -59,12 +61,12 @@ class _Tally:
     def _function(self, function: Function, calls: list[_CallSite]) -> None:
         # A call with another signature than the function's is legal in LLVM.
         given = [
-            join(*(call.strides[at] if at < len(call.strides) else 0 for call in calls))
-            for at in range(len(function.arguments))
+            join(*(call.strides[index] if index < len(call.strides) else 0 for call in calls))
+            for index in range(len(function.arguments))
         ]
         strides = Strides(function, given, self.varying)
         memories = zip(*(call.spaces for call in calls), strict=False)
-        spaces = Spaces(self.program, function, [slowest(*each) for each in memories])
+        spaces = Spaces(self.program, function, [slowest(*passed) for passed in memories])
         nest = LoopNest([block.successors for block in function.blocks])
         trip_counts = TripCounts(function, nest)
         runs: dict[int | None, float] = {None: min(sum(call.runs for call in calls), _MOST)}
@@ -112,24 +114,24 @@ class Traits(SourceRepresentation):
     version = 2
 
     trip_count: int = 32
-    """Of a loop whose own is not constant."""
+    """The trip count that is assumed for a loop without a constant one."""
 
     def __post_init__(self) -> None:
         settings.count("representation.trip_count", self.trip_count)
 
     def extract(self, kernel: Kernel) -> Features:
         program = load_ir(kernel, promote=True, inline=True)
-        tally, entry = _Tally(program, self.trip_count), program.entry
-        executed, work = tally.executed, tally.executed["instructions"]
+        counter, entry = _TraitCounter(program, self.trip_count), program.entry
+        executed, work = counter.executed, counter.executed["instructions"]
         spaces = Counter(parameter.space for parameter in entry.parameters)
         figures = {
-            "instructions": tally.written["instructions"],
+            "instructions": counter.written["instructions"],
             "work": work,
             "bytes": executed["bytes"],
             "work_per_byte": work / (1 + executed["bytes"]),
-            **{kind: tally.written[kind] for kind in KINDS},
+            **{kind: counter.written[kind] for kind in KINDS},
             **{f"{kind}_percent": 100 * executed[kind] / work for kind in KINDS},
-            **tally.sizes,
+            **counter.sizes,
             "buffers": spaces["global"] + spaces["constant"],
             "local_buffers": spaces["local"],
             "scalars": spaces["private"],

@@ -8,7 +8,7 @@ from zoo.analysis.accesses import Access, accesses
 from zoo.analysis.lanes import constants
 from zoo.analysis.operations import OperationClass, operations
 from zoo.analysis.spaces import Spaces
-from zoo.analysis.strides import Stride, Strides, Unknown, times, total
+from zoo.analysis.strides import Stride, Strides, UnknownStride, times, total
 from zoo.frontend.program import Function, Instruction, Operand, Program
 
 KINDS = (
@@ -44,7 +44,7 @@ Figures = dict[str, float]
 def _pattern(stride: Stride, size: float) -> str:
     if isinstance(stride, int):
         return "shared" if stride == 0 else "coalesced" if abs(stride) <= size else "strided"
-    return "wide" if stride is Unknown.WIDE else "irregular"
+    return "wide" if stride is UnknownStride.WIDE else "irregular"
 
 
 def _is_copy(instruction: Instruction) -> bool:
@@ -60,7 +60,10 @@ def _kind(kind: OperationClass, name: str) -> str:
 
 
 class Classifier:
-    """For one function's instructions. A copy of unknown length moves `default_trips` bytes."""
+    """Sorts one function's instructions into `KINDS`.
+
+    A copy of unknown length is taken to move `default_trips` bytes.
+    """
 
     def __init__(
         self,
@@ -72,7 +75,7 @@ class Classifier:
     ) -> None:
         self._strides, self._spaces, self._default_trips = strides, spaces, default_trips
         self._group_size = program.group_size or _USUAL_GROUP
-        slots = {each.index for each in function.instructions if each.opcode == "alloca"}
+        slots = {i.index for i in function.instructions if i.opcode == "alloca"}
         self.arrays = slots & {
             operand.value
             for instruction in function.instructions
@@ -84,19 +87,21 @@ class Classifier:
         self._registers = slots - self.arrays
 
     def classify(self, instruction: Instruction) -> tuple[Figures, Figures]:
-        """What it adds to each count, `instructions` and `bytes` too, and the sizes it shows."""
+        """Returns what `instruction` adds to each count, and the sizes that it shows.
+
+        The counts are those of `KINDS`, and `instructions` and `bytes`.
+        """
         counts: Figures = defaultdict(float)
         sizes: Figures = {}
         opcode, operands, callee = instruction.opcode, instruction.operands, instruction.callee
         work = operations(instruction)
         # A constant offset is part of the access.
-        if opcode != "getelementptr" or any(each.kind != "integer" for each in operands[1:]):
+        if opcode != "getelementptr" or any(index.kind != "integer" for index in operands[1:]):
             for kind, number in work.counts.items():
                 counts[_kind(kind, callee.name if callee else "")] += number
         if opcode in ("br", "switch") and operands[0].kind != "block":
-            counts[
-                "uniform_branch" if self._strides.of(operands[0]) == 0 else "divergent_branch"
-            ] = 1
+            is_uniform = self._strides.of(operands[0]) == 0
+            counts["uniform_branch" if is_uniform else "divergent_branch"] = 1
         counts["instructions"] = sum(counts.values())
         if work.precision == 64 and not counts.keys() & {"atomic", "other_call"}:
             counts["double"] = counts["instructions"]
@@ -119,19 +124,19 @@ class Classifier:
     def _pieces(
         self, instruction: Instruction, access: Access
     ) -> Iterator[tuple[float, int, float]]:
-        """The bytes, lanes and number of the loads or stores that one work-item would write."""
+        """Yields the bytes, lanes and number of the plain loads or stores that `access` equals."""
         if access.collective == "work_group":
             yield access.size / (1 if access.length else self._group_size), 1, 1
         elif instruction.members:
             yield from ((member.size, member.lanes, count) for member, count in instruction.members)
         elif _is_copy(instruction):
             size = self._default_trips if access.length else access.size
-            alignments = [int(each) for each in _ALIGNMENT.findall(instruction.text)]
+            alignments = map(int, _ALIGNMENT.findall(instruction.text))
             piece = max(1, min(size, min(alignments, default=1)))
             yield piece, 1, size / piece
         else:
-            values = instruction.type, *(each.type for each in instruction.operands)
-            yield access.size, 1 if access.image else max(each.lanes for each in values), 1
+            types = instruction.type, *(operand.type for operand in instruction.operands)
+            yield access.size, 1 if access.image else max(type_.lanes for type_ in types), 1
 
     def _count_access(self, counts: Figures, access: Access, size: float, count: float) -> None:
         space = self._spaces.of(access.pointer)

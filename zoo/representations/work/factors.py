@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from functools import cache, partial
 
-from zoo.errors import UserError, all_or_raise, attempt
+from zoo.errors import UserError, attempt, or_raise
 from zoo.kernel import Kernel, Launch
 
 Pair = tuple[Kernel, Launch]
 
 
 def coarsened(pairs: Sequence[Pair], factor: int, dimension: int = 0) -> list[Pair | UserError]:
-    """Each pair under `factor`, or the reason why it cannot be coarsened so."""
+    """Returns each pair under `factor`, or the reason why it cannot be coarsened so."""
     from zoo.coarsening import coarsen, coarsen_launch
 
     transformed = cache(partial(attempt, partial(coarsen, factor=factor, dimension=dimension)))
 
-    def one(pair: Pair) -> Pair:
+    def coarsen_pair(pair: Pair) -> Pair:
         kernel, launch = pair
         if launch.trips:
             raise UserError("Coarsening moves loops to other lines, so it takes no --trips.")
         fewer = coarsen_launch(launch, factor, dimension)
-        return all_or_raise([transformed(kernel)])[0], fewer
+        return or_raise(transformed(kernel)), fewer
 
-    return [attempt(one, pair) if factor > 1 else pair for pair in pairs]
+    return [attempt(coarsen_pair, pair) if factor > 1 else pair for pair in pairs]

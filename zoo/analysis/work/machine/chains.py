@@ -7,7 +7,7 @@ from typing import NamedTuple
 from zoo.analysis.symbolic.kernel import CountedLoop, MemoryReference, SymbolicKernel
 from zoo.analysis.symbolic.terms import Term
 from zoo.analysis.work.machine.instructions import InstructionCost, cost_of
-from zoo.analysis.work.machine.lowering import LoweredKernel, split_constant
+from zoo.analysis.work.machine.lowering import LoweredKernel, producers, split_constant
 from zoo.frontend.program import Instruction, users_among
 
 _LOAD_CYCLES = 5
@@ -25,7 +25,7 @@ class CarriedChain(NamedTuple):
 
     cpu_cycles: float
     depth: float
-    """The instructions of a GPU on it."""
+    """How many of a GPU's instructions lie on the path."""
     chases: bool
     """Whether such a path leads through a load from global memory, as in a linked list."""
 
@@ -37,7 +37,7 @@ class CriticalPath(NamedTuple):
     """The instructions that depend on each other."""
     waits: float
     """The round trips to global memory that follow each other."""
-    place: Instruction
+    instruction: Instruction
     """The last load that is waited for, or else the block's end."""
 
 
@@ -47,20 +47,23 @@ def cpu_cycles(instruction: Instruction) -> float:
 
 
 def _depth(instruction: Instruction, cost: InstructionCost) -> float:
+    """Returns a GPU's latency for `instruction`, as a number of dependent additions."""
     is_slow = instruction.opcode == "load" or "lane_exchanges" in cost.units
     return max(cost.depth, 1) * _LOCAL_DEPTH if is_slow else cost.depth
 
 
 def _arrival(user: Instruction, ready: Mapping[int, float]) -> float:
     """Returns when the last operand of `user` is ready."""
-    times = [ready.get(o.value, 0) for o in user.operands if o.kind == "instruction"]
-    return max(times, default=0)
+    return max([ready.get(source, 0) for source in producers(user)], default=0)
 
 
 def _recurrence(
     loop: CountedLoop, body: Sequence[Instruction], references: Sequence[MemoryReference]
 ) -> CarriedChain:
-    """Returns the recurrence of `loop`, through a register or through memory."""
+    """Returns the longest chain that `loop` carries, through a register or through memory.
+
+    A chain runs from a phi back to that phi, or from a load to a store at the same fixed address.
+    """
     users = users_among(body)
     rank = {instruction.index: position for position, instruction in enumerate(body)}
     ends = {i.index: i for i in body if i.opcode == "phi" and i.block == loop.natural.header}
@@ -94,15 +97,12 @@ def _recurrence(
 
 def recurrences(symbolic: SymbolicKernel) -> dict[CountedLoop, CarriedChain]:
     """Returns the recurrence of each loop of a kernel, without its inner loops."""
-    bodies: dict[CountedLoop, list[Instruction]] = {loop: [] for loop in symbolic.loops.values()}
-    references: dict[CountedLoop, list[MemoryReference]] = {loop: [] for loop in bodies}
-    for block in symbolic.paths:
-        if natural := symbolic.nest.innermost.get(block):
-            bodies[symbolic.loops[natural]] += symbolic.function.blocks[block].instructions
+    loops = symbolic.loops.values()
+    references: dict[CountedLoop, list[MemoryReference]] = {loop: [] for loop in loops}
     for reference in symbolic.references:
         if reference.loops:
             references[reference.loops[-1]].append(reference)
-    return {loop: _recurrence(loop, body, references[loop]) for loop, body in bodies.items()}
+    return {loop: _recurrence(loop, symbolic.bodies[loop], references[loop]) for loop in loops}
 
 
 def critical_path(lowered: LoweredKernel, block: int) -> CriticalPath:
@@ -110,21 +110,20 @@ def critical_path(lowered: LoweredKernel, block: int) -> CriticalPath:
 
     No load passes a barrier, nor a store to global memory that may alias it.
     """
-    instructions = lowered.symbolic.function.blocks[block].instructions
+    instructions = lowered.symbolic.code_of(block)
     is_loop = block in lowered.symbolic.function.blocks[block].successors
     depths: dict[int, float] = {}
     waits: dict[int, float] = {}
     depth = most_waits = depth_floor = wait_floor = words = 0.0
     stored: dict[Hashable, set[Term]] = {}
-    after_stores, place = 0.0, instructions[-1]
+    after_stores, last_load = 0.0, instructions[-1]
     for instruction in instructions:
         if instruction.opcode == "phi":
             continue
         index, cost = instruction.index, lowered.costs[instruction.index]
-        own_depth = (
-            0 if index in lowered.free or index in lowered.uniform else _depth(instruction, cost)
-        )
-        depths[index] = max(_arrival(instruction, depths), depth_floor) + own_depth
+        is_hidden = index in lowered.free or index in lowered.uniform
+        latency = 0 if is_hidden else _depth(instruction, cost)
+        depths[index] = max(_arrival(instruction, depths), depth_floor) + latency
         waits[index] = max(_arrival(instruction, waits), wait_floor)
         for reference in lowered.references.get(index, ()):
             if reference.space != "global":
@@ -132,11 +131,11 @@ def critical_path(lowered: LoweredKernel, block: int) -> CriticalPath:
             base = split_constant(reference.address)[0]
             bases = stored.setdefault(lowered.alias_class(reference), set())
             if reference.access.reads and index in lowered.users:
-                if len(bases) > (base in bases):
+                if len(bases) > (base in bases):  # A store through another pointer may alias it.
                     waits[index] = max(waits[index], after_stores)
                 is_merged = all(user.opcode == "phi" for user in lowered.users[index])
                 waits[index] += _GUARDED_WAIT if is_merged and not is_loop else 1
-                words, place = words + math.ceil(reference.access.size / 4), instruction
+                words, last_load = words + math.ceil(reference.access.size / 4), instruction
             if reference.access.writes:
                 bases.add(base)
                 after_stores = max(after_stores, waits[index])
@@ -145,4 +144,4 @@ def critical_path(lowered: LoweredKernel, block: int) -> CriticalPath:
             depth_floor, wait_floor = depth, most_waits
         elif cost.branches:
             depth_floor = depths[index]
-    return CriticalPath(depth, max(most_waits, words / _WORDS_IN_FLIGHT), place)
+    return CriticalPath(depth, max(most_waits, words / _WORDS_IN_FLIGHT), last_load)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.analysis.symbolic.terms import Numbers
+from zoo.analysis.symbolic.functions import Numbers
 
 LATTICE_DIMENSIONS = 3
 _SAME_GAP = 1.5
@@ -17,7 +17,7 @@ _SAME_GAP = 1.5
 
 
 class Lattice(NamedTuple):
-    """Both arrays are [dimensions, launches]."""
+    """The sums of up to `count - 1` of each stride. Both arrays are [dimensions, launches]."""
 
     strides: Numbers
     counts: Numbers
@@ -44,10 +44,11 @@ def lattice(addresses: Numbers) -> Lattice:
 def footprints(
     size: Numbers, strides: Numbers, counts: Numbers, reach: Numbers, granules: Numbers
 ) -> Numbers:
-    """Returns [granules, cuts, launches]: the bytes touched by accesses of `size` bytes.
+    """Returns [granules, prefixes, launches]: the bytes touched by accesses of `size` bytes.
 
-    `strides` is [dimensions, launches]. `counts` is [dimensions, cuts, launches], with 1 for each
-    dimension that a cut leaves out. No footprint exceeds its `reach`, which is [cuts, launches].
+    `strides` is [dimensions, launches]. A prefix takes some of those dimensions, so `counts` is
+    [dimensions, prefixes, launches], with 1 for each that is left out. No footprint exceeds its
+    `reach`, which is [prefixes, launches].
     """
     granule = granules[:, None, None]
     moving = ((strides > 0) & (counts > 1).any(axis=1)).any(axis=1)

@@ -46,9 +46,9 @@ class InstructionCost(NamedTuple):
     """The cost of one run of an instruction, apart from its accesses to memory."""
 
     cpu_instructions: float
-    """Where a vector or a multiply-add is one."""
+    """The instructions that a CPU issues, where a vector or a multiply-add is one."""
     cpu_cycles: float
-    """Until a CPU has its result."""
+    """The cycles until a CPU has its result."""
     functions: Mapping[str, float]
     """Its amounts of `barriers`, `divisions` and the other costly functions."""
     slots: float
@@ -151,7 +151,7 @@ def _units(
 
 
 class _Alike:
-    """An instruction that is equal to all others with the same cost, so that they share it."""
+    """A cache key that wraps an instruction, and is equal for instructions of the same cost."""
 
     def __init__(self, instruction: Instruction) -> None:
         self.instruction, operands = instruction, instruction.operands
@@ -185,8 +185,8 @@ def _cost(alike: _Alike) -> InstructionCost:
     if name.startswith("pow") and _exponent(instruction) == 2:
         counts = {"float_mul": done.lanes}
     fast = done.native or (alike.fast and done.precision < 64)
-    first = instruction.operands[-1].type if instruction.operands else instruction.type
-    is_long = first.text.rstrip(">").endswith("i64") and instruction.opcode != "getelementptr"
+    type_ = instruction.operands[-1].type if instruction.operands else instruction.type
+    is_long = type_.text.rstrip(">").endswith("i64") and instruction.opcode != "getelementptr"
     functions = dict[str, float](_functions(name, counts, done.precision, fast, is_long))
     if "barrier" in done.counts:
         functions |= {"barriers": 1, "chain_barriers": 1}

@@ -20,19 +20,9 @@ class Expansion(NamedTuple):
     """Those among them that the double-precision units run."""
 
 
-class _Function(NamedTuple):
-    fast: Expansion
-    """Under fast maths, or as a `native_*` function."""
-    single: Expansion
-    double: Expansion
-
-
-def _function(*variants: tuple[float, ...]) -> _Function:
-    return _Function(*(Expansion(*variant) for variant in variants))
-
-
+# Each function has three expansions: under fast maths, in single and in double precision.
 _FUNCTIONS = {
-    re.compile(names): _function(fast, single, double)
+    re.compile(names): (Expansion(*fast), Expansion(*single), Expansion(*double))
     for names, fast, single, double in [
         ("div", (2, 1), (9, 1), (16, 1, 8)),
         ("sqrt", (1, 1), (8, 1), (16, 1, 8)),
@@ -48,10 +38,10 @@ _FUNCTIONS = {
         ("erfc|[lt]gamma(_r)?", (45, 3), (50, 3), (90, 2, 55)),
     ]
 }
-_OTHER = _function((22, 1), (25, 1), (48, 1, 30))
+_OTHER = Expansion(22, 1), Expansion(25, 1), Expansion(48, 1, 30)
 
 INTEGER_DIVISION = Expansion(20, 3)
-"""By a divisor that is not constant, through a reciprocal in floating point."""
+"""A division by what is no constant, which goes through a reciprocal in floating point."""
 LONG_DIVISION = Expansion(32, 3)
 """The same for 64 bits, on the short path for operands that fit in 32."""
 
@@ -59,5 +49,5 @@ LONG_DIVISION = Expansion(32, 3)
 def expansion(name: str, bits: int, fast: bool) -> Expansion:
     """Returns what the function `name`, or a division for `div`, issues with `bits` bits."""
     matches = (function for names, function in _FUNCTIONS.items() if names.fullmatch(name))
-    function = next(matches, _OTHER)
-    return function.double if bits == 64 else function.fast if fast else function.single
+    approximate, single, double = next(matches, _OTHER)
+    return double if bits == 64 else approximate if fast else single

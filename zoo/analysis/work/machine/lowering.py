@@ -7,11 +7,10 @@ addresses, fuses pairs of operations, and merges neighbouring accesses to local 
 
 import functools
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from zoo.analysis.dominators import Dominators
-from zoo.analysis.spaces import Spaces
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.kernel import CountedLoop, MemoryReference, SymbolicKernel
 from zoo.analysis.symbolic.terms import Term
@@ -43,10 +42,14 @@ def split_constant(address: Term) -> tuple[Term, float]:
     return address - address.offset, address.offset
 
 
+def producers(instruction: Instruction) -> list[int]:
+    """Returns the position of each instruction whose result is an operand of `instruction`."""
+    return [operand.value for operand in instruction.operands if operand.kind == "instruction"]
+
+
 def _alignment(base: Term) -> int:
     """Returns a number of bytes that divides every value of `base`."""
-    parts = base.polynomial.items()
-    steps = [step for monomial, step in parts if all(atom.op != "buffer" for atom in monomial)]
+    steps = [step for atoms, step in base.summands if all(atom.op != "buffer" for atom in atoms)]
     return math.gcd(WIDEST_ACCESS, *map(int, steps))
 
 
@@ -73,7 +76,10 @@ def _merged(neighbours: Sequence[MemoryReference], base: Term) -> list[MemoryRef
 
 
 class LoweredKernel:
-    """An optimised kernel, with what a back end would make of each of its instructions."""
+    """An optimised kernel, with what a back end would make of each of its instructions.
+
+    Its sets and mappings know an instruction by its position in the function.
+    """
 
     def __init__(self, symbolic: SymbolicKernel) -> None:
         self.symbolic, self.instructions = symbolic, symbolic.function.instructions
@@ -87,17 +93,11 @@ class LoweredKernel:
         """The instructions that are part of an address or of another instruction."""
         self.uniform: set[int] = set()
         """The instructions whose value is the same in all work-items of a warp."""
-        self.spaces = Spaces(symbolic.program, symbolic.function)
         self.references: dict[int, list[MemoryReference]] = {}
-        """By instruction, the accesses that it issues."""
+        """The accesses that each instruction issues."""
         for reference in self._issued_references():
             self.references.setdefault(reference.instruction.index, []).append(reference)
         self._fold()
-        self.bodies: dict[CountedLoop | None, list[Instruction]] = {}
-        """Each loop's instructions, without those of its inner loops."""
-        for block in symbolic.paths:
-            body = self.bodies.setdefault(self.loop_of(block), [])
-            body += symbolic.function.blocks[block].instructions
         self.sunk = self._find_sunk()
         """For an operation that only one later block uses, that block."""
         outer_loops = {loop.parent for loop in symbolic.loops.values()}
@@ -107,19 +107,14 @@ class LoweredKernel:
         }
         """How many iterations of each loop a compiler puts side by side."""
 
-    def loop_of(self, block: int) -> CountedLoop | None:
-        """Returns the innermost loop around `block`."""
-        natural = self.symbolic.nest.innermost.get(block)
-        return self.symbolic.loops.get(natural) if natural else None
-
     def alias_class(self, reference: MemoryReference) -> Hashable:
         """Returns what `reference` shares with all others that may alias it."""
         if reference.space != "global" or not self.symbolic.function.restricted:
             return reference.space
-        address = reference.address
-        return tuple(atom for atom in address.operands or [address] if atom.op == "buffer")
+        return reference.buffers
 
     def _find_indexing(self) -> set[int]:
+        """Returns the integer instructions whose results reach only addresses and branches."""
         indexing = {
             instruction.index
             for instruction in self.instructions
@@ -144,14 +139,13 @@ class LoweredKernel:
         return is_bitwise and value is not None and not any(t.depends_on_data for t in value)
 
     def _fold(self) -> None:
-        """Fills `held_by`, `free` and `uniform`."""
+        """Finds the uniform values, and folds views, constant offsets and fused operations away."""
         dominators = Dominators(self.symbolic.nest.search)
         bases: dict[object, Instruction] = {}
         for block in self.symbolic.paths:
-            for instruction in self.symbolic.function.blocks[block].instructions:
+            for instruction in self.symbolic.code_of(block):
                 index, opcode = instruction.index, instruction.opcode
-                value = self.symbolic.computed.get(index)
-                sources = [o.value for o in instruction.operands if o.kind == "instruction"]
+                value, sources = self.symbolic.computed.get(index), producers(instruction)
                 if self._is_uniform(instruction, value):
                     self.uniform.add(index)
                 is_splat = opcode == "insertelement" and instruction.operands[0].kind == "constant"
@@ -160,6 +154,7 @@ class LoweredKernel:
                 elif opcode == "getelementptr" and not sources and self._is_member(instruction):
                     self.free.add(index)
                 elif index in self.indexing and value and opcode != "icmp":
+                    # An index that differs from an earlier one by a constant reuses its register.
                     key = split_constant(value[0])[0]
                     base = bases.setdefault(key, instruction)
                     if base is not instruction and dominators.dominates(base.block, block):
@@ -173,9 +168,10 @@ class LoweredKernel:
         """Returns whether `address` is a fixed place in a struct that is passed by value."""
         base, *indices = address.operands
         is_fixed = all(index.kind == "integer" for index in indices)
-        return is_fixed and base.kind == "argument" and self.spaces.of(base) == "private"
+        return is_fixed and base.kind == "argument" and self.symbolic.spaces.of(base) == "private"
 
     def _is_uniform(self, instruction: Instruction, value: Sequence[Term] | None) -> bool:
+        """Returns whether all work-items of a warp share the result, whose terms are `value`."""
         if instruction.opcode == "load":
             # A constant at a fixed address, or a member of an argument, is an operand as it is.
             pointer = instruction.operands[0]
@@ -183,12 +179,14 @@ class LoweredKernel:
                 if (step := self.instructions[pointer.value]).opcode not in _ADDRESSING:
                     break
                 pointer = step.operands[0]
-            space = self.spaces.of(pointer)
+            space = self.symbolic.spaces.of(pointer)
             is_argument = pointer.kind == "argument" and space == "private"
             return pointer.kind != "instruction" and (space == "constant" or is_argument)
         if instruction.type.floating or not value:
             return False
-        return not any(term.uses & (terms.ITEM_IDS | terms.DATA | terms.CARRIED) for term in value)
+        return not any(
+            term.variables & (terms.ITEM_IDS | terms.DATA | terms.CARRIED) for term in value
+        )
 
     def _fuse(self, instruction: Instruction, sources: Sequence[int]) -> None:
         """Takes one operand's operation into `instruction`, where one instruction does both."""
@@ -200,8 +198,7 @@ class LoweredKernel:
                 instruction.opcode in _FUSED_INTO.get(name_of(producer), ())
                 and len(self.users[source]) == 1
                 and producer.block == instruction.block
-                and not {source, *(o.value for o in producer.operands if o.kind == "instruction")}
-                & self.free
+                and self.free.isdisjoint([source, *producers(producer)])
             ):
                 # A product's unit does the addition too. Otherwise the first operation is saved.
                 is_product = "mul" in name_of(producer)
@@ -210,43 +207,51 @@ class LoweredKernel:
 
     def _issued_references(self) -> Iterator[MemoryReference]:
         """Yields the accesses left once repeated loads are shared and neighbours merged."""
-        by_instruction = {reference.instruction.index: reference for reference in self._plain()}
-        yield from (
-            r for r in self.symbolic.references if r.instruction.index not in by_instruction
-        )
+        plain = {}
+        for reference in self.symbolic.references:
+            if reference.instruction.opcode in ("load", "store"):
+                plain[reference.instruction.index] = reference
+            else:
+                yield reference
         for block in self.symbolic.paths:
-            loaded: dict[Hashable, dict[tuple[Term, int], int]] = {}
-            barriers = 0
-            neighbours: dict[tuple[Term, int, int, bool], list[MemoryReference]] = {}
-            for instruction in self.symbolic.function.blocks[block].instructions:
-                index, reference = instruction.index, by_instruction.get(instruction.index)
-                if reference is None:
-                    if not instruction.type.size or instruction.opcode in ("atomicrmw", "cmpxchg"):
-                        loaded.clear()
-                        barriers += 1
-                    continue
-                size, writes = reference.access.size, reference.access.writes
-                known = loaded.setdefault(self.alias_class(reference), {})
-                if writes or " volatile " in instruction.text:
-                    known.clear()
-                if not writes and known.setdefault((reference.address, size), index) != index:
-                    self.held_by[index] = known[reference.address, size]
-                    self.free.add(index)
-                elif reference.space == "local" and " volatile " not in instruction.text:
-                    base = split_constant(reference.address)[0]
-                    neighbours.setdefault((base, barriers, size, writes), []).append(reference)
-                else:
-                    yield reference
-            for (base, *_), alike in neighbours.items():
-                yield from _merged(alike, base)
+            yield from self._issued_in(block, plain)
 
-    def _plain(self) -> Iterator[MemoryReference]:
-        return (r for r in self.symbolic.references if r.instruction.opcode in ("load", "store"))
+    def _issued_in(
+        self, block: int, plain: Mapping[int, MemoryReference]
+    ) -> Iterator[MemoryReference]:
+        """Yields what a block issues for those of its loads and stores that are in `plain`."""
+        loaded: dict[Hashable, dict[tuple[Term, int], int]] = {}
+        neighbours: dict[tuple[Term, int, int, bool], list[MemoryReference]] = {}
+        fences = 0
+        for instruction in self.symbolic.code_of(block):
+            index, reference = instruction.index, plain.get(instruction.index)
+            if reference is None:
+                # No access is shared or merged across anything else that may have effects.
+                if not instruction.type.size or instruction.opcode in ("atomicrmw", "cmpxchg"):
+                    loaded.clear()
+                    fences += 1
+                continue
+            size, writes = reference.access.size, reference.access.writes
+            is_volatile = " volatile " in instruction.text
+            known = loaded.setdefault(self.alias_class(reference), {})
+            if writes or is_volatile:
+                known.clear()
+            if not writes and known.setdefault((reference.address, size), index) != index:
+                self.held_by[index] = known[reference.address, size]
+                self.free.add(index)
+            elif reference.space == "local" and not is_volatile:
+                base = split_constant(reference.address)[0]
+                neighbours.setdefault((base, fences, size, writes), []).append(reference)
+            else:
+                yield reference
+        for (base, *_), alike in neighbours.items():
+            yield from _merged(alike, base)
 
     def _find_sunk(self) -> dict[int, int]:
+        """Returns the block to which LLVM would sink each operation that it can move."""
         sunk: dict[int, int] = {}
         for block in reversed(self.symbolic.paths):
-            for instruction in reversed(self.symbolic.function.blocks[block].instructions):
+            for instruction in reversed(self.symbolic.code_of(block)):
                 users = self.users.get(instruction.index, ())
                 homes = {sunk.get(user.index, user.block) for user in users}
                 if len(homes) != 1 or block in homes or any(u.opcode == "phi" for u in users):
@@ -256,7 +261,7 @@ class LoweredKernel:
                     can_move = list(self.symbolic.nest.search.predecessors[home]) == [block]
                 else:
                     can_move = instruction.opcode != "phi" and not self._has_effects(instruction)
-                if can_move and self.loop_of(home) is self.loop_of(block):
+                if can_move and self.symbolic.loop_of(home) is self.symbolic.loop_of(block):
                     sunk[instruction.index] = home
         return sunk
 
@@ -267,9 +272,10 @@ class LoweredKernel:
         )
 
     def _unrolling(self, loop: CountedLoop) -> int:
-        if loop.place.unroll > 0:
-            return loop.place.unroll
-        body = self.bodies[loop]
+        """Returns the factor by which a back end unrolls an innermost loop."""
+        if loop.back_branch.unroll > 0:
+            return loop.back_branch.unroll
+        body = self.symbolic.bodies[loop]
         # A compiler must know the trip count on entry, and will not divide to find it.
         steps = (member for member in body if member.opcode in ("add", "getelementptr"))
         has_counter = any(
@@ -279,10 +285,6 @@ class LoweredKernel:
         )
         if loop.has_barrier or len(loop.natural.exits) > 1 or not has_counter:
             return 1
-        own = (
-            member
-            for member in body
-            if not (member.index in self.indexing or member.index in self.free)
-        )
-        slots = sum(self.costs[i.index].slots + (i.index in self.references) for i in own)
+        working = (i.index for i in body if not (i.index in self.indexing or i.index in self.free))
+        slots = sum(self.costs[index].slots + (index in self.references) for index in working)
         return next((copies for most, copies in _UNROLLING.items() if slots <= most), 1)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from zoo.analysis.counting.points import PointSet
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.conditions import PathCondition
+from zoo.analysis.symbolic.functions import Numbers
 from zoo.analysis.symbolic.kernel import CountedLoop
-from zoo.analysis.symbolic.terms import GLOBAL, Numbers, Term
+from zoo.analysis.symbolic.terms import GLOBAL, Term
 from zoo.analysis.work.features import WARP
 
 Level = int | CountedLoop
@@ -43,12 +44,14 @@ def _bit(level: Level) -> int:
 
 
 class Probes:
-    """The points at which the addresses in one nest of loops are looked at.
+    """The points at which the addresses in one nest of loops are evaluated.
 
+    A few work-groups, the bases, stand for the launch. In each, all work-items are evaluated. Each
+    level is also moved alone: by one step for its stride, and over its range for its span.
     `extents` gives the range of the local ids, then of the group ids, and then of the loops.
     """
 
-    def __init__(self, sizes: PointSet, extents: Mapping[Level, Numbers]) -> None:
+    def __init__(self, inputs: PointSet, extents: Mapping[Level, Numbers]) -> None:
         self.extents = extents
         levels = len(extents)
         self._last = last = np.floor(np.array(list(extents.values())))[:, :, None, None] - 1
@@ -75,7 +78,7 @@ class Probes:
         for axis, whole in enumerate(GLOBAL):
             values[whole] = (points[3 + axis] * sides[axis] + points[axis]).ravel()
         self._shape = points.shape[1:]
-        self._points = sizes.fix(values, np.repeat(np.arange(len(sizes)), points[0, 0].size))
+        self._points = inputs.fix(values, np.repeat(np.arange(len(inputs)), points[0, 0].size))
 
     def _values(self, term: Term) -> Numbers:
         values = self._points[term].reshape(self._shape)
@@ -94,7 +97,7 @@ class Probes:
         )
 
     def active(self, guards: tuple[Term, ...]) -> Mask:
-        """Returns [launches, bases, work-items]: who passes `guards`, or all if nobody does."""
+        """Returns [launches, bases, work-items]: which pass `guards`, or all where none does."""
         active = self._exists
         for guard in guards:
             active = active & (self._values(guard)[..., -self._lanes :] > 0)
@@ -104,4 +107,6 @@ class Probes:
 def lane_guards(path: PathCondition) -> tuple[Term, ...]:
     """Returns the conditions on the way to `path` that set a work-group's work-items apart."""
     parts = (part for step in path.ancestors() for part in terms.conjuncts(step.condition))
-    return tuple(part for part in parts if part.uses & terms.ITEM_IDS and not part.depends_on_data)
+    return tuple(
+        part for part in parts if part.variables & terms.ITEM_IDS and not part.depends_on_data
+    )

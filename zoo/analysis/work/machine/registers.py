@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from zoo.analysis.symbolic.terms import bits
-from zoo.analysis.work.machine.lowering import LoweredKernel, split_constant
+from zoo.analysis.work.machine.lowering import LoweredKernel, producers, split_constant
 from zoo.frontend.program import Instruction, Operand
 
 _RESERVED, _SLACK = 10, 1.1
@@ -26,17 +26,18 @@ class BlockPressure(NamedTuple):
     """The most that it needs at once."""
     started: int
     """The words whose live ranges start in it, by a load or a phi, and which may spill."""
-    place: Instruction
+    instruction: Instruction
     """An instruction of the block, for its source line."""
 
 
 def _words(instruction: Instruction, lowered: LoweredKernel) -> int:
+    """Returns the 32-bit registers that the result of `instruction` takes."""
     type_ = instruction.type
     if instruction.index in lowered.uniform or instruction.opcode == "alloca" or type_.text == "i1":
         return 0
     if type_.pointer:
         pointer = Operand("instruction", type_, instruction.index)
-        return 2 if lowered.spaces.of(pointer) == "global" else 1
+        return 2 if lowered.symbolic.spaces.of(pointer) == "global" else 1
     return 1 if instruction.index in lowered.indexing else math.ceil(type_.size / 4)
 
 
@@ -50,9 +51,9 @@ class _Liveness:
         self._live_out = self._solve()
 
     def _registers_read(self, instruction: Instruction) -> list[int]:
-        held_by = self._lowered.held_by
-        sources = (o.value for o in instruction.operands if o.kind == "instruction")
-        return [holder for source in sources if self._words[holder := held_by.get(source, source)]]
+        """Returns the instructions whose registers hold the operands of `instruction`."""
+        holders = (self._lowered.held_by.get(source, source) for source in producers(instruction))
+        return [holder for holder in holders if self._words[holder]]
 
     def _solve(self) -> dict[int, int]:
         """Returns the values that are live after each block, as a set of bits."""
@@ -60,15 +61,15 @@ class _Liveness:
         used, defined = dict.fromkeys(self._code, 0), dict.fromkeys(self._code, 0)
         live_out = dict.fromkeys(self._code, 0)
         for block, instructions in self._code.items():
-            own = {instruction.index for instruction in instructions}
+            written = {instruction.index for instruction in instructions}
             read = {
                 source
                 for instruction in instructions
                 if instruction.opcode != "phi" and instruction.index not in held_by
                 for source in self._reads[instruction.index]
             }
-            used[block] = sum(1 << source for source in read - own)
-            defined[block] = sum(1 << index for index in own)
+            used[block] = sum(1 << source for source in read - written)
+            defined[block] = sum(1 << index for index in written)
             for phi in (instruction for instruction in instructions if instruction.opcode == "phi"):
                 for origin, operand in zip(phi.incoming, phi.operands, strict=True):
                     if operand.kind == "instruction" and origin in live_out:
@@ -102,7 +103,7 @@ class _Liveness:
         return peak
 
     def _by_address(self, instructions: Sequence[Instruction]) -> list[Instruction]:
-        """Returns another order: loads by their addresses, each with all the work that it allows.
+        """Returns a list schedule that takes loads by address, each with the work that it allows.
 
         A stencil that loads each value once then holds a window of them, and not all.
         """
@@ -135,21 +136,22 @@ class _Liveness:
         return order
 
     def pressure(self, block: int, reorders: bool) -> BlockPressure:
+        """Returns a block's pressure, if the compiler `reorders` it to save registers or not."""
         instructions = self._code[block]
         if (peak := self._peak(block, instructions)) > _COMFORTABLE and reorders:
             peak = min(peak, self._peak(block, self._by_address(instructions)))
-        own = (start for start in instructions if start.index not in self._lowered.held_by)
-        starts = [start for start in own if start.opcode in ("phi", "load")]
+        holders = (i for i in instructions if i.index not in self._lowered.held_by)
+        starts = [holder for holder in holders if holder.opcode in ("phi", "load")]
         started = sum(self._words[start.index] for start in starts)
-        place = next((start for start in reversed(starts) if start.line), instructions[-1])
-        return BlockPressure(_RESERVED + _SLACK * peak, started, place)
+        last = next((start for start in reversed(starts) if start.line), instructions[-1])
+        return BlockPressure(_RESERVED + _SLACK * peak, started, last)
 
 
 def _placed(lowered: LoweredKernel, sunk: Mapping[int, int]) -> dict[int, list[Instruction]]:
     """Returns each block's instructions, with those of `sunk` moved to the blocks that it names."""
     code: dict[int, list[Instruction]] = {block: [] for block in lowered.symbolic.paths}
     for block in code:
-        for instruction in lowered.symbolic.function.blocks[block].instructions:
+        for instruction in lowered.symbolic.code_of(block):
             code[sunk.get(instruction.index, block)].append(instruction)
     return code
 
@@ -170,7 +172,7 @@ def pressures(lowered: LoweredKernel) -> tuple[dict[int, BlockPressure], dict[in
     sunk = _Liveness(lowered, _placed(lowered, lowered.sunk)) if lowered.sunk else in_place
     reordered = {block: in_place.pressure(block, reorders=True) for block in blocks}
     plain = {block: sunk.pressure(block, reorders=False) for block in blocks}
-    return min(reordered, plain, key=lambda own: most(own.values())), plain
+    return min(reordered, plain, key=lambda by_block: most(by_block.values())), plain
 
 
 def spilled_words(pressure: BlockPressure, limit: int) -> float:

@@ -8,15 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.analysis.symbolic.terms import Numbers
+from zoo.analysis.symbolic.functions import Numbers
 from zoo.analysis.work.features import WARP
 from zoo.analysis.work.machine.probes import Mask
 
 LINE, SECTOR, WORD = 128, 32, 4
-"""In bytes. One pass through the banks of local memory also moves a line's worth."""
+"""Sizes in bytes. One pass through the banks of local memory also moves a line's worth."""
 
 
-class Warps:
+class BankPasses(NamedTuple):
+    """The passes through the banks of local memory that a request takes, on average."""
+
+    total: Numbers
+    conflicts: Numbers
+    """The passes that it would not take if no two lanes met in one bank."""
+
+
+class WarpRequests:
     """The addresses of one access in the warps of a few work-groups, for some launches."""
 
     def __init__(self, addresses: Numbers, active: Mask) -> None:
@@ -45,7 +53,7 @@ class Warps:
         busiest = np.bincount(banks, minlength=len(pieces) * slots).reshape(-1, slots).max(axis=-1)
         return np.asarray(busiest.reshape(*self._active.shape[:2], -1).sum(axis=-1))
 
-    def passes(self, size: int) -> "BankPasses":
+    def passes(self, size: int) -> BankPasses:
         """Returns the passes through the banks of a request for `size` bytes in each lane.
 
         Wide accesses are served by halves or quarters of a warp. Two such parts go together where
@@ -53,19 +61,12 @@ class Warps:
         """
         size = max(1 << (size - 1).bit_length(), WORD)
         parts = size // WORD
-        passes, least = self._passes(size, WARP // parts), parts
+        passes = self._passes(size, WARP // parts)
+        least = np.full_like(passes, parts)
         if parts > 1:
             lanes, is_paired = np.arange(WARP), np.zeros(passes.shape, bool)
             for partner in (lanes ^ 1, lanes ^ 2):
                 is_paired |= ~(np.abs(self._addresses - self._addresses[..., partner]) > 0).any(-1)
             passes = np.where(is_paired, self._passes(size, 2 * WARP // parts), passes)
-            least = np.where(is_paired, parts // 2, parts)  # type: ignore[assignment]
+            least[is_paired] = parts // 2
         return BankPasses(self._mean(passes), self._mean(np.maximum(passes - least, 0)))
-
-
-class BankPasses(NamedTuple):
-    """The passes through the banks of local memory that a request takes, on average."""
-
-    total: Numbers
-    conflicts: Numbers
-    """Those that it would not take if no two lanes met in one bank."""

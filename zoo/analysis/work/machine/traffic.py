@@ -1,24 +1,21 @@
 """The bytes that caches of several sizes fetch for a launch.
 
 A stream's accesses form a nest of levels: unrolled offsets, work-items, loops and work-groups. A
-device runs them in some order, and a cut takes the first few levels of that order. A level reuses
-what its previous step touched if everything that was touched in that step fits in the cache.
+device runs them in some order, innermost first, and a prefix is the first few levels of that order.
+A level reuses what its previous step touched if all that the streams touched in that step, which is
+the reuse distance, fits in the cache.
 """
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from zoo.analysis.symbolic.functions import Numbers
 from zoo.analysis.symbolic.kernel import MemoryReference
-from zoo.analysis.symbolic.terms import GROUP, LOCAL, Numbers
-from zoo.analysis.work.features import (
-    CAPACITIES,
-    DEVICE_CAPACITIES,
-    GROUP_CAPACITIES,
-    SECTORS,
-)
+from zoo.analysis.symbolic.terms import GROUP, LOCAL
+from zoo.analysis.work.features import CAPACITIES, DEVICE_CAPACITIES, GROUP_CAPACITIES, SECTORS
 from zoo.analysis.work.ledger import Ledger
 from zoo.analysis.work.machine.footprints import LATTICE_DIMENSIONS, footprints, lattice
 from zoo.analysis.work.machine.probes import AddressPattern, Level, Mask
@@ -32,10 +29,13 @@ _LONG = 8
 """So many offsets in a row are taken for an unrolled loop."""
 _OFFSETS = range(LATTICE_DIMENSIONS)
 _LANES = range(LATTICE_DIMENSIONS, 2 * LATTICE_DIMENSIONS)
-"""The first dimensions of a stream. Its levels follow."""
+"""The first dimensions of a stream are the lattices of its offsets and lanes. Its levels follow."""
+
+_Step = tuple[Hashable, dict[int, Numbers]]
+"""The name of one step of an order, and the count of each dimension that the step adds."""
 
 
-def missed(touched: Numbers, capacity: Numbers | float) -> Numbers:
+def miss_share(touched: Numbers, capacity: Numbers | float) -> Numbers:
     """Returns the share of reuse that a cache loses when this many bytes are touched in between."""
     excess = np.square(touched / capacity)
     return np.asarray(excess / (1 + excess))
@@ -51,36 +51,38 @@ class Stream:
     active: Mask
     extents: Mapping[Level, Numbers]
     reach: Numbers
-    """The most bytes that it can span where its addresses are data, and else infinite."""
+    """The most bytes that the stream can span where its addresses are data, and else infinite."""
     random_levels: Collection[Hashable]
     """The levels in which it moves with data."""
     runs: Numbers
     """The executions of the reference that runs most."""
     size: Numbers
+    """The bytes of its widest access."""
     offsets: list[Numbers] = field(default_factory=list)
     """Where each reference lies from the first; NaN in a launch where it moves apart."""
     sectors: Numbers | float = 0.0
     """The 32-byte sectors that its requests ask for."""
 
 
-class Nest(NamedTuple):
-    """A stream in one order. Its arrays are [granules, cuts, launches]."""
+class _Traversal(NamedTuple):
+    """A stream in one order. `held` and `fetched` are [granules, prefixes, launches]."""
 
     steps: Sequence[Hashable]
-    """What each cut adds to the one before. Streams in the same loop have the same steps."""
+    """What each prefix adds to the one before. Streams in the same loop have the same steps."""
     held: Numbers
-    """The bytes that one instance of each cut touches."""
+    """The bytes that one run of each prefix touches."""
     fetched: Numbers
-    """The bytes that the launch fetches if only the levels of each cut reuse any."""
+    """The bytes that the launch fetches if only the levels of each prefix reuse any."""
     is_random: Mask
-    """[cuts]: whether each step leads to addresses from data, which seldom recur soon."""
+    """[prefixes]: whether each step leads to addresses from data, which seldom recur soon."""
 
 
-class _Nests:
+class _OrderedStream:
     """A stream in the orders of a CPU's thread, of a GPU's work-group and of a whole GPU."""
 
     def __init__(self, stream: Stream, concurrent_groups: Numbers) -> None:
         self.stream, pattern, loops = stream, stream.pattern, stream.first.loops[::-1]
+        # The probed work-group with the most active work-items stands for all.
         base = stream.active.sum(axis=-1).argmax(axis=1)[:, None, None]
         active = np.take_along_axis(stream.active, base, axis=1)[:, 0]
         addresses = np.take_along_axis(pattern.lanes, base, axis=1)[:, 0]
@@ -88,18 +90,17 @@ class _Nests:
         lanes = lattice(np.where(active, addresses, np.nan))
         self._strides = np.concatenate([offsets.strides, lanes.strides, pattern.strides])
         self._counts = np.concatenate([offsets.counts, lanes.counts, list(stream.extents.values())])
-        own = slice(2 * LATTICE_DIMENSIONS)
-        self._spans = np.concatenate([(self._strides * self._counts)[own], pattern.spans])
-        self._sharing = active.sum(axis=1) / lanes.counts.prod(axis=0)
-        """How many of a work-group's work-items ask for each address."""
-        position = {level: own.stop + rank for rank, level in enumerate(stream.extents)}
+        self._spans = np.concatenate([(self._strides * self._counts)[: _LANES.stop], pattern.spans])
+        sharing = active.sum(axis=1) / lanes.counts.prod(axis=0)
+        position = {level: _LANES.stop + rank for rank, level in enumerate(stream.extents)}
 
-        def step(name: Hashable, *dimensions: int) -> tuple[Hashable, dict[int, Numbers]]:
+        def step(name: Hashable, *dimensions: int) -> _Step:
             return name, {dimension: self._counts[dimension] for dimension in dimensions}
 
-        def steps(levels: Sequence[Level]) -> list[tuple[Hashable, dict[int, Numbers]]]:
+        def steps(levels: Sequence[Level]) -> list[_Step]:
             return [step(level, position[level]) for level in levels]
 
+        # A GPU starts with a wave of as many work-groups as it holds at once.
         wave, left = step("wave", *_OFFSETS, *_LANES), concurrent_groups
         for level in GROUP:
             wave[1][position[level]] = np.clip(left, 1, stream.extents[level])
@@ -109,44 +110,36 @@ class _Nests:
         in_turns = [loop for loop in loops if loop.has_barrier]
         at_once = [loop for loop in loops if not loop.has_barrier]
         serial: list[Level] = [*at_once, *LOCAL, *in_turns, *GROUP]
-        orders = [
-            [unrolled, *steps(serial)],
-            [step((loops, "lanes"), *_LANES), unrolled, *steps([*loops, *GROUP])],
-            [wave, *steps([*loops, *GROUP])],
-        ]
-        self.thread, self.group, self.device = self._nests(orders)
         self._serial = [*_OFFSETS, *(position[level] for level in serial)]
+        outer = steps([*loops, *GROUP])
+        self.thread = self._traverse([unrolled, *steps(serial)], 1)
+        self.group = self._traverse([step((loops, "lanes"), *_LANES), unrolled, *outer], sharing)
+        self.device = self._traverse([wave, *outer], sharing)
 
-    def _nests(
-        self, orders: Sequence[Sequence[tuple[Hashable, Mapping[int, Numbers]]]]
-    ) -> Iterator[Nest]:
-        stream, cuts = self.stream, []
-        for order in orders:
-            counts = np.ones_like(self._counts)
-            for _, added in order:
-                for dimension, count in added.items():
-                    counts[dimension] = count
-                cuts.append(counts.copy())
-        counts = np.stack(cuts, axis=1)
+    def _traverse(self, order: Sequence[_Step], sharing: Numbers | float) -> _Traversal:
+        """Returns the stream in one order, in which `sharing` work-items ask for each address."""
+        stream, prefixes, counts = self.stream, [], np.ones_like(self._counts)
+        for _, added in order:
+            for dimension, count in added.items():
+                counts[dimension] = count
+            prefixes.append(counts.copy())
+        counts = np.stack(prefixes, axis=1)
         spans = np.minimum(self._strides[:, None] * (counts - 1), self._spans[:, None])
         reach = stream.size + np.minimum(spans.sum(axis=0), stream.reach)
         held = footprints(stream.size, self._strides, counts, reach, np.array(_GRANULES, float))
-        offsets, start = self._counts[_OFFSETS].prod(axis=0), 0
-        for order in orders:
-            own = slice(start, start := start + len(order))
-            accesses = counts[:, own].prod(axis=0) * (self._sharing if own.start else 1)
-            executed = stream.runs * offsets
-            # A guard is taken to thin out those accesses first that touch the same bytes again.
-            guarded = np.maximum(accesses[-1] / np.maximum(executed, 1e-9), 1)
-            repeats = np.maximum(accesses * stream.size / held[_BYTES, own], 1)
-            fetched = held[:, own] * np.minimum(repeats, guarded) * executed / accesses
-            fetched = np.minimum.accumulate(np.nan_to_num(fetched), axis=1)
-            names = [name for name, _ in order]
-            is_random = np.array([name in stream.random_levels for name in names])
-            yield Nest(names, held[:, own] * (stream.runs > 0), fetched, is_random)
+        accesses = counts.prod(axis=0) * sharing
+        executed = stream.runs * self._counts[_OFFSETS].prod(axis=0)
+        # A guard is taken to thin out those accesses first that touch the same bytes again.
+        guarded = np.maximum(accesses[-1] / np.maximum(executed, 1e-9), 1)
+        repeats = np.maximum(accesses * stream.size / held[_BYTES], 1)
+        fetched = held * np.minimum(repeats, guarded) * executed / accesses
+        fetched = np.minimum.accumulate(np.nan_to_num(fetched), axis=1)
+        names = [name for name, _ in order]
+        is_random = np.array([name in stream.random_levels for name in names])
+        return _Traversal(names, held * (stream.runs > 0), fetched, is_random)
 
     def crowded(self) -> tuple[Numbers, Mask]:
-        """Returns the room that each cut takes in a CPU's cache, and whether its steps are wide.
+        """Returns the room that each prefix takes in a CPU's cache, and whether its steps are wide.
 
         Lines that lie far apart share few sets of a cache, and few entries of its page table.
         """
@@ -163,117 +156,123 @@ class _Nests:
         return room, np.take_along_axis(is_wide, first, axis=0)[0]
 
 
-def _distances(nests: Sequence[Nest], rooms: Sequence[Numbers]) -> list[Numbers]:
-    """Returns for each nest [cuts - 1, launches]: what all streams touch in a step of each cut."""
+def _reuse_distances(traversals: Sequence[_Traversal], rooms: Sequence[Numbers]) -> list[Numbers]:
+    """Returns [steps - 1, launches] for each stream: what all streams touch in one of its steps.
+
+    `rooms` has the bytes of cache that each prefix of each stream takes.
+    """
     between: dict[Hashable, Numbers] = {}
-    for nest, room in zip(nests, rooms, strict=True):
-        for name, touched in zip(nest.steps[1:], room, strict=False):
+    for traversal, room in zip(traversals, rooms, strict=True):
+        for name, touched in zip(traversal.steps[1:], room, strict=False):
             between[name] = between.get(name, 0) + touched
     return [
-        np.maximum([between[name] for name in nest.steps[1:]], room[-1] * nest.is_random[1:, None])
-        for nest, room in zip(nests, rooms, strict=True)
+        np.maximum([between[name] for name in steps[1:]], room[-1] * is_random[1:, None])
+        for (steps, _, _, is_random), room in zip(traversals, rooms, strict=True)
     ]
 
 
 def _refetched(fetched: Numbers, distances: Numbers, capacities: Mapping[str, int]) -> Numbers:
     """Returns [capacities, launches]: the bytes that are fetched again because reuse is lost."""
     sizes = np.array(list(capacities.values()))[:, None, None]
-    return np.asarray(((fetched[:-1] - fetched[1:]) * missed(distances, sizes)).sum(axis=1))
+    return np.asarray(((fetched[:-1] - fetched[1:]) * miss_share(distances, sizes)).sum(axis=1))
 
 
-class Traffic:
-    """The traffic of all streams of some launches. A GPU runs `concurrent_groups` at once."""
+def _add(
+    ledger: Ledger, prefix: str, capacities: Mapping[str, int], stream: Stream, amounts: Numbers
+) -> None:
+    """Adds a stream's `amounts`, which are [capacities, launches], to the features of `prefix`."""
+    for label, amount in zip(capacities, amounts, strict=True):
+        ledger.add(f"{prefix}_{label}", stream.first.instruction, amount)
 
-    def __init__(
-        self, streams: Sequence[Stream], concurrent_groups: Numbers, ledger: Ledger
-    ) -> None:
-        self._all = [_Nests(stream, concurrent_groups) for stream in streams]
-        self._ledger = ledger
 
-    def count(self) -> None:
-        self._count_cpu()
-        self._count_first_cache()
-        self._count_last_cache()
-        self._count_distinct()
+def _count_cpu(streams: Sequence[_OrderedStream], ledger: Ledger) -> None:
+    """Counts what a CPU's caches fetch again, where work-items run in turn or in lockstep."""
+    crowded = [ordered.crowded() for ordered in streams]
+    threads, groups = [s.thread for s in streams], [s.group for s in streams]
+    serial = _reuse_distances(threads, [room for room, _ in crowded])
+    lockstep = _reuse_distances(groups, [group.held[_CPU_LINE] for group in groups])
+    for position, ordered in enumerate(streams):
+        is_wide = crowded[position][1]
+        again = _refetched(ordered.thread.fetched[_CPU_LINE], serial[position], CAPACITIES)
+        _add(ledger, "stream", CAPACITIES, ordered.stream, again * ~is_wide)
+        _add(ledger, "scatter", CAPACITIES, ordered.stream, again * is_wide)
+        again = _refetched(ordered.group.fetched[_CPU_LINE], lockstep[position], CAPACITIES)
+        _add(ledger, "lockstep", CAPACITIES, ordered.stream, again)
 
-    def _add(self, prefix: str, sizes: Mapping[str, int], nests: _Nests, amounts: Numbers) -> None:
-        for label, amount in zip(sizes, amounts, strict=True):
-            self._ledger.add(f"{prefix}_{label}", nests.stream.first.instruction, amount)
 
-    def _count_cpu(self) -> None:
-        crowded = [nests.crowded() for nests in self._all]
-        serial = _distances([nests.thread for nests in self._all], [room for room, _ in crowded])
-        groups = [nests.group for nests in self._all]
-        lockstep = _distances(groups, [nest.held[_CPU_LINE] for nest in groups])
-        for position, nests in enumerate(self._all):
-            is_wide = crowded[position][1]
-            again = _refetched(nests.thread.fetched[_CPU_LINE], serial[position], CAPACITIES)
-            self._add("stream", CAPACITIES, nests, again * ~is_wide)
-            self._add("scatter", CAPACITIES, nests, again * is_wide)
-            again = _refetched(nests.group.fetched[_CPU_LINE], lockstep[position], CAPACITIES)
-            self._add("lockstep", CAPACITIES, nests, again)
+def _count_first_cache(streams: Sequence[_OrderedStream], ledger: Ledger) -> None:
+    """Counts what loads miss in a GPU's first cache. Work-groups share only a small table there."""
+    loads = [ordered for ordered in streams if not ordered.stream.first.access.writes]
+    rooms = [ordered.group.held[_GPU_LINE] for ordered in loads]
+    distances = _reuse_distances([ordered.group for ordered in loads], rooms)
+    capacities = np.array(list(GROUP_CAPACITIES.values()))[:, None]
+    within_group = slice(-len(GROUP))
+    for ordered, room, distance in zip(loads, rooms, distances, strict=True):
+        for sector in SECTORS:
+            fetched = ordered.group.fetched[_GRANULES.index(sector)]
+            asked = np.maximum(ordered.stream.sectors * SECTORS[0], fetched[0])
+            misses = fetched[within_group][-1] + (asked - fetched[0]) * miss_share(
+                room[0], capacities
+            )
+            misses += _refetched(fetched[within_group], distance[within_group], GROUP_CAPACITIES)
+            misses = fetched[-1] + (misses - fetched[-1]) * miss_share(room[-1], 4 * capacities)
+            _add(ledger, f"missed_{sector}", GROUP_CAPACITIES, ordered.stream, misses)
 
-    def _count_first_cache(self) -> None:
-        """Counts what loads miss. Work-groups share a first cache only for a small table."""
-        loads = [nests for nests in self._all if not nests.stream.first.access.writes]
-        rooms = [nests.group.held[_GPU_LINE] for nests in loads]
-        distances = _distances([nests.group for nests in loads], rooms)
-        capacities = np.array(list(GROUP_CAPACITIES.values()))[:, None]
-        within = slice(-len(GROUP))
-        for nests, room, distance in zip(loads, rooms, distances, strict=True):
-            for sector in SECTORS:
-                fetched = nests.group.fetched[_GRANULES.index(sector)]
-                asked = np.maximum(nests.stream.sectors * SECTORS[0], fetched[0])
-                misses = fetched[within][-1] + (asked - fetched[0]) * missed(room[0], capacities)
-                misses += _refetched(fetched[within], distance[within], GROUP_CAPACITIES)
-                misses = fetched[-1] + (misses - fetched[-1]) * missed(room[-1], 4 * capacities)
-                self._add(f"missed_{sector}", GROUP_CAPACITIES, nests, misses)
 
-    def _count_last_cache(self) -> None:
-        waves = [nests.device for nests in self._all]
-        rooms = [wave.held[_GPU_LINE] for wave in waves]
-        capacities = np.array(list(DEVICE_CAPACITIES.values()))[:, None]
-        for nests, room, distance in zip(self._all, rooms, _distances(waves, rooms), strict=True):
-            for sector in SECTORS:
-                granule = _GRANULES.index(sector)
-                fetched = nests.device.fetched[granule]
-                again = _refetched(fetched, distance, DEVICE_CAPACITIES)
-                # Work-groups that run together also lose what they share, if that is too much.
-                apart = np.maximum(nests.group.fetched[granule, 1] - fetched[0], 0)
-                again += apart * missed(
-                    room[-1 if nests.device.is_random[-len(GROUP) :].any() else 0], capacities
-                )
-                self._add(f"refetched_{sector}", DEVICE_CAPACITIES, nests, again)
+def _count_last_cache(streams: Sequence[_OrderedStream], ledger: Ledger) -> None:
+    """Counts what the cache that all of a GPU's multiprocessors share fetches again."""
+    waves = [ordered.device for ordered in streams]
+    rooms = [wave.held[_GPU_LINE] for wave in waves]
+    capacities = np.array(list(DEVICE_CAPACITIES.values()))[:, None]
+    for ordered, room, distance in zip(streams, rooms, _reuse_distances(waves, rooms), strict=True):
+        is_random = ordered.device.is_random[-len(GROUP) :].any()
+        for sector in SECTORS:
+            granule = _GRANULES.index(sector)
+            fetched = ordered.device.fetched[granule]
+            again = _refetched(fetched, distance, DEVICE_CAPACITIES)
+            # Work-groups that run together also lose what they share, if that is too much.
+            shared = np.maximum(ordered.group.fetched[granule, 1] - fetched[0], 0)
+            again += shared * miss_share(room[-1 if is_random else 0], capacities)
+            _add(ledger, f"refetched_{sector}", DEVICE_CAPACITIES, ordered.stream, again)
 
-    def _count_distinct(self) -> None:
-        """Counts the bytes that are touched at all. Streams of one buffer are taken to overlap."""
-        counted: dict[object, Numbers] = {}
 
-        def add(name: str, stream: Stream, touched: Numbers) -> None:
-            before = counted.get((name, stream.buffer), np.zeros(len(touched)))
-            counted[name, stream.buffer] = np.maximum(before, touched)
-            amount = counted[name, stream.buffer] - before
-            self._ledger.add(name, stream.first.instruction, amount)
+def _count_distinct(streams: Sequence[_OrderedStream], ledger: Ledger) -> None:
+    """Counts the bytes that are touched at all. Streams of one buffer are taken to overlap."""
+    counted: dict[object, Numbers] = {}
 
-        for nests in self._all:
-            stream, touched = nests.stream, nests.group.fetched[:, -1]
-            access = stream.first.access
-            way = "written" if access.writes else "read"
-            add(f"distinct_{way}", stream, touched[_BYTES])
-            for sector in SECTORS:
-                whole = touched[_GRANULES.index(sector)]
-                add(f"touched_{way}_{sector}", stream, whole)
-                if access.writes:  # A sector that is updated, or written in part, is read first.
-                    unwritten = np.minimum(2 * (whole - touched[_BYTES]), whole)
-                    add(f"touched_read_{sector}", stream, whole if access.reads else unwritten)
-            if access.atomic:
-                lines = np.maximum(touched[_CPU_LINE] / _GRANULES[_CPU_LINE], 1)
-                busy = np.maximum(touched[_GPU_LINE] / _GRANULES[_GPU_LINE], 1)
-                # Updates at addresses from data crowd, as in a histogram.
-                if stream.random_levels:
-                    busy = np.sqrt(busy)
-                updates = stream.runs * len(stream.offsets)
-                self._ledger.add("contended_atomics", stream.first.instruction, updates / lines)
-                self._ledger.add(
-                    "contended_sectors", stream.first.instruction, stream.sectors / busy
-                )
+    def add(name: str, stream: Stream, touched: Numbers) -> None:
+        before = counted.get((name, stream.buffer), np.zeros(len(touched)))
+        counted[name, stream.buffer] = np.maximum(before, touched)
+        ledger.add(name, stream.first.instruction, counted[name, stream.buffer] - before)
+
+    for ordered in streams:
+        stream, touched = ordered.stream, ordered.group.fetched[:, -1]
+        access = stream.first.access
+        way = "written" if access.writes else "read"
+        add(f"distinct_{way}", stream, touched[_BYTES])
+        for sector in SECTORS:
+            whole = touched[_GRANULES.index(sector)]
+            add(f"touched_{way}_{sector}", stream, whole)
+            if access.writes:  # A sector that is updated, or written in part, is read first.
+                unwritten = np.minimum(2 * (whole - touched[_BYTES]), whole)
+                add(f"touched_read_{sector}", stream, whole if access.reads else unwritten)
+        if access.atomic:
+            _count_contention(stream, touched, ledger)
+
+
+def _count_contention(atomics: Stream, touched: Numbers, ledger: Ledger) -> None:
+    """Counts the updates that fall on one line, given the bytes `touched` in each granule."""
+    lines = np.maximum(touched[_CPU_LINE] / _GRANULES[_CPU_LINE], 1)
+    busy = np.maximum(touched[_GPU_LINE] / _GRANULES[_GPU_LINE], 1)
+    if atomics.random_levels:  # Updates at addresses from data crowd, as in a histogram.
+        busy = np.sqrt(busy)
+    instruction = atomics.first.instruction
+    ledger.add("contended_atomics", instruction, atomics.runs * len(atomics.offsets) / lines)
+    ledger.add("contended_sectors", instruction, atomics.sectors / busy)
+
+
+def count_traffic(streams: Sequence[Stream], concurrent_groups: Numbers, ledger: Ledger) -> None:
+    """Adds the traffic of `streams` to `ledger`. A GPU runs `concurrent_groups` at once."""
+    ordered = [_OrderedStream(stream, concurrent_groups) for stream in streams]
+    for count in (_count_cpu, _count_first_cache, _count_last_cache, _count_distinct):
+        count(ordered, ledger)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from zoo.analysis.counting.points import PointSet
 from zoo.analysis.symbolic import terms
-from zoo.analysis.symbolic.kernel import CountedLoop, SymbolicKernel
+from zoo.analysis.symbolic.kernel import CountedLoop, SymbolicKernel, private_arrays
 from zoo.frontend import limits
 from zoo.frontend.optimiser import Unrolling
 
@@ -22,8 +22,7 @@ def _indexing_arrays(symbolic: SymbolicKernel) -> set[int]:
     """Returns the lines of the loops whose counters index a small private array."""
     lines = set()
     for reference in symbolic.references:
-        buffers = (buffer.value for buffer in terms.atoms([reference.address], "buffer"))
-        arrays = [symbolic.function.instructions[b] for b in buffers if isinstance(b, int)]
+        arrays = (symbolic.function.instructions[i] for i in private_arrays(reference.address))
         if any(array.steps[0] <= _SMALL_ARRAY for array in arrays):
             lines |= {loop.line for loop in reference.loops if reference.address.depends_on(loop)}
     return lines
@@ -33,8 +32,8 @@ def _constant_trips(loop: CountedLoop) -> float:
     """Returns about how often `loop` runs once the loops around it are unrolled, or else 0."""
     if loop.is_fixed:
         return float(PointSet.of_launches({}, [{}])[loop.trips][0]) + loop.tested_last
-    unknowns = (terms.atoms([loop.trips], op) for op in ("given", "undecided"))
-    if loop.trips.uses & (terms.IDS | terms.DATA) or any(unknowns):
+    needs_launch = terms.subterms([loop.trips], "given", "undecided")
+    if needs_launch or loop.trips.variables & (terms.IDS | terms.DATA):
         return 0
     return max(map(_constant_trips, loop.outer[:2]), default=0)
 
@@ -48,8 +47,7 @@ def plan(symbolic: SymbolicKernel, stated: Collection[int]) -> Unrolling:
     indexing, rolled, unrolled = _indexing_arrays(symbolic), set(stated), set()
     sizes: dict[CountedLoop | None, float] = dict.fromkeys([None, *symbolic.loops.values()], 0)
     for index in symbolic.paths:
-        natural, block = symbolic.nest.innermost.get(index), symbolic.function.blocks[index]
-        loop = symbolic.loops[natural] if natural else None
+        loop, block = symbolic.loop_of(index), symbolic.function.blocks[index]
         # The test that ends a loop goes with the loop. LLVM is slow on the branches that stay.
         stays = len(block.successors) > 1 and not (loop and loop.natural.header == index)
         sizes[loop] += len(block.instructions) + _BRANCH_SIZE * stays
@@ -57,8 +55,9 @@ def plan(symbolic: SymbolicKernel, stated: Collection[int]) -> Unrolling:
     for loop in sorted(symbolic.loops.values(), key=lambda loop: -len(loop.outer)):
         trips = _constant_trips(loop)
         growth = sizes[loop] * max(trips - 1, 0)
-        most = room if loop.place.unroll else _FOR_ARRAYS if loop.line in indexing else _UNASKED
-        if growth > room or terms.atoms([loop.trips], "undecided"):
+        without_pragma = _FOR_ARRAYS if loop.line in indexing else _UNASKED
+        most = room if loop.back_branch.unroll else without_pragma
+        if growth > room or loop.ends_on_data:
             rolled.add(loop.line)
         elif trips and growth <= most and loop.line in indexing:
             unrolled.add(loop.line)
