@@ -137,6 +137,7 @@ class Task(Learner):
         self.model.fit_scales(torch.from_numpy(self.encoding.numbers(train.aux)))
 
     def _offered(self, data: DataModule) -> Encoding:
+        """Returns the encoding of the training rows of `data`, as far as the model reads them."""
         if not self.recipe.kind.is_cost_model:
             data.settle_inputs(self.default_inputs)
         encoding = data.partition.encoding
@@ -173,11 +174,19 @@ class Task(Learner):
         return subset.values if self.model.kind else [None] * len(subset)
 
     def _measured(self, subset: Subset, code: Any, aux: Tensor) -> Batch:
+        """Returns a batch of these inputs, with the measurements of `subset`."""
         costs, scale = subset.costs, self.encoding.cost_scale
-        numbers = self.merit(costs), scale.apply(costs) if scale else costs[:, :0], np.log(costs)
-        merit, targets, logs = (torch.from_numpy(each).float() for each in numbers)
-        rest = map(torch.from_numpy, (subset.groups, subset.spaces, subset.measured))
-        return Batch(code, aux, torch.from_numpy(subset.labels), merit, targets, logs, *rest)
+        return Batch(
+            code,
+            aux,
+            labels=torch.from_numpy(subset.labels),
+            merit=torch.from_numpy(self.merit(costs)).float(),
+            targets=torch.from_numpy(scale.apply(costs) if scale else costs[:, :0]).float(),
+            log_costs=torch.from_numpy(np.log(costs)).float(),
+            groups=torch.from_numpy(subset.groups),
+            spaces=torch.from_numpy(subset.spaces),
+            measured=torch.from_numpy(subset.measured),
+        )
 
     def collate(self, subset: Subset) -> Batch:
         """Training rows as the model takes them, with their measurements."""
@@ -198,15 +207,15 @@ class Task(Learner):
             return self.predictor.output(self._values(subset), subset.aux, device)
 
     def answer(self, subset: Subset) -> Answers:
-        """For any number of rows. Like the two methods below, it is for evaluation mode."""
+        """Answers for any number of rows. This and the next two methods need evaluation mode."""
         return self.predictor.read(self._output(subset))
 
     def scores(self, partition: Partition, subset: Subset, prefix: str) -> dict[str, float]:
         """The loss, accuracy and speedup on some rows, under the names that are logged."""
         output, aux = self._output(subset), torch.from_numpy(self.encoding.numbers(subset.aux))
         loss = float(self.loss(output, self._measured(subset, None, aux)))
-        found = scoring.scores(subset, self.predictor.read(output), self.baseline(partition.table))
-        return {f"{prefix}_{name}": score for name, score in {"loss": loss, **found}.items()}
+        scores = scoring.scores(subset, self.predictor.read(output), self.baseline(partition.table))
+        return {f"{prefix}_{name}": score for name, score in {"loss": loss, **scores}.items()}
 
     def predictions(
         self, partition: Partition, subset: Subset, answers: Answers

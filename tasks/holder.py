@@ -77,5 +77,6 @@ class ModelHolder(LightningModule):
         self.encoding = stored
         if not built or built.vocabulary != stored.vocabulary:
             self._instantiate(stored.shape())
-        weights = checkpoint["state_dict"].items()
-        self.model.restore({n.removeprefix("model."): w for n, w in weights if n[:6] == "model."})
+        weights = checkpoint["state_dict"]
+        names = (name for name in weights if name.startswith("model."))
+        self.model.restore({name.removeprefix("model."): weights[name] for name in names})

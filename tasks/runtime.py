@@ -19,12 +19,14 @@ from zoo.models.roofline.model import Roofline
 from zoo.representations.work import Work
 from zoo.results.records import RowPrediction
 from zoo.results.times import ERROR
-from zoo.tasks import size_trees
+from zoo.tasks import scoring, size_trees
 from zoo.tasks.base import Task
 from zoo.tasks.holder import seeded
 from zoo.tasks.time_losses import LOSSES
 
-_COVERAGE, _MOST_COVERED = 0.8, 0.95
+_COVERAGE = 0.8
+_MOST_COVERED = 0.95
+"""With few validation applications, an interval covers up to this share of their errors."""
 
 
 class Runtime(Task):
@@ -95,7 +97,7 @@ class Runtime(Task):
     # Learning.
 
     def collate(self, subset: Subset) -> Batch:
-        """Returns a line for each measured time, unless the model answers for whole rows."""
+        """Returns one example for each measured time. A cost model gets whole rows instead."""
         predictor, scale = self.predictor, self.encoding.cost_scale
         if not (isinstance(predictor, PerDevicePredictor) and scale):
             return super().collate(subset)
@@ -170,9 +172,9 @@ class Runtime(Task):
                 record,
                 space=row.space,
                 wgsize="x".join(map(str, (row.launch and row.launch.local_size) or ())),
-                controls={c: t for c, t in zip(choices, own, strict=True) if not np.isnan(t)},
+                controls=scoring.by_choice(choices, control),
             )
-            for record, row, own in zip(records, subset.rows, controls.tolist(), strict=True)
+            for record, row, control in zip(records, subset.rows, controls, strict=True)
         ]
 
 

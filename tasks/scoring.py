@@ -1,7 +1,7 @@
 """A model's answers beside the measurements of the same rows."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,32 +26,34 @@ def scores(subset: Subset, answers: Answers, baseline: int) -> dict[str, float]:
     }
 
 
+def by_choice(choices: Sequence[str], numbers: Iterable[float]) -> dict[str, float]:
+    """Returns `numbers` under the names of their choices, without those that are NaN."""
+    named = zip(choices, map(float, numbers), strict=True)
+    return {choice: number for choice, number in named if not math.isnan(number)}
+
+
 def predictions(
     partition: Partition, subset: Subset, answers: Answers, static: int, baseline: int
 ) -> list[RowPrediction]:
-    """A line of `predictions.csv` for each row."""
-    choices = partition.table.choices
-
-    def named(numbers: Iterable[float]) -> dict[str, float]:
-        return {c: float(n) for c, n in zip(choices, numbers, strict=True) if not math.isnan(n)}
-
+    """Returns a line of `predictions.csv` for each row."""
+    choices, estimates, intervals = partition.table.choices, answers.estimates, answers.intervals
     return [
         RowPrediction(
             platform=partition.table.platform,
             fold=partition.fold.index,
             row=row.index,
             kernel=row.name,
-            truth=choices[subset.labels[at]],
-            prediction=choices[subset.counted[at, answers.choices[at]]],
-            static=choices[subset.counted[at, static]],
-            baseline=choices[subset.counted[at, baseline]],
-            application=subset.applications[at],
+            truth=choices[subset.labels[position]],
+            prediction=choices[subset.counted[position, answers.choices[position]]],
+            static=choices[subset.counted[position, static]],
+            baseline=choices[subset.counted[position, baseline]],
+            application=subset.applications[position],
             suite=row.suite,
-            costs=named(row.costs),
-            probabilities=named(answers.probabilities[at]),
-            estimates={} if answers.estimates is None else named(answers.estimates[at]),
-            lows={} if answers.intervals is None else named(answers.intervals[at, :, 0]),
-            highs={} if answers.intervals is None else named(answers.intervals[at, :, 1]),
+            costs=by_choice(choices, row.costs),
+            probabilities=by_choice(choices, answers.probabilities[position]),
+            estimates={} if estimates is None else by_choice(choices, estimates[position]),
+            lows={} if intervals is None else by_choice(choices, intervals[position, :, 0]),
+            highs={} if intervals is None else by_choice(choices, intervals[position, :, 1]),
         )
-        for at, row in enumerate(subset.rows)
+        for position, row in enumerate(subset.rows)
     ]

@@ -16,7 +16,9 @@ _MOST_TIMES = 5000
 
 
 def _estimate(partition: Partition, train: Subset, test: Subset) -> Numbers:
-    def described(subset: Subset) -> Numbers:
+    """Returns [rows, choices]: the times of `test`, by trees that are fitted on `train`."""
+
+    def sizes_of(subset: Subset) -> Numbers:
         aux = [{**row.aux, **inputs.of_launch(row.launch)} for row in subset.rows if row.launch]
         sizes = Encoding.fit(partition.table.choices, [None], aux)
         sizes = sizes.for_devices("launch", partition.devices)
@@ -24,9 +26,9 @@ def _estimate(partition: Partition, train: Subset, test: Subset) -> Numbers:
 
     times = np.log(train.costs[train.measured])
     drawn = {"bootstrap": True, "max_samples": _MOST_TIMES} if len(times) > _MOST_TIMES else {}
-    trees = ExtraTreesRegressor(_TREES, random_state=0, **drawn).fit(described(train), times)
+    trees = ExtraTreesRegressor(_TREES, random_state=0, **drawn).fit(sizes_of(train), times)
     estimates = np.full(test.costs.shape, np.nan)
-    estimates[test.measured] = np.exp(trees.predict(described(test)))
+    estimates[test.measured] = np.exp(trees.predict(sizes_of(test)))
     return estimates
 
 

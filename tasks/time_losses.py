@@ -27,8 +27,8 @@ def ranking(estimated: Tensor, measured: Tensor, spaces: Tensor) -> Tensor:
     """
     losses = []
     for space in spaces[spaces >= 0].unique():
-        ours, theirs = estimated[spaces == space], measured[spaces == space]
-        leads = (ours - ours[:, None])[theirs > theirs[:, None]]
+        estimates, times = estimated[spaces == space], measured[spaces == space]
+        leads = (estimates - estimates[:, None])[times > times[:, None]]
         losses.append(functional.softplus(-leads / _MARGIN))
     pairs = max(sum(map(len, losses)), 1)
     return huber(estimated, measured, spaces) + sum(loss.sum() for loss in losses) / pairs

@@ -1,4 +1,4 @@
-"""Decide where an OpenCL kernel should run, without running it.
+"""Answer questions about a GPU kernel without running it.
 
 `__all__` is the public API, which docs/api.md describes. Its names are imported on first use, so
 that `import zoo` does not wait for torch.

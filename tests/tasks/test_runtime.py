@@ -19,7 +19,7 @@ SMALL = {
     "forest": ["model.trees=5"],
     "ggnn_cdfg": ["trainer.max_epochs=2"],
     "deeptune": ["trainer.max_epochs=2"],
-    "mlp": ["trainer.max_epochs=3"],
+    "mlp": ["trainer.max_epochs=2"],
 }
 
 
@@ -102,6 +102,16 @@ def test_inputs_reach_a_model_on_the_papers_tasks_too(inputs, has, lacks):
 @pytest.mark.parametrize("words", ["model=aux_only", "model=forest representation=sizes"])
 def test_a_control_gets_no_counts(words):
     assert timed_job(*words.split()).inputs == "launch"
+
+
+def test_the_perceptron_obeys_the_loss_and_has_an_interval():
+    def fold(loss):
+        words = "model=mlp", "model.hidden=[4]", f"task.loss={loss}", "split=suite"
+        return evaluated(timed_job(*words, *SMALL["mlp"]), 1)[0]
+
+    robust = fold("huber")
+    assert estimates(robust) != estimates(fold("squared"))
+    assert all(row.lows.keys() == row.costs.keys() for row in robust.predictions)
 
 
 def test_the_ranking_loss_counts_only_pairs_of_one_space():

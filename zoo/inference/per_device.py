@@ -1,6 +1,6 @@
 """Times from a model that takes one launch on one device at a time, with that device's figures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
@@ -28,6 +28,11 @@ def _cost_model(weights: str) -> Fitted:
     return from_weights({STATE: np.frombuffer(weights.encode(), np.uint8)})
 
 
+def _for_choice(counts: Mapping[str, float], choice: str) -> dict[str, float]:
+    """Returns `counts`, where one such as `flops@GPU` takes the place of `flops` for its choice."""
+    return {name: counts.get(f"{name}@{choice}", count) for name, count in counts.items()}
+
+
 def log_priors(encoding: Encoding, aux: Aux) -> Numbers:
     """Returns [rows, choices]: the cost model's log seconds, or 0 if the encoding has no prior."""
     logs = np.zeros((len(aux), len(encoding.choices)))
@@ -36,8 +41,7 @@ def log_priors(encoding: Encoding, aux: Aux) -> Numbers:
         for position in np.unique(positions).tolist():
             rows, choices = np.nonzero(positions == position)
             choice = encoding.choices[choices[0]]
-            launches = (aux[row] for row in rows.tolist())
-            counts = [{n: own.get(f"{n}@{choice}", c) for n, c in own.items()} for own in launches]
+            counts = [_for_choice(aux[row], choice) for row in rows.tolist()]
             model, device = _cost_model(encoding.prior), encoding.profiles[position]
             logs[rows, choices] = np.log(model.estimate(counts_of(counts), device).seconds)
     return logs
@@ -58,15 +62,13 @@ class PerDevicePredictor(Predictor):
         rows, choices = np.nonzero(everything if wanted is None else wanted)
         kernels, index = distinct(values)
         code = self.model.collate([self.encoding.item(kernel) for kernel in kernels], index[rows])
-        numbers = torch.from_numpy(self.encoding.pair_numbers(aux, rows, choices))
-        nothing = torch.empty(len(rows), 0)
-        return Batch(code, numbers, nothing, nothing, nothing, nothing)
+        numbers = self.encoding.pair_numbers(aux, rows, choices)
+        return Batch.unmeasured(code, torch.from_numpy(numbers))
 
     def _forward(self, values: Values, aux: Aux, device: torch.device | None) -> Output:
         pairs = super()._forward(values, aux, device)
-        logs = self._log_costs(pairs).view(len(aux), -1) + torch.from_numpy(
-            log_priors(self.encoding, aux)
-        )
+        priors = torch.from_numpy(log_priors(self.encoding, aux))
+        logs = self._log_costs(pairs).view(len(aux), -1) + priors
         low, high = self.encoding.interval or (-USUAL_WIDTH, USUAL_WIDTH)
         intervals = torch.stack([logs + low, logs + high], dim=2)
         return Output(

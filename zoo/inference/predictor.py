@@ -20,7 +20,7 @@ Aux = Sequence[Mapping[str, float]]
 
 @dataclass(frozen=True)
 class Answers:
-    """For each row asked about."""
+    """What a predictor says of each row that it is asked about."""
 
     choices: Indices
     """[rows]: positions in `Encoding.choices`."""
@@ -53,9 +53,7 @@ class Predictor:
         """Rows as the model takes them. Rows whose values are one object share one item."""
         kernels, index = distinct(values)
         code = self.model.collate([self.encoding.item(kernel) for kernel in kernels], index)
-        numbers = torch.from_numpy(self.encoding.numbers(aux))
-        nothing = torch.empty(len(index), 0)
-        return Batch(code, numbers, nothing, nothing, nothing, nothing)
+        return Batch.unmeasured(code, torch.from_numpy(self.encoding.numbers(aux)))
 
     def _forward(self, values: Values, aux: Aux, device: torch.device | None) -> Output:
         batch = self.batch(values, aux)
@@ -71,7 +69,8 @@ class Predictor:
             outputs.append(vars(self._forward(*part, device)))
         order = torch.from_numpy(np.concatenate(batches).argsort())
         given = (name for name, field in outputs[0].items() if field is not None)
-        return Output(**{n: torch.cat([each[n] for each in outputs]).cpu()[order] for n in given})
+        joined = {name: torch.cat([output[name] for output in outputs]) for name in given}
+        return Output(**{name: field.cpu()[order] for name, field in joined.items()})
 
     def read(self, output: Output) -> Answers:
         """What `output` says, in the terms of the training data."""
@@ -95,10 +94,10 @@ class Predictor:
         return self.read(self.output(values, aux))
 
     def attribute(self, graph: Graph, aux: Mapping[str, float]) -> dict[int, Numbers]:
-        """Returns for each line its share of all that the lines add to each choice, in size."""
+        """Returns each source line's share in the answer for each choice, whatever its sign."""
         self.model.eval()
         parts = self.model.attribute(self.encoding.item(graph), self.batch([graph], [aux]).aux)
         lines, line = np.unique(graph.node_lines, return_inverse=True)
-        sizes = np.abs([np.bincount(line, own) for own in parts.double().numpy()])
+        sizes = np.abs([np.bincount(line, by_node) for by_node in parts.double().numpy()])
         shares = sizes / sizes.sum(axis=1, keepdims=True).clip(1e-300)
         return dict(zip(lines.tolist(), shares.T, strict=True))

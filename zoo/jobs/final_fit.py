@@ -53,19 +53,19 @@ def _groups(rows: Sequence[Row], by: str) -> int:
 def score(split: str, folds: Sequence[FoldResult]) -> Score:
     """The pooled accuracy and the geometric-mean speedup, for the model and the static choice."""
     run = Run.of(folds)
-    found = bootstrap.against_static(run)
-    mark = run.static().scores
-    ends = {name: (interval.low, interval.high) for name, interval in found.items()}
+    leads = bootstrap.against_static(run)
+    static = run.static().scores
+    ends = {name: (interval.low, interval.high) for name, interval in leads.items()}
     error = run.scores.get("error_factor", math.inf)
     choices = Score(
         split,
         run.scores["pooled_accuracy"],
         run.scores["speedup"],
-        mark["pooled_accuracy"],
-        mark["speedup"],
+        static["pooled_accuracy"],
+        static["speedup"],
         accuracy_interval=ends.get("accuracy"),
         speedup_interval=ends.get("speedup"),
-        wins=tuple(name for name, won in bootstrap.wins(found).items() if won),
+        wins=tuple(name for name, won in bootstrap.wins(leads).items() if won),
         error_factor=error if math.isfinite(error) else None,
         answers={c: int((run.rows.prediction == i).sum()) for i, c in enumerate(run.rows.choices)},
     )
@@ -77,9 +77,10 @@ def _with_times(choices: Score, run: Run) -> Score:
     control = run.control()
     ours, theirs = (bootstrap.TimeTally.of([answers]) for answers in (run, control))
     interval = ours.intervals().get(ERROR)
+    won = [ERROR] if bootstrap.is_ahead(ours.against(theirs), ERROR) else []
     return replace(
         choices,
-        wins=(*(choices.wins or ()), *[ERROR] * bootstrap.is_ahead(ours.against(theirs), ERROR)),
+        wins=(*(choices.wins or ()), *won),
         error_interval=(interval.low, interval.high) if interval else None,
         control_error_factor=control.scores[ERROR],
     )

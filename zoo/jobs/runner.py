@@ -84,8 +84,8 @@ def _pieces(job: Job, platform: str, folder: Path, prefix: str = "") -> list[_Pi
     size = _STACK if job.stacks else 1
     folds = job.folds(platform)
     return [
-        _Piece(job, platform, folds[at : at + size], folder, prefix)
-        for at in range(0, len(folds), size)
+        _Piece(job, platform, folds[first : first + size], folder, prefix)
+        for first in range(0, len(folds), size)
     ]
 
 
@@ -108,10 +108,14 @@ def _run(pieces: Sequence[_Piece], workers: int, advance: Advance) -> None:
             for folds in pool(joblib.delayed(_Piece.run)(piece) for piece in rest):
                 advance(len(folds))
                 for fold in folds:  # Only this process talks to the tracker.
-                    curves = {"train_loss": fold.curve, **fold.curves}.items()
-                    for epoch in range(len(fold.curve)):
-                        announce({name: own[epoch] for name, own in curves if epoch < len(own)})
+                    _announce_curves(fold)
             return
+
+
+def _announce_curves(fold: FoldFacts) -> None:
+    curves = {"train_loss": fold.curve, **fold.curves}.items()
+    for epoch in range(len(fold.curve)):
+        announce({name: curve[epoch] for name, curve in curves if epoch < len(curve)})
 
 
 def _scoring(job: Job, platform: str, folder: Path) -> list[_Piece]:
@@ -126,10 +130,10 @@ def _results(pieces: Sequence[_Piece]) -> list[FoldResult]:
 def run_job(job: Job, folder: Path, out: Path, group: str) -> None:
     """Write the results of `job` in `folder`, going on from the folds that are already there."""
     unfinished = folder / f".folds-{job.info.fingerprint[:16]}"
-    own = [piece for platform in job.platforms for piece in _pieces(job, platform, unfinished)]
+    tests = [piece for platform in job.platforms for piece in _pieces(job, platform, unfinished)]
     cards = {p: _scoring(job, p, unfinished) for p in job.platforms if job.config["save"]}
     # Where the job's own split is the one that scores a checkpoint, its folds serve both.
-    pieces = {piece.paths: piece for piece in chain(*cards.values(), own)}.values()
+    pieces = {piece.paths: piece for piece in chain(*cards.values(), tests)}.values()
     left = [piece for piece in pieces if not piece.stored()]
     total = sum(len(piece.folds) for piece in pieces)
     tracker = job.tracker
@@ -144,6 +148,6 @@ def run_job(job: Job, folder: Path, out: Path, group: str) -> None:
             )
             with _threads(job):
                 final_fit.fit_and_save(job, platform, score, folder, advance)
-        write_result(folder, job.info, _results(own))
+        write_result(folder, job.info, _results(tests))
     shutil.rmtree(unfinished, ignore_errors=True)
     tracker.log_job(folder, out, group)

@@ -38,6 +38,12 @@ class Batch:
     measured: Tensor = field(default_factory=lambda: torch.empty(0, dtype=torch.bool))
     """[rows, choices]: False where a cost only repeats that of another choice."""
 
+    @classmethod
+    def unmeasured(cls, code: Any, aux: Tensor) -> Self:
+        """Returns rows to predict, which have no measurements."""
+        nothing = torch.empty(len(aux), 0)
+        return cls(code, aux, nothing, nothing, nothing, nothing)
+
     def to(self, device: torch.device | str, **options: Any) -> Self:
         """A copy on `device`. Lightning calls this."""
         return replace(self, **{name: value.to(device) for name, value in vars(self).items()})

@@ -12,19 +12,10 @@ from zoo.models.base import Item, Shape
 from zoo.models.graph_encoder import GraphEncoder
 from zoo.models.network import Network, perceptron
 from zoo.models.refinement import Plan, plan
+from zoo.models.scaling import Squash
 from zoo.system import settings
 
 _MOST_STORED_ROUNDS = 256
-
-
-class _Squash(nn.Module):
-    """A signed logarithm, for sums over ten nodes or ten thousand.
-
-    Unlike a normalisation, it keeps the graph's size, which says much about the best device.
-    """
-
-    def forward(self, sums: Tensor) -> Tensor:
-        return sums.asinh() / 2
 
 
 class GGNN(Network):
@@ -56,7 +47,7 @@ class GGNN(Network):
         self.compress = self.keeps_batches = compress
         self.encoder = GraphEncoder(shape, state, hidden, readout, rounds)
         self.summary = nn.Sequential(
-            _Squash() if squash else nn.Identity(), *perceptron(readout, *summary)
+            Squash() if squash else nn.Identity(), *perceptron(readout, *summary)
         )
 
     @classmethod

@@ -1,9 +1,7 @@
 """A multi-layer perceptron (Perina and Bonato, FPT 2018, section II-D).
 
 Hidden layers are tanh and the output is linear. One network is fitted to the indicator of the
-cheapest choice and, where the task asks, a second one to the cost of each choice. For times,
-that one is the only network, and gives a factor on the same sum of priced inputs that the other
-networks start from.
+cheapest choice and, where the task asks, a second one to the cost of each choice.
 """
 
 from collections.abc import Sequence
@@ -26,12 +24,7 @@ from zoo.models.levenberg_marquardt import (
     parameter_count,
 )
 from zoo.models.stacking import VectorSolver, least_squares_output
-from zoo.models.time_head import TimeHead
 from zoo.system import settings
-
-_DAMPED = 1e3
-"""The first mu for times. With more weights than applications, a full first step already fits
-the noise, and early stopping would have nothing better to keep."""
 
 
 class MLP(VectorSolver):
@@ -52,21 +45,12 @@ class MLP(VectorSolver):
         body = (self.width, *widths)
         self.validation = settings.zero_or_between("model.validation", validation, 1)
         self.patience = settings.count("model.patience", patience)
-        self.networks = {} if shape.per_device else {"classes": (*body, shape.choices - 1)}
+        self.networks = {"classes": (*body, shape.choices - 1)}
         """The layer widths of each network, by the name of the buffer with its flat weights."""
         if shape.estimates:
             self.networks["costs"] = (*body, shape.choices)
-        self.times = TimeHead(len(shape.aux)) if shape.per_device else None
         for name, sizes in self.networks.items():
             self.register_buffer(name, torch.zeros(parameter_count(sizes)))
-
-    def fit_times(self, aux: Tensor, log_costs: Tensor) -> None:
-        if self.times:
-            self.times.fit(aux, log_costs)
-
-    def cost_targets(self, batch: Batch) -> Tensor:
-        """Returns what the network of costs is fitted to."""
-        return batch.log_costs - self.times(batch.aux) if self.times else batch.targets
 
     def forward(self, batch: Batch) -> Output:
         inputs = _centred(self.inputs(batch)).cpu().numpy()
@@ -74,9 +58,6 @@ class MLP(VectorSolver):
         for name, sizes in self.networks.items():
             weights = getattr(self, name).cpu().double().numpy()
             outputs[name] = torch.from_numpy(activations(weights[None], sizes, inputs)[-1][0])
-        if self.times:
-            logs = self.times(batch.aux) + outputs["costs"]
-            return Output(torch.zeros_like(logs), log_costs=logs)
         scores = outputs["classes"] @ _corners(self.shape.choices).T + 1 / self.shape.choices
         return least_squares_output(scores, outputs.get("costs"))
 
@@ -125,17 +106,11 @@ class _MLPStack(Stack):
         inputs = [_centred(s.fit_inputs(batch)) for s, batch in zip(solvers, batches, strict=True)]
         targets = {
             "classes": [_corners(setup.shape.choices)[batch.labels.cpu()] for batch in batches],
-            "costs": [
-                s.cost_targets(b).cpu().double() for s, b in zip(solvers, batches, strict=True)
-            ],
+            "costs": [batch.targets.cpu().double() for batch in batches],
         }
         fitted, held = [], []
-        for own, generator, batch in zip(inputs, generators, batches, strict=True):
+        for own, generator in zip(inputs, generators, strict=True):
             order = torch.from_numpy(generator.permutation(len(own)))
-            if setup.times:
-                # One launch's times on several devices are alike, so applications stay together.
-                turns = torch.from_numpy(generator.permutation(int(batch.groups.max()) + 1))
-                order = order[turns[batch.groups[order]].argsort(stable=True)]
             cut = min(round(setup.validation * len(own)), len(own) - 1)
             fitted.append(order[cut:])
             held.append(order[:cut])
@@ -154,8 +129,6 @@ class _MLPStack(Stack):
             self.optimisers[name] = LevenbergMarquardt(
                 weights, sizes, training, validation, setup.patience
             )
-            if setup.times:
-                self.optimisers[name].mu[:] = _DAMPED
 
     def step(self) -> Tensor:
         losses = [optimiser.step() for optimiser in self.optimisers.values()]

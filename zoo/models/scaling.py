@@ -9,6 +9,16 @@ def signed_log(values: Tensor) -> Tensor:
     return values.sign() * values.abs().log1p()
 
 
+class Squash(nn.Module):
+    """A signed logarithm, for counts or sums over ten nodes or ten thousand.
+
+    Unlike a normalisation, it keeps the kernel's size, which says much about the best device.
+    """
+
+    def forward(self, sums: Tensor) -> Tensor:
+        return sums.asinh() / 2
+
+
 class Scaler(nn.Module):
     """Maps each column to zero mean and unit spread, or with `unit_range` to [0, 1]."""
 

@@ -30,28 +30,30 @@ class CrossValidation:
         """Fit on the training rows of each fold, as one unit of progress, and predict the rest."""
         inner = self._inner(folds) if self.inner_folds else [{} for _ in folds]
         fits = self.fitter.fit([self.data.select(fold=fold) for fold in folds], advance)
-        return [_result(*each) for each in zip(fits, inner, strict=True)]
+        return [_result(fitted, scores) for fitted, scores in zip(fits, inner, strict=True)]
 
     def _inner(self, folds: Sequence[Fold]) -> list[dict[str, float]]:
+        """Returns each fold's scores from a cross-validation within its training rows."""
         rows, split = self.data.table(self.data.selected_platform()).rows, self.data.selection.split
         within = [split.within(rows, fold, self.inner_folds) for fold in folds]
-        found: list[dict[str, list[float]]] = [defaultdict(list) for _ in folds]
+        outcomes: list[dict[str, list[float]]] = [defaultdict(list) for _ in folds]
+        # The inner folds with the same number are fitted together, so that solvers can stack them.
         for number in range(max(map(len, within))):
             selected = {
-                at: self.data.select(fold=own[number], name=f"{folds[at].index}.{number}")
-                for at, own in enumerate(within)
-                if number < len(own)
+                outer: self.data.select(fold=inner[number], name=f"{folds[outer].index}.{number}")
+                for outer, inner in enumerate(within)
+                if number < len(inner)
             }
             fits = self.fitter.fit(list(selected.values()), lambda _: None)
-            for at, fitted in zip(selected, fits, strict=True):
+            for outer, fitted in zip(selected, fits, strict=True):
                 for name, values in _outcomes(fitted).items():
-                    found[at][name] += values
+                    outcomes[outer][name] += values
         return [
             {
                 f"inner_{name}": float((np.median if name == ERROR else np.mean)(values))
-                for name, values in outcomes.items()
+                for name, values in by_score.items()
             }
-            for outcomes in found
+            for by_score in outcomes
         ]
 
 

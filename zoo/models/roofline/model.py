@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -25,10 +26,15 @@ from zoo.system import settings
 from zoo.table import JOULES, SECONDS, SYSTEM, are_factors
 
 _NAME_DEVICES = "Name a profile with datamodule.devices"
+Mask = NDArray[np.bool_]
+
+
+def _selected(work: Counts, cells: Mask) -> Counts:
+    return {name: counts[cells] for name, counts in work.items()}
 
 
 def _guessed(choice: str) -> Profile:
-    """For a choice of which only the name is known."""
+    """Returns a typical profile for a choice of which only the name is known."""
     if choice.isdecimal() or "fpga" in choice.lower():
         raise UserError(f"roofline must know the device of the choice {choice}. {_NAME_DEVICES}.")
     kind: DeviceClass = "gpu" if "gpu" in choice.lower() else "cpu"
@@ -49,7 +55,7 @@ def _per_second(unit: str, device: Profile) -> float:
 
 
 def _scale(unit: str, timings: Timings) -> float:
-    """The cost of a second. A unit that is not stated is the one that suits the profile best."""
+    """Returns the cost of a second. A unit that is not stated is the one that suits the profile."""
     device = timings.device
     if unit:
         return _per_second(unit, device)
@@ -58,9 +64,10 @@ def _scale(unit: str, timings: Timings) -> float:
 
 
 class Roofline(Estimator):
-    """Its intervals come from `folds` fits that each hold out some applications.
+    """The cost model, fitted to the training rows' times or energies.
 
-    A device with more than `most_rows` rows is fitted on that many, drawn at random.
+    Its intervals come from `folds` fits that each hold out some applications. A device with
+    more than `most_rows` rows is fitted on that many, drawn at random.
     """
 
     kind: ClassVar[Kind | None] = "vector"
@@ -85,94 +92,98 @@ class Roofline(Estimator):
         return are_factors(self.shape.choice_names)
 
     def _work(self, batch: Batch) -> Counts:
-        """[rows, choices] of each feature."""
+        """Returns [rows, choices] of each count. A column such as `flops@4` is one choice's own."""
         columns = dict(zip(self.shape.features, batch.code.double().numpy().T, strict=True))
         choices = self.shape.choice_names
-        if self._coarsens and any(f"items@{each}" not in columns for each in choices[1:]):
+        if self._coarsens and any(f"items@{factor}" not in columns for factor in choices[1:]):
             raise UserError(f"Add representation.factors=[{','.join(choices[1:])}].")
-        size = len(batch.code), len(choices)
-        return {
-            name: np.stack([columns.get(f"{name}@{each}", columns[name]) for each in choices], 1)
-            if any(f"{name}@{each}" in columns for each in choices)
-            else np.broadcast_to(columns[name][:, None], size)
-            for name in FEATURES
-        }
+
+        def by_choice(name: str) -> Numbers:
+            keys = [f"{name}@{choice}" for choice in choices]
+            if columns.keys().isdisjoint(keys):
+                return np.broadcast_to(columns[name][:, None], (len(batch.code), len(choices)))
+            return np.stack([columns.get(key, columns[name]) for key in keys], axis=1)
+
+        return {name: by_choice(name) for name in FEATURES}
 
     def _places(self, batch: Batch, profiles: Sequence[Profile]) -> NDArray[np.intp]:
-        """[rows, choices]: the first position among `profiles` of the device that was timed."""
+        """Returns [rows, choices]: the first position among `profiles` of each timed device."""
         places = np.zeros((len(batch.code), self.shape.choices), np.intp)
         if SYSTEM in self.shape.aux:
             places += batch.aux[:, [self.shape.aux.index(SYSTEM)]].long().numpy() * places.shape[1]
         if not self._coarsens:
             places += np.arange(self.shape.choices)
-        return np.array([profiles.index(each) for each in profiles])[places]
+        return np.array([profiles.index(profile) for profile in profiles])[places]
 
-    def _drawn(self, places: NDArray[np.intp]) -> NDArray[np.bool_]:
-        """The rows to fit on."""
-        keys, drawn = torch.rand(len(places)).numpy(), np.zeros(len(places), bool)
-        for system in np.unique(places, axis=0):
-            rows = np.flatnonzero((places == system).all(axis=1))
+    def _drawn(self, systems: NDArray[np.intp]) -> Mask:
+        """Marks the rows to fit on: at most `most_rows` of those that have equal `systems`."""
+        keys, drawn = torch.rand(len(systems)).numpy(), np.zeros(len(systems), bool)
+        for system in np.unique(systems, axis=0):
+            rows = np.flatnonzero((systems == system).all(axis=1))
             drawn[rows[keys[rows].argsort()[: self.most_rows]]] = True
         return drawn
+
+    def _timings(
+        self, batch: Batch, work: Counts, device: Profile, cells: Mask
+    ) -> tuple[Timings, float]:
+        """Returns the marked costs as times on `device`, and the cost of one of its seconds."""
+        rows = cells.nonzero()[0]
+        groups, spaces = batch.groups.numpy()[rows], batch.spaces.numpy()[rows]
+        log_costs = batch.log_costs.double().numpy()[cells]
+        timings = Timings(device, _selected(work, cells), log_costs, groups, rows, spaces)
+        scale = _scale(self.shape.unit, timings)
+        return replace(timings, log_seconds=log_costs - np.log(scale)), scale
 
     def fit(self, batch: Batch) -> None:
         profiles = self.shape.devices or tuple(map(_guessed, self.shape.choice_names))
         work, places = self._work(batch), self._places(batch, profiles)
-        timed_cells = batch.measured.numpy() & (work["items"] > 0)
-        first = timed_cells.argmax(axis=1)
-        costs, drawn = batch.log_costs.double().numpy(), self._drawn(np.c_[places, first])
-        cells = [(places == at) & drawn[:, None] & timed_cells for at in range(len(profiles))]
-        timings, scales = [], []
-        for profile, own in zip(profiles, cells, strict=True):
-            counts, rows = {name: each[own] for name, each in work.items()}, own.nonzero()[0]
-            timed = Timings(
-                profile,
-                counts,
-                costs[own],
-                batch.groups.numpy()[rows],
-                rows,
-                batch.spaces.numpy()[rows],
-            )
-            scales.append(_scale(self.shape.unit, timed))
-            timings.append(replace(timed, log_seconds=costs[own] - np.log(scales[-1])))
-        learned = learn(timings, self.folds)
-        estimates, widths, weights = costs.copy(), np.ones_like(costs), np.ones_like(costs)
-        for own, device, held in zip(cells, learned.fitted.devices, learned.held_out, strict=True):
-            estimates[own] += held.errors
-            widths[own], weights[own] = device.spread.widths(held.shares), held.weights
-        estimates[~timed_cells] = np.inf
-        sharpness = spread.sharpness(
-            estimates[drawn],
-            widths[drawn],
-            batch.labels.numpy()[drawn],
-            weights[drawn, first[drawn]],
+        timed = batch.measured.numpy() & (work["items"] > 0)
+        first_timed = timed.argmax(axis=1)
+        drawn = self._drawn(np.c_[places, first_timed])
+        # For each device, [rows, choices] marks the times that it is fitted on.
+        masks = [(places == place) & drawn[:, None] & timed for place in range(len(profiles))]
+        timings, scales = zip(
+            *map(partial(self._timings, batch, work), profiles, masks), strict=True
         )
+        learned = learn(timings, self.folds)
+
+        # How sharply a lead turns into a probability is fitted on the held-out estimates.
+        estimates = batch.log_costs.numpy().astype(float)
+        widths, weights = np.ones((2, *estimates.shape))
+        for mask, device, held in zip(masks, learned.fitted.devices, learned.held_out, strict=True):
+            estimates[mask] += held.errors
+            widths[mask], weights[mask] = device.spread.widths(held.shares), held.weights
+        estimates[~timed] = np.inf
+        labels, row_weights = batch.labels.numpy()[drawn], weights[drawn, first_timed[drawn]]
+        sharpness = spread.sharpness(estimates[drawn], widths[drawn], labels, row_weights)
+
         # A device that is held out is known no better than any other without rows.
         strangers = learned.fitted.spreads
         devices = tuple(
             device
-            if own.any()
+            if mask.any()
             else replace(device, spread=strangers.get(kind_of(device.profile), device.spread))
-            for own, device in zip(cells, learned.fitted.devices, strict=True)
+            for mask, device in zip(masks, learned.fitted.devices, strict=True)
         )
         fitted = replace(learned.fitted, devices=devices, sharpness=sharpness, scales=scales)
         self.state = torch.frombuffer(bytearray(to_bytes(fitted)), dtype=torch.uint8)
 
     def forward(self, batch: Batch) -> Output:
-        fitted = self.fitted
-        profiles = self.shape.devices or [each.profile for each in fitted.devices]
+        fitted, unit = self.fitted, self.shape.unit
+        profiles = self.shape.devices or [device.profile for device in fitted.devices]
         work, places = self._work(batch), self._places(batch, profiles)
+        # A factor that cannot be applied has no work. It gets the first's, and is never chosen.
         absent = work["items"] == 0
         if absent.any():
-            work = {name: np.where(absent, each[:, :1], each) for name, each in work.items()}
+            work = {name: np.where(absent, counts[:, :1], counts) for name, counts in work.items()}
         costs, widths = np.ones((2, *places.shape))
         intervals: Numbers = np.ones((*places.shape, 2))
-        for at in np.unique(places):
-            own, unit = places == at, self.shape.unit
-            scale = _per_second(unit, profiles[at]) if unit else fitted.scales[at]
-            found = fitted.estimate({n: each[own] for n, each in work.items()}, profiles[at])
-            costs[own], widths[own] = found.seconds * scale, found.widths
-            intervals[own] = found.intervals * scale
+        for place in np.unique(places):
+            mask = places == place
+            scale = _per_second(unit, profiles[place]) if unit else fitted.scales[place]
+            estimate = fitted.estimate(_selected(work, mask), profiles[place])
+            costs[mask], widths[mask] = estimate.seconds * scale, estimate.widths
+            intervals[mask] = estimate.intervals * scale
         logits = spread.logits(np.where(absent, np.inf, np.log(costs)), widths, fitted.sharpness)
         return Output(
             torch.from_numpy(logits),
@@ -182,5 +193,5 @@ class Roofline(Estimator):
 
     def size(self) -> int:
         fitted = self.fitted
-        own = sum(len(each.figures) + len(each.efficiencies) for each in fitted.devices)
-        return own + sum(map(len, fitted.classes.values()))
+        of_devices = sum(len(d.figures) + len(d.efficiencies) for d in fitted.devices)
+        return of_devices + sum(map(len, fitted.classes.values()))
