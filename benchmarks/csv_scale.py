@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from speeds import headline
+from headlines import headline
 from watch import watch
 
 from zoo.datamodules.clgen import TIMINGS, clgen_sources

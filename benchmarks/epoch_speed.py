@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from headlines import headline
 from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import LambdaCallback
-from speeds import headline
 from sweep_speed import run
 from torch import Tensor, nn
 

@@ -4,6 +4,7 @@ The profiler counts machine instructions, which divisions and maths functions in
 is compared only if it has floating-point operations, none of those, and no branch on data.
 """
 
+import headlines
 import numpy as np
 
 from zoo.datamodules.hecbench.datamodule import LABELLED, SETTLED, HecBench
@@ -28,6 +29,7 @@ def main() -> None:
         for row, work in zip(rows, data.represent(Work(), rows), strict=True)
         if isinstance(work, Features) and not any(work.features[name] for name in INEXACT)
     }
+    counts = []
     for suite in (SETTLED, LABELLED):
         ratios = {
             row.name: counted[row.code] / profiled[row.code]
@@ -35,13 +37,15 @@ def main() -> None:
             if row.suite == suite and profiled[row.code] and counted.get(row.code)
         }
         factors = np.exp(np.abs(np.log(list(ratios.values()))))
-        print(
-            f"{suite}: of {len(ratios)} kernels, {np.sum(factors <= 1.1)} are within 10% of the "
-            f"profiler's count, and {np.sum(factors <= 2)} within a factor of 2."
-        )
+        counts.append((f"`{suite}`", len(ratios), np.sum(factors <= 1.1), np.sum(factors <= 2)))
         for (name, ratio), factor in zip(ratios.items(), factors, strict=True):
             if factor > 2:
                 print(f"  {name}: {ratio:.3g} times the profiler's count")
+    headlines.table(
+        ("Suite", "Compared", "Within 10%", "Within a factor of 2"),
+        counts,
+        "Kernels whose count of floating-point operations is that close to the profiler's.",
+    )
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from speeds import headline
+from headlines import headline
 
 MODELS = ("ggnn_cdfg", "ggnn_ast", "deeptune")
 FITS = 20

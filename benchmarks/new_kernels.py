@@ -12,6 +12,7 @@ It reads committed times and profiles. To take them again, in `benchmarks/new_ke
 
 from pathlib import Path
 
+import headlines
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
@@ -76,7 +77,7 @@ def scores(
     chosen: np.ndarray | int,
     estimated: np.ndarray | None = None,
     intervals: np.ndarray | None = None,
-) -> str:
+) -> tuple[str, ...]:
     error = close = inside = ""
     if estimated is not None:
         errors = factors(estimated, measured)
@@ -85,7 +86,7 @@ def scores(
         held = (intervals[..., 0] <= measured) & (measured <= intervals[..., 1])
         inside = f"{100 * held.mean():.0f}"
     accuracy = 100 * np.mean(chosen == measured.argmin(1))
-    return f"{error} | {close} | {inside} | {accuracy:.1f} | {slowdown(measured, chosen):.3f}"
+    return error, close, inside, f"{accuracy:.1f}", f"{slowdown(measured, chosen):.3f}"
 
 
 def main() -> None:
@@ -93,26 +94,26 @@ def main() -> None:
     table = table_of(data)
     measured = np.array([row.costs for row in table.rows])
     chosen, estimated, intervals = roofline(data)
-    fixed = min(range(len(table.choices)), key=lambda choice: slowdown(measured, choice))
-    print(f"{len(measured)} launches, each on {len(table.choices)} devices\n")
-    print("| Model | Error | Within 2x, % | In its interval, % | Accuracy, % | Chosen over best |")
-    print("|---" * 6 + "|")
-    for name, answers in {
+    answers = {
         "`roofline`": (chosen, estimated, intervals),
         "Trees on `work`": forest(train, data, Work()),
         "Trees on `sizes`": forest(train, data, Sizes()),
-        f"Always `{table.choices[fixed].lower()}`": (fixed,),
-    }.items():
-        print(f"| {name} | {scores(measured, *answers)} |")
+        **{f"Always `{choice.lower()}`": (column,) for column, choice in enumerate(table.choices)},
+    }
+    headlines.table(
+        ("Model", "Error", "Within 2x, %", "In its interval, %", "Accuracy, %", "Chosen over best"),
+        [(name, *scores(measured, *answer)) for name, answer in answers.items()],
+        f"{len(measured)} launches, each on {len(table.choices)} devices, which no model was "
+        "fitted on.",
+    )
 
     kernels = np.array([row.application for row in table.rows])
     errors = {k: np.median(factors(estimated, measured)[kernels == k]) for k in set(kernels)}
-    print(f"\n| Kernel | Error | Estimated over measured, by size: {'; '.join(table.choices)} |")
-    print("|---" * 3 + "|")
+    print(f"\nEach kernel's error, and estimated over measured time on {'; '.join(table.choices)}")
     for kernel in sorted(errors, key=errors.get, reverse=True):
         ratios = (estimated / measured)[kernels == kernel].T
         cells = "; ".join(" ".join(f"{ratio:.2f}" for ratio in device) for device in ratios)
-        print(f"| `{kernel}` | {errors[kernel]:.2f} | {cells} |")
+        print(f"  {kernel:20}{errors[kernel]:5.2f}   {cells}")
 
 
 if __name__ == "__main__":

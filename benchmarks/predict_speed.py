@@ -20,7 +20,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from speeds import headline
+from headlines import headline
 from watch import Watched, watch
 
 from zoo.datamodules.clgen import clgen_sources
@@ -103,6 +103,19 @@ def long_kernel(folder: Path, lines: int) -> Path:
     return path
 
 
+def with_long_kernels(folder: Path, repeats: int) -> None:
+    """The cost model's time for a kernel of 3,000 lines against one of 300."""
+    files = [long_kernel(folder, lines) for lines in (1, 300, 3000)]
+    commands = [["-m", "zoo", "predict", file, "--global", "1M", *DEVICES] for file in files]
+    rounds = [[cold_seconds(*words) for words in commands] for _ in range(repeats)]
+    start, short, long = map(min, zip(*rounds, strict=True))
+    print(f"1 line: {start:.2f} s; 300 lines: {short:.2f} s; 3,000 lines: {long:.2f} s")
+    headline(
+        "A launch of 3,000 lines against 300, after start-up",
+        f"{(long - start) / (short - start):.1f} times as long",
+    )
+
+
 def bare_clang(files: Sequence[Path]) -> float:
     command = [*clang_command(), *language_flags("CL1.2"), "-include", str(PRELUDE)]
     command += ["-O0", "-Xclang", "-disable-O0-optnone", "-S", "-emit-llvm", "-o", "-"]
@@ -141,6 +154,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         with_launch(Path(scratch), options.repeats)
         with_cuda(Path(scratch), options.repeats)
+        with_long_kernels(Path(scratch), options.repeats)
     if options.launch_only:
         return
     index = Index.read()

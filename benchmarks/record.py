@@ -2,7 +2,7 @@
 
 `--run` first runs the jobs of jobs.yaml that the file lacks, and records after each sweep. It may
 be stopped at any time, and goes on from the last finished fold. `--bench` runs benchmarks, and
-keeps their headlines. With no argument, only the tables are made again.
+keeps their headlines and tables. With no argument, only the tables are made again.
 """
 
 import argparse
@@ -18,10 +18,10 @@ from statistics import median
 from typing import Any
 
 import yaml
+from headlines import measure
 from recorded import FOLDER, Cells, Recorded, tally_cells
 from recorded_times import with_times
 from result_tables import filled, pages
-from speeds import measure
 
 from zoo.errors import UserError
 from zoo.results.bootstrap import Tally
@@ -125,13 +125,17 @@ def with_jobs(recorded: Recorded, folders: Sequence[Path], hardware: str) -> Rec
 
 
 def with_benchmark(recorded: Recorded, script: Path, hardware: str) -> Recorded:
-    """`recorded`, with the headlines of a new run of `script` in place of its earlier ones."""
+    """`recorded`, with the figures of a new run of `script` in place of its earlier ones."""
     git = ["git", "-C", FOLDER, "rev-parse", "--short=7", "HEAD"]
-    commit = subprocess.check_output(git, text=True).strip()
-    origin = {"benchmark": script.stem, "commit": commit, "hardware": hardware}
-    others = [line for line in recorded.speeds if line["benchmark"] != script.stem]
-    own = [origin | {"what": what, "figure": figure} for what, figure in measure(script).items()]
-    return replace(recorded, speeds=sorted([*others, *own], key=lambda line: line["benchmark"]))
+    origin = {"commit": subprocess.check_output(git, text=True).strip(), "hardware": hardware}
+    name, printed = script.stem, measure(script)
+    speeds = [line for line in recorded.speeds if line["benchmark"] != name]
+    for what, figure in printed.figures.items():
+        speeds.append({"benchmark": name, "what": what, "figure": figure, **origin})
+    tables = dict(recorded.tables)
+    if printed.protocol:
+        tables[name] = {"rows": printed.rows, "protocol": printed.protocol, **origin}
+    return replace(recorded, speeds=speeds, tables=tables)
 
 
 def lacking(recorded: Recorded, sweep: str) -> int:

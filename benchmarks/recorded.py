@@ -2,17 +2,18 @@
 
 tallies.csv holds what intervals need: each line's answers summed by application, under its command,
 and the same for the best fixed choice, under the line's `test_rows`. speeds.csv holds the
-benchmarks' headlines, and times.csv the scores of `task=runtime`.
+benchmarks' headlines, tables.json their tables, and times.csv the scores of `task=runtime`.
 """
 
 import csv
 import io
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from statistics import fmean, geometric_mean
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,12 +48,15 @@ class Recorded:
     tallies: Mapping[str, Cells] = field(default_factory=dict)
     speeds: Sequence[Cells] = ()
     times: Sequence[Cells] = field(default_factory=list)
+    tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By benchmark: the `rows` and the `protocol` that it printed, its `commit` and `hardware`."""
 
     @classmethod
     def read(cls, folder: Path = FOLDER) -> Self:
         tallies = {line["key"]: line for line in _read(folder / "tallies.csv")}
         lines, speeds, times = (_read(folder / f"{n}.csv") for n in ("results", "speeds", "times"))
-        return cls(lines, tallies, speeds, times)
+        tables = json.loads((folder / "tables.json").read_bytes())
+        return cls(lines, tallies, speeds, times, tables)
 
     def write(self, folder: Path = FOLDER) -> None:
         """Tallies come first, so that a line never lacks its own."""
@@ -63,6 +67,7 @@ class Recorded:
         _write(folder / "results.csv", list(max(lines, key=len)), lines)
         speeds = sorted(self.speeds, key=lambda line: line["benchmark"])
         _write(folder / "speeds.csv", ("benchmark", "what", "figure", "commit", "hardware"), speeds)
+        write_atomically(folder / "tables.json", json.dumps(self.tables, indent=1) + "\n")
         if self.times:
             _write(folder / "times.csv", list(self.times[0]), self.times)
 

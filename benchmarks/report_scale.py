@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from speeds import headline
+from headlines import headline
 
 from zoo.results.files import PREDICTIONS, RESULT, write_result
 from zoo.results.records import FoldResult, JobInfo, RowPrediction

@@ -347,11 +347,19 @@ def speed(recorded: Recorded, *benchmarks: str) -> Rows:
             yield f"`{line['benchmark']}`", line["what"], line["figure"], line["commit"]
 
 
+def printed_by(recorded: Recorded, benchmark: str) -> Rows:
+    """The table that a benchmark printed."""
+    table = recorded.tables[benchmark]
+    yield from table["rows"]
+    yield f"{table['protocol']} `python benchmarks/{benchmark}.py` prints this table."
+
+
 TABLES: dict[str, Callable[..., Rows]] = {
     table.__name__: table
     for table in (
         *(scores, estimates, timings, splits, leak, beside, costs, full_length, ablation),
-        *(energy, setups, claims, headline, sweep, hardware, speed, contest, gpus, picks, transfer),
+        *(energy, setups, claims, headline, sweep, hardware, speed, printed_by),
+        *(contest, gpus, picks, transfer),
     )
 }
 

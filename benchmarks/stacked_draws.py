@@ -17,7 +17,7 @@ from itertools import product
 from pathlib import Path
 
 import torch
-from speeds import headline
+from headlines import headline
 from threadpoolctl import threadpool_limits
 
 from zoo.datamodules.base import DataModule

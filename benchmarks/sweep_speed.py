@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from speeds import headline
+from headlines import headline
 from watch import watch
 
 CORES = 2

@@ -7,6 +7,8 @@ import argparse
 import math
 from pathlib import Path
 
+import headlines
+
 import zoo
 
 MANIFEST = Path(__file__).parent / "tuning" / "small.yaml"
@@ -29,10 +31,7 @@ def main() -> None:
     parser.add_argument("--profile", help="default: the calibrated one of that name")
     options = parser.parse_args()
     profile = options.profile or options.device
-    print(
-        "| Kernel | Configurations | First pick, ms | Best of five | Five at random | Best of all |"
-    )
-    print("|---" * 6 + "|")
+    rows = []
     for kernel in ("gemm", "transpose", "smooth"):
         tuned = zoo.tune(
             MANIFEST, kernel=kernel, devices=profile, measure=1000, device=options.device
@@ -43,10 +42,14 @@ def main() -> None:
             key=lambda t: (*t.estimates.values(), t.flags, t.launch.local_size),
         )
         times = [time for pick in picks for time in pick.measured.values()]
-        cells = (
-            f"{time:.3g}" for time in (times[0], min(times[:PICKS]), at_random(times), min(times))
-        )
-        print(f"| `{kernel}` | {len(times)} | {' | '.join(cells)} |", flush=True)
+        shown = times[0], min(times[:PICKS]), at_random(times), min(times)
+        rows.append((f"`{kernel}`", len(times), *(f"{time:.3g}" for time in shown)))
+    picks = "First pick", "Best of five picks", "Best of five at random", "Best of all"
+    headlines.table(
+        ("Kernel", "Configurations", *picks),
+        rows,
+        f"Measured times in ms, on the device `{options.device}` with its calibrated profile.",
+    )
 
 
 if __name__ == "__main__":

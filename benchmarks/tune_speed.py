@@ -11,7 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from speeds import headline
+from headlines import headline
 from watch import watch
 
 from zoo.frontend.dialect import language_flags

@@ -14,7 +14,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from speeds import headline
+from headlines import headline
 
 from zoo.datamodules.starter import MANIFEST
 from zoo.errors import UserError

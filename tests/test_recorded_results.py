@@ -124,8 +124,10 @@ def test_lines_survive_storing_and_a_job_is_lacking_until_all_its_platforms_are_
 
 def test_a_benchmark_replaces_its_own_figures_unless_it_fails(script, tmp_path):
     before, file = script("recorded").Recorded.read(), tmp_path / "epoch_speed.py"
-    start = f"import sys; sys.path[0] = {str(ROOT / 'benchmarks')!r}; import speeds; print('a: b')"
-    file.write_text(f"{start}; speeds.headline('Fast: against slow', '2 times faster')")
+    start = (
+        f"import sys; sys.path[0] = {str(ROOT / 'benchmarks')!r}; import headlines; print('a: b')"
+    )
+    file.write_text(f"{start}; headlines.headline('Fast: against slow', '2 times faster')")
     after = script("record").with_benchmark(before, file, "a machine")
     table = script("result_tables").speed
     _, (*cells, _) = table(after, "epoch_speed")
@@ -134,6 +136,21 @@ def test_a_benchmark_replaces_its_own_figures_unless_it_fails(script, tmp_path):
     file.write_text(f"{file.read_text()}; sys.exit(1)")
     with pytest.raises(SystemExit, match="failed"):
         script("record").with_benchmark(before, file, "a machine")
+
+
+def test_a_table_that_a_benchmark_prints_reaches_its_page(script, tmp_path):
+    file = tmp_path / "picks.py"
+    start = f"import sys; sys.path[0] = {str(ROOT / 'benchmarks')!r}; import headlines"
+    file.write_text(f"{start}; headlines.table(['Kernel', 'A', 'B'], [['k', '', 2]], 'Timed.')")
+    recorded = script("recorded").Recorded.read()
+    script("record").with_benchmark(recorded, file, "a machine").write(tmp_path)
+    page = script("result_tables").filled(
+        "<!-- table printed_by picks -->\n", recorded.read(tmp_path)
+    )
+    assert (
+        "| Kernel | B |\n| --- | --- |\n| k | 2 |\n\nProtocol: Timed. `python benchmarks/picks.py`"
+        in page
+    )
 
 
 @pytest.mark.published

@@ -16,100 +16,40 @@ from zoo.datamodules.base import DataModule
 from zoo.errors import UserError
 from zoo.inference.predictor import Answers
 from zoo.jobs.folders import folder_name
+from zoo.jobs.misfits import answers_by_profiles, conversion, refuse_misfit
 from zoo.jobs.parts import JobParts
 from zoo.pretrained import Checkpoint
 from zoo.pretrained.card import kernel_digest
-from zoo.pretrained.index import Index
 from zoo.results.files import write_result
 from zoo.results.records import FoldResult, JobInfo
-from zoo.results.times import ERROR
 from zoo.system import targets
 from zoo.system.settings import flattened
-from zoo.system.words import abridged, counted
-from zoo.table import JOULES, SECONDS, SYSTEM, Table, are_factors
+from zoo.system.words import counted
+from zoo.table import SYSTEM
 from zoo.tasks.base import Task
 
 SPLIT = "evaluation"
 """What stands in a result for the split, since all rows are tested."""
-_MOST_NAMED = 6
-
-
-def _conversion(trained: str, offered: str) -> float | None:
-    """Returns what takes costs from the `trained` unit to the `offered` one, if anything can."""
-    for sizes in (SECONDS, JOULES):
-        if trained in sizes and offered in sizes:
-            return sizes[trained] / sizes[offered]
-    return 1 if trained == offered else None
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`job` gives the task, the data set and its platforms. The rest comes from `checkpoint`."""
+    """A checkpoint's test on the task, the data set and the platforms that `job` names."""
 
     checkpoint: Checkpoint
     job: JobParts
+
+    def check(self) -> None:
+        """Refuses, before any kernel is read, a checkpoint that does not fit the data set."""
+        refuse_misfit(self.checkpoint, self.job)
+
+    def _by_profiles(self, platform: str) -> bool:
+        return answers_by_profiles(self.checkpoint, self.job.datamodule, platform)
 
     def _data(self, platform: str) -> DataModule:
         view, inputs = self.checkpoint.representation, self.checkpoint.encoding.inputs
         selection = {"platform": platform, "representation": view, "inputs": inputs}
         return self.job.datamodule.select(**selection, fold=None)
-
-    def _by_profiles(self, platform: str) -> bool:
-        """Whether the model is asked about this platform's own devices, through their profiles."""
-        checkpoint, data = self.checkpoint, self.job.datamodule
-        table = data.table(platform)
-        if are_factors(table.choices) or are_factors(checkpoint.encoding.choices):
-            same = table.choices == checkpoint.encoding.choices
-            return same and checkpoint.is_cost_model and bool(data.devices(platform) and table.unit)
-        knows = checkpoint.encoding.any_device or (checkpoint.is_cost_model and table.unit)
-        return bool(knows and data.devices(platform))
-
-    def _what_fits(self, table: Table) -> str:
-        launched = all(row.launch for row in table.rows)
-        names = [
-            entry.name
-            for entry in Index.read().entries
-            if entry.choices == table.choices and (launched or not entry.needs_launch)
-        ]
-        if names:
-            return f"These shipped checkpoints have its choices: {abridged(names, _MOST_NAMED)}."
-        return (
-            "The cost model, and a model of task=runtime, fit any data with launches, a unit and "
-            "a profile of each device. Or train one on this data with save=true."
-        )
-
-    def check(self) -> None:
-        """Refuses, before any kernel is read, a checkpoint that does not fit the data set."""
-        checkpoint, name = self.checkpoint, f"datamodule={self.job.names['datamodule']}"
-        encoding, unit = checkpoint.encoding, checkpoint.card.unit
-        estimates = checkpoint.is_cost_model or encoding.cost_scale
-        for platform in self.job.platforms:
-            table, free = self.job.datamodule.table(platform), self._by_profiles(platform)
-            if not free and set(table.choices) != set(encoding.choices):
-                ours, theirs = (abridged(c.choices, _MOST_NAMED) for c in (encoding, table))
-                cause = f"knows the choices {ours}, and {name} has {theirs}"
-            elif not (free and checkpoint.is_cost_model) and (
-                _conversion(unit, table.unit) is None and (estimates or (unit and table.unit))
-            ):
-                ours, theirs = (word or "no stated unit" for word in (unit, table.unit))
-                cause = f"learned costs in {ours}, and {name} has them in {theirs}"
-            elif checkpoint.needs_launch and not all(row.launch for row in table.rows):
-                cause = f"needs launches, which {name} lacks"
-            elif (
-                encoding.inputs == "aux"
-                and not checkpoint.is_cost_model
-                and (lacking := set(encoding.aux) - {SYSTEM, *table.rows[0].aux})
-            ):
-                cause = f"needs the inputs {', '.join(sorted(lacking))}, which {name} lacks"
-            else:
-                continue
-            raise UserError(f"{checkpoint.name} {cause}. {self._what_fits(table)}")
-        task = targets.locate("task", self.job.config["task"].get(targets.TARGET))
-        if getattr(task, "main_score", None) == ERROR and not estimates:
-            raise UserError(
-                f"{checkpoint.name} only chooses, and task={self.job.names['task']} scores "
-                f"estimates. Set task={checkpoint.card.task}."
-            )
 
     def _fitted(self, data: DataModule) -> Task:
         """Returns the task with the checkpoint's model, set to the devices of `data` if it can."""
@@ -137,12 +77,14 @@ class Evaluation:
     def _answers(self, task: Task, data: DataModule) -> Answers:
         """Returns the answers for all rows, in the order and the unit of the data's choices."""
         rows, table = data.partition.train, data.partition.table
-        if not self._by_profiles(table.platform):
+        by_profiles = self._by_profiles(table.platform)
+        if not by_profiles:
             rows = replace(rows, aux=[{**aux, SYSTEM: 0} for aux in rows.aux])
         answers = task.answer(rows)
         order = [task.encoding.choices.index(choice) for choice in table.choices]
-        scale = _conversion(self.checkpoint.card.unit, table.unit) or 1
-        scale = 1 if self.checkpoint.is_cost_model and self._by_profiles(table.platform) else scale
+        # A cost model that has the devices' profiles already answers in the data's unit.
+        is_converted = self.checkpoint.is_cost_model and by_profiles
+        scale = 1 if is_converted else conversion(self.checkpoint.card.unit, table.unit) or 1
         estimates, intervals = (
             None if costs is None else scale * costs[:, order]
             for costs in (answers.estimates, answers.intervals)
@@ -191,7 +133,7 @@ class Evaluation:
         card, data = self.checkpoint.card, self.job.datamodule
         for platform, (kernels, seen) in self._overlaps.items():
             yield from data.notes(data.table(platform))
-            doubt = ", so its scores are not those of unseen code" * bool(seen)
+            doubt = ", so its scores are not those of unseen code" if seen else ""
             if not card.kernels and seen < kernels:
                 doubt += ". It may have seen more, since its card lists only its measurements"
             yield (
