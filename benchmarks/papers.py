@@ -33,8 +33,8 @@ SETUPS = (
     ("LVQ, 8 neurons, five features", f"{_LVQ} model.neurons=8 {_FIVE}", "accuracy", 0.826),
     ("MLP (5), five features", f"{_MLP} {_FIVE}", "accuracy", 0.798),
     ("RBF, spread 0.07, five features", f"{_RBF} {_FIVE}", "accuracy", 0.716),
-    ("MLP (5, 5), `lp` `nmi`: RMSE", f"{_MLP} model.hidden=[5,5] {_TWO}", "rmse", 0.265),
-    ("RBF, spread 0.03, all features: RMSE", f"{_RBF} model.spread=0.03", "rmse", 0.230),
+    ("MLP (5, 5), `lp` `nmi`", f"{_MLP} model.hidden=[5,5] {_TWO}", "rmse", 0.265),
+    ("RBF, spread 0.03, all features", f"{_RBF} model.spread=0.03", "rmse", 0.230),
 )
 """Table III of FPT 2018: a name, our setup for it, the score, and the paper's mean."""
 _ALL_LVQ, _TWO_LVQ, _, _CLASS_MLP, _CLASS_RBF, _ENERGY_MLP, _ENERGY_RBF = (s[1] for s in SETUPS)

@@ -38,6 +38,15 @@ GPUS = {
     "`convolution`": ("launches", "suite", "convolution"),
 }
 """The datamodule, the split and the suite behind each row of the cost model's tables."""
+_HELD_OUT = (
+    "The jobs are `task=runtime` with `split=application`, and `gemm` and `convolution` are each "
+    "held out from `datamodule=launches` by `split=suite`."
+)
+_RANKINGS = {
+    "spearman": "Spearman's correlation of estimated and measured times",
+    "first_pick": "the first pick's speed in % of the best",
+    "best_of_ten": "the speed of the best of ten picks in % of the best",
+}
 _BY_SUITE = {datamodule for datamodule, _, suite in GPUS.values() if suite}
 Rows = Iterator[Sequence[str] | str]
 
@@ -131,11 +140,12 @@ def contest(recorded: Recorded, datamodule: str, split: str, *settings: str) -> 
         recorded, datamodule=datamodule, split=split, suite="", variant=" ".join(settings)
     )
     paired = (ERROR, "over_roofline", "over_trees")
-    yield "Model", *TITLES.values()
+    shown = (*paired, "error_p90", "within_interval")
+    yield "Model", *(TITLES[score] for score in shown)
     for line in _by_error(lines):
-        yield _name(line), *(cell(line, score, score in paired) for score in TITLES)
+        yield _name(line), *(cell(line, score, score in paired) for score in shown)
     overrides = " ".join([f"task=runtime datamodule={datamodule} split={split}", *settings])
-    yield f"`{overrides}`, on {int(lines[0]['rows']):,} launches, with one seed."
+    yield f"The jobs are `{overrides}`, on {int(lines[0]['rows']):,} launches and with one seed."
 
 
 def transfer(recorded: Recorded) -> Rows:
@@ -148,8 +158,8 @@ def transfer(recorded: Recorded) -> Rows:
         scores = (cell(line, score, score in shown[:2]) for score in shown)
         yield *data, _name(line), line["trained_kernels"], *scores
     yield (
-        "`zoo evaluate` of each checkpoint on all rows. The trees on sizes are cross-validated on "
-        "the tested data, so they alone have seen its devices."
+        "`zoo evaluate` scores each checkpoint on all rows. The trees on sizes are cross-validated "
+        "on the tested data, so they alone have seen its devices."
     )
 
 
@@ -162,43 +172,37 @@ def _on_gpus(recorded: Recorded) -> Iterator[tuple[str, dict[str, Cells]]]:
             yield name, {line["model"]: line for line in lines if line["variant"] == plainest}
 
 
-def _commands(shown: Sequence[dict[str, Cells]]) -> str:
-    lines = (models["roofline/work"] for models in shown)
-    jobs = ("datamodule={datamodule} split={split} {variant}".format(**line) for line in lines)
-    return ", ".join(f"`{job.strip()}`" for job in dict.fromkeys(jobs))
+def _mean_error(line: Cells) -> str:
+    """The two large spaces are scored by the mean of their GPUs' errors."""
+    return cell(line, f"mean_{ERROR}" if line["datamodule"] == "launches" else ERROR, True)
 
 
-def gpus(recorded: Recorded) -> Rows:
-    """The errors of `roofline` on the timings of current GPUs."""
-    shown, rest = dict(_on_gpus(recorded)), (SLOW + ERROR, "error_p90", "within_interval")
-    yield "Launches", "Rows", "Error", *(TITLES[score] for score in rest), "Trees on sizes"
-    for name, models in shown.items():
+def gpus(recorded: Recorded, *names: str) -> Rows:
+    """The errors of `roofline` on current GPUs: on all of `GPUS`, or on the whole sets named."""
+    yield "Launches", "Rows", "Error of `roofline`", "Error of trees on sizes"
+    for title, models in _on_gpus(recorded):
         ours, trees = models["roofline/work"], models["trees on sizes"]
-        error = f"mean_{ERROR}" if ours["datamodule"] == "launches" else ERROR
-        scores = cell(ours, error, True), *(cell(ours, score) for score in rest)
-        yield name, f"{int(ours['rows']):,}", *scores, cell(trees, error, True)
-    yield (
-        "The median factor between estimated and measured time, which for `gemm` and `convolution` "
-        "is a mean over their GPUs. "
-        f"The jobs are `task=runtime` with {_commands([*shown.values()])}."
-    )
+        name = ours["suite"] or ours["datamodule"]
+        if not names or (name in names and ours["split"] != "device"):
+            yield title, f"{int(ours['rows']):,}", _mean_error(ours), _mean_error(trees)
+    gpu = "" if names else " A GPU is held out by `split=device split.folds=5`."
+    yield f"{_HELD_OUT}{gpu} The errors on the two spaces are means over their GPUs."
 
 
-def picks(recorded: Recorded) -> Rows:
-    """How well `roofline` ranks tuning spaces, beside the picks that need no model."""
-    shown = {name: own for name, own in _on_gpus(recorded) if "random pick" in own}
-    marks = ("random pick", "best fixed work-group", "trees on sizes")
-    yield (
-        "Spaces",
-        "Spearman",
-        "First pick, %",
-        "Best of ten, %",
-        *(f"{m.capitalize()}, %" for m in marks),
-    )
-    for name, models in shown.items():
-        ours = (cell(models["roofline/work"], score, True) for score in RANKING_SCORES)
-        yield name, *ours, *(cell(models[mark], "first_pick") for mark in marks)
-    yield (
-        "Each is a mean over every space on every GPU, and a pick's score is its share of the best "
-        f"speed. The jobs are `task=runtime` with {_commands([*shown.values()])}."
-    )
+def tails(recorded: Recorded) -> Rows:
+    """How large the errors of `roofline` get, and how often its interval holds the time."""
+    shown = (SLOW + ERROR, "error_p90", "within_interval")
+    yield "Launches", *(TITLES[score] for score in shown)
+    for title, models in _on_gpus(recorded):
+        yield title, *(cell(models["roofline/work"], score, True) for score in shown)
+    yield _HELD_OUT
+
+
+def picks(recorded: Recorded, score: str) -> Rows:
+    """One score of how `roofline` ranks tuning spaces, beside the controls."""
+    controls = ("trees on sizes", "best fixed work-group", "random pick")
+    yield "Spaces", "`roofline`", *(control.capitalize() for control in controls)
+    for title, models in _on_gpus(recorded):
+        if "random pick" in models:
+            yield title, *(cell(models[name], score, True) for name in ("roofline/work", *controls))
+    yield f"The score is {_RANKINGS[score]}, as a mean over every space on every GPU. {_HELD_OUT}"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from papers import CLAIMS, COUNTERPARTS, GRAPHS, SETUPS, Claim
 from recorded import PUBLISHED, Recorded, ends, printed
-from recorded_times import contest, gpus, picks, transfer
+from recorded_times import contest, gpus, picks, tails, transfer
 
 from zoo.results.bootstrap import Interval, wins
 from zoo.results.published import experiments
@@ -29,11 +29,11 @@ TWINS = "split.by=kernel"
 LOG_SCALE = "task.energy_scale=log"
 """The FPGA checkpoints' setting."""
 TIMED = {
-    "pyschedcl": ("pyschedcl", "pyschedcl"),
-    "clgen, amd": ("clgen", "amd"),
-    "clgen, nvidia": ("clgen", "nvidia"),
-    "starter": ("starter", "pocl"),
-    "starter_calibrated": ("starter_calibrated", "pocl"),
+    "`pyschedcl`": ("pyschedcl", "pyschedcl"),
+    "`clgen` on `amd`": ("clgen", "amd"),
+    "`clgen` on `nvidia`": ("clgen", "nvidia"),
+    "`starter`": ("starter", "pocl"),
+    "`starter_calibrated`": ("starter_calibrated", "pocl"),
 }
 """The data sets with launches on a CPU and a GPU, each as its datamodule and its platform."""
 HELD_OUT = {
@@ -44,10 +44,11 @@ HELD_OUT = {
     "subsample": "a random sixth of the rows, 100 times",
 }
 SCORES = {
-    "accuracy": "Accuracy in %",
-    "speedup": "Speedup",
-    "saved": "Energy saved in %",
-    "error_factor": "The median factor between estimated and measured cost",
+    "accuracy": "accuracy in %",
+    "speedup": "speedup",
+    "saved": "the energy saved in %",
+    "rmse": "the RMSE of the energy, scaled to the training range",
+    "error_factor": "the median factor between estimated and measured cost",
 }
 Rows = Iterator[Sequence[str] | str]
 
@@ -59,12 +60,13 @@ def pages() -> list[Path]:
 
 def _protocol(score: str, datamodule: str, split: str, *settings: str) -> str:
     overrides = " ".join([f"datamodule={datamodule}", f"split={split}", *settings])
-    return f"{SCORES[score]}, with `{overrides}`, which holds out {HELD_OUT[split]}."
+    jobs = f"The jobs have `{overrides}`, which holds out {HELD_OUT[split]}."
+    return f"The score is {SCORES[score]}. {jobs}"
 
 
-def _cell(own: Recorded, score: str, prefix: str = "") -> str:
+def _cell(lines: Recorded, score: str, prefix: str = "") -> str:
     """A score with its interval."""
-    return own.text(prefix + score, interval=prefix != "oracle_")
+    return lines.text(prefix + score, interval=prefix != "oracle_")
 
 
 def _by_model(score: str, columns: dict[str, tuple[Recorded, str]]) -> Rows:
@@ -79,87 +81,94 @@ def _by_model(score: str, columns: dict[str, tuple[Recorded, str]]) -> Rows:
         yield name, *(_cell(_any(*column), score, prefix) for column in columns.values())
 
 
-def _gain(score: str, found: dict[str, Interval]) -> str:
+def _gain(score: str, gains: dict[str, Interval]) -> str:
     name = GAINS[score]
-    return f"{printed(name, found[name].value)} {ends(name, found[name])}" if found else ""
+    return f"{printed(name, gains[name].value)} {ends(name, gains[name])}" if gains else ""
 
 
-def _lead(own: Recorded, control: Recorded, score: str) -> str:
+def _lead(lines: Recorded, control: Recorded, score: str) -> str:
     """Over `control` or the best fixed choice, whichever is better."""
-    if (control.mean(score) or 0) > (own.mean(f"static_{score}") or 0):
-        return _gain(score, own.against(control))
-    return _gain(score, own.against(own, "static_"))
+    if (control.mean(score) or 0) > (lines.mean(f"static_{score}") or 0):
+        return _gain(score, lines.against(control))
+    return _gain(score, lines.against(lines, "static_"))
 
 
-def _any(found: Recorded, settings: str = "") -> Recorded:
+def _any(jobs: Recorded, settings: str = "") -> Recorded:
     """One model's lines. All have the same references."""
-    return max((found.setup(f"{model} {settings}") for model in MODELS), key=bool)
+    return max((jobs.setup(f"{model} {settings}") for model in MODELS), key=bool)
 
 
-def _setups(found: Recorded, settings: Sequence[str]) -> Iterator[tuple[str, Recorded]]:
+def _setups(jobs: Recorded, settings: Sequence[str]) -> Iterator[tuple[str, Recorded]]:
     """Each model that ran with just these `settings`, on its own view and on launches."""
     for model, view in product(MODELS, ("", "work", "sizes")):
         words = [model, *settings, *[f"representation={view}"] * bool(view)]
-        if own := found.setup(" ".join(words)):
-            yield f"`{model}`" + f" on `{view}`" * bool(view), own
+        if lines := jobs.setup(" ".join(words)):
+            yield f"`{model}`" + f" on `{view}`" * bool(view), lines
 
 
 def scores(recorded: Recorded, datamodule: str, split: str, *settings: str) -> Rows:
     """Each platform's scores, and each model's lead over the controls."""
-    found = recorded.where(datamodule=datamodule, split=split)
+    jobs = recorded.where(datamodule=datamodule, split=split)
     score = "speedup" if "coarsening" in datamodule else "accuracy"
     anyone, control = (
-        _any(found, " ".join(settings)),
-        found.setup(" ".join(["aux_only", *settings])),
+        _any(jobs, " ".join(settings)),
+        jobs.setup(" ".join(["aux_only", *settings])),
     )
     platforms = [{"platform": name} for name in anyone.by("platform")]
     # With many platforms, only their mean has room for intervals.
     brief, full = (platforms, [{}]) if len(platforms) > 2 else ([], platforms)
 
-    def cells(own: Recorded, prefix: str = "") -> Iterator[str]:
-        yield from (own.where(**place).text(prefix + score) for place in brief)
+    def cells(lines: Recorded, prefix: str = "") -> Iterator[str]:
+        yield from (lines.where(**place).text(prefix + score) for place in brief)
         for place in full:
-            part, blind = own.where(**place), control.where(**place)
+            part, blind = lines.where(**place), control.where(**place)
             yield _cell(part, score, prefix)
             yield "" if prefix or part.lines == blind.lines else _lead(part, blind, score)
 
-    titles = (title for place in full for title in (place.get("platform", "All"), "Lead"))
-    yield "Model", "Seeds", *(place["platform"] for place in brief), *titles
-    for name, own in _setups(found, settings):
-        yield name, str(len(own.by("seed"))), *cells(own)
+    heads = ("Accuracy{}, %", "Lead{}, points") if score == "accuracy" else ("Speedup{}", "Lead{}")
+    places = [f" on `{place['platform']}`" if len(full) > 1 else "" for place in full]
+    titles = (head.format(place) for place in places for head in heads)
+    yield "Model", "Seeds", *(f"On `{place['platform']}`" for place in brief), *titles
+    for name, lines in _setups(jobs, settings):
+        yield name, str(len(lines.by("seed"))), *cells(lines)
     for name, prefix in REFERENCES.items():
         yield name, "", *cells(anyone, prefix)
     yield _protocol(score, datamodule, split, *settings)
 
 
 def estimates(recorded: Recorded, datamodule: str, split: str, *settings: str) -> Rows:
-    """The error of estimated costs, as the median factor, beside the choices that follow."""
-    found = recorded.where(datamodule=datamodule, split=split)
+    """The error of estimated costs, as the median factor."""
+    jobs = recorded.where(datamodule=datamodule, split=split)
     if datamodule == FPGA["datamodule"]:
-        found = found.where(**FPGA)
-    yield "Model", "Platform", "Accuracy, %", "Error", "Within 2x, %", "In the 80% interval, %"
-    for name, own in _setups(found, settings):
-        for platform, part in own.by("platform").items():
-            errors = map(part.text, ("error_factor", "within_2x", "within_interval"))
-            yield name, platform, _cell(part, "accuracy"), *errors
-    for platform, part in _any(found, " ".join(settings)).by("platform").items():
-        yield "Best fixed choice", platform, _cell(part, "accuracy", "static_"), "", "", ""
-    yield _protocol("error_factor", datamodule, split, *settings)
+        jobs = jobs.where(**FPGA)
+    yield "Model", "Error", "Within 2x, %", "In the 80% interval, %"
+    for name, model in _setups(jobs, settings):
+        yield name, *map(model.text, ("error_factor", "within_2x", "within_interval"))
+    platforms = ",".join(jobs.by("platform"))
+    yield _protocol("error_factor", datamodule, split, f"platform={platforms}", *settings)
 
 
-def _timed(datamodule: str) -> list[str]:
-    """The settings of the jobs that estimate its times."""
-    return [*["split.folds=4"] * (datamodule == "clgen"), "task.estimates=true"]
-
-
-def timings(recorded: Recorded) -> Rows:
-    """The `estimates` of every data set with launches."""
-    for at, (name, (datamodule, platform)) in enumerate(TIMED.items()):
-        own = recorded.where(platform=platform)
-        (_, _, *head), *rows, _ = estimates(own, datamodule, "application", *_timed(datamodule))
-        yield from [("Data", "Model", *head)] * (not at)
-        yield from ((name * (not i), row[0], *row[2:]) for i, row in enumerate(rows))
-    yield "`task=devmap task.estimates=true split=application`, which holds out whole applications."
+def timings(recorded: Recorded, score: str) -> Rows:
+    """The accuracy or the error on every data set with launches on a CPU and a GPU."""
+    models = {
+        "`roofline`": "roofline",
+        "`forest` on `work`": "forest representation=work",
+        "`forest` on `sizes`": "forest representation=sizes",
+    }
+    is_accuracy = score == "accuracy"
+    yield "Data", *models, "Best fixed choice" if is_accuracy else "In `roofline`'s interval, %"
+    for name, (datamodule, platform) in TIMED.items():
+        jobs = recorded.where(datamodule=datamodule, platform=platform, split="application")
+        settings = "task.estimates=true" + (" split.folds=4" if datamodule == "clgen" else "")
+        roofline, *_ = fits = [jobs.setup(f"{model} {settings}") for model in models.values()]
+        last = (
+            _cell(roofline, score, "static_") if is_accuracy else roofline.text("within_interval")
+        )
+        yield name, *(_cell(fit, score) for fit in fits), last
+    yield (
+        f"The score is {SCORES[score]}. The jobs have `task=devmap task.estimates=true "
+        "split=application`, which holds out whole applications. `clgen` has four folds."
+    )
 
 
 def splits(recorded: Recorded, score: str) -> Rows:
@@ -175,17 +184,19 @@ def splits(recorded: Recorded, score: str) -> Rows:
         score, {titles[split]: (devmap.where(split=split), "") for split in titles}
     )
     yield (
-        f"{SCORES[score]} on both platforms, with `datamodule=devmap split={','.join(titles)}`."
-        + " For suites it is the mean over the suites." * (score == "accuracy")
+        f"The score is {SCORES[score]} on both platforms. The jobs have `datamodule=devmap "
+        f"split={','.join(titles)}`."
+        + " For suites it is the mean over the suites."
+        * (score == "accuracy")
     )
 
 
 def leak(recorded: Recorded) -> Rows:
     """Accuracy on the papers' folds with each `transfer`, and the papers' own."""
-    found = recorded.where(datamodule="devmap", split="random")
+    jobs = recorded.where(datamodule="devmap", split="random")
     yield "Model", "AMD, as published", "AMD, repaired", "NVIDIA, as published", "NVIDIA, repaired"
     for model in (model for model in MODELS if model != "random"):
-        sides = found.setup(f"{model} {PUBLISHED}"), found.setup(model)
+        sides = jobs.setup(f"{model} {PUBLISHED}"), jobs.setup(model)
         parts = (side.where(platform=platform) for platform in ("amd", "nvidia") for side in sides)
         yield f"`{model}`", *(part.text("accuracy", interval=True) for part in parts)
     papers = (experiment["figures"] for experiment in experiments("devmap", "random"))
@@ -197,7 +208,13 @@ def leak(recorded: Recorded) -> Rows:
 
 def beside(recorded: Recorded) -> Rows:
     """Our scores beside those of figures 10 and 11 of CC 2020."""
-    yield "Model", "Unseen suites, here", "In the paper", "Coarsening, here", "In the paper"
+    yield (
+        "Model",
+        "Accuracy on unseen suites, %",
+        "The paper's accuracy",
+        "Coarsening's speedup",
+        "The paper's speedup",
+    )
     for model, (name, _) in COUNTERPARTS.items():
         cells = []
         for datamodule, split, score, settings in (
@@ -210,36 +227,43 @@ def beside(recorded: Recorded) -> Rows:
             cells += [ours.text(score, interval=True), printed(score, theirs)]
         yield f"`{model}`", *cells
     yield (
-        f"The paper's. Accuracy in % has `datamodule=devmap split=suite {PUBLISHED}`, and speedup "
-        "has `datamodule=coarsening split=kernel`."
+        f"The jobs follow the paper, with `datamodule=devmap split=suite {PUBLISHED}` and "
+        "`datamodule=coarsening split=kernel`."
     )
 
 
 def costs(recorded: Recorded) -> Rows:
     """Our sizes and times beside those of table 1 of CC 2020."""
     titles = {
-        "parameters": "Parameters",
-        "train_seconds": "Training, s",
-        "inference_seconds": "Inference, s",
+        "parameters": ("Parameters", "The paper's parameters"),
+        "train_seconds": ("Training, s", "The paper's training"),
+        "inference_seconds": ("Inference, s", "The paper's inference"),
     }
-    yield "Model", *(head for title in titles.values() for head in (title, "In the paper"))
+    yield "Model", *(head for heads in titles.values() for head in heads)
     for model, (_, theirs) in COUNTERPARTS.items():
         ours = recorded.where(datamodule="devmap", split="random").setup(model)
         pairs = ((ours.text(cost), printed(cost, theirs[cost])) for cost in titles)
         yield f"`{model}`", *(cell for pair in pairs for cell in pair)
-    yield "One fold of `datamodule=devmap split=random`, on other hardware than the paper's."
+    yield "The times are for one fold of `datamodule=devmap split=random`, on one CPU core."
 
 
 def full_length(recorded: Recorded) -> Rows:
     """The `_paper` configs beside the defaults."""
-    found = recorded.where(datamodule="devmap", split="random", platform="amd")
-    yield "Model", "`_paper`: accuracy", "Training, s", "Default: accuracy", "Training, s"
+    jobs = recorded.where(datamodule="devmap", split="random", platform="amd")
+    yield (
+        "Model",
+        *(
+            f"{config}: {head}"
+            for config in ("`_paper`", "Default")
+            for head in ("accuracy, %", "training, s")
+        ),
+    )
     for model in (*COUNTERPARTS, "aux_only"):
-        paper, default = (found.setup(f"{name} fold=0") for name in (f"{model}_paper", model))
+        paper, default = (jobs.setup(f"{name} fold=0") for name in (f"{model}_paper", model))
         absent = "Not run" * (model in COUNTERPARTS)
         cells = paper.text("accuracy") or absent, paper.text("train_seconds")
         yield f"`{model}`", *cells, default.text("accuracy"), default.text("train_seconds")
-    yield "Best fixed choice", "", "", _any(found, "fold=0").text("static_accuracy"), ""
+    yield "Best fixed choice", "", "", _any(jobs, "fold=0").text("static_accuracy"), ""
     yield _protocol("accuracy", "devmap", "random", "platform=amd", "fold=0")
 
 
@@ -250,11 +274,11 @@ def ablation(recorded: Recorded) -> Rows:
         (recorded.where(datamodule="devmap", split="suite"), "accuracy"),
         (recorded.where(datamodule="coarsening"), "speedup"),
     ]
-    yield "Graph", "Random rows", "Unseen suites", "Coarsening"
+    yield "Graph", "Accuracy on random rows, %", "On unseen suites, %", "Coarsening's speedup"
     for graph, setup in GRAPHS.items():
         yield f"`{graph}`", *(_cell(part.setup(setup), score) for part, score in parts)
     yield (
-        "Accuracy in % has `datamodule=devmap split=random,suite`, and speedup has "
+        "The jobs have `datamodule=devmap split=random,suite` and "
         "`datamodule=coarsening split=kernel`."
     )
 
@@ -269,19 +293,21 @@ def energy(recorded: Recorded, score: str) -> Rows:
     }
     yield from _by_model(score, columns)
     yield (
-        f"{SCORES[score]}, with `task=fpga_energy platform={FPGA['platform']}` and "
-        f"`split=subsample,application`. The last column adds `{LOG_SCALE}`, as the checkpoints do."
+        f"The score is {SCORES[score]}. The jobs have `task=fpga_energy "
+        f"platform={FPGA['platform']} split=subsample,application`. The last column adds "
+        f"`{LOG_SCALE}`, as the checkpoints do."
     )
 
 
-def setups(recorded: Recorded) -> Rows:
-    """The best setups of table III of FPT 2018."""
-    found = recorded.where(**FPGA, split="subsample")
-    yield "Setup", "Here", "Fixed choice", "In the paper"
-    for name, setup, score, theirs in SETUPS:
-        own = found.setup(setup)
-        yield name, _cell(own, score), _cell(own, score, "static_"), printed(score, theirs)
-    yield _protocol("accuracy", FPGA["datamodule"], "subsample", "model.log=false")
+def setups(recorded: Recorded, score: str) -> Rows:
+    """The best setups of table III of FPT 2018 that have this score."""
+    jobs = recorded.where(**FPGA, split="subsample")
+    yield "Setup", "Here", "Fixed answer", "In the paper"
+    for name, setup, papers_score, theirs in SETUPS:
+        if papers_score == score:
+            lines = jobs.setup(setup)
+            yield name, _cell(lines, score), _cell(lines, score, "static_"), printed(score, theirs)
+    yield _protocol(score, FPGA["datamodule"], "subsample", "model.log=false")
 
 
 def _ahead(one: Recorded, other: Recorded, score: str, factor: float = 1) -> bool:
@@ -293,9 +319,9 @@ def _ahead(one: Recorded, other: Recorded, score: str, factor: float = 1) -> boo
 def verdict(recorded: Recorded, claim: Claim) -> str:
     """Yes if each gain that it claims is beyond its interval, and No if the reverse of one is."""
     datamodule, split = claim.where.split()
-    found = recorded.where(datamodule=datamodule, split=split)
+    jobs = recorded.where(datamodule=datamodule, split=split)
     # Times compare only on one machine.
-    for part in found.by("hardware").values() if claim.score.endswith("seconds") else [found]:
+    for part in jobs.by("hardware").values() if claim.score.endswith("seconds") else [jobs]:
         pairs = list(product(map(part.setup, claim.higher), map(part.setup, claim.lower)))
         if all(a.against(b) if claim.score in GAINS else a and b for a, b in pairs):
             break
@@ -322,29 +348,30 @@ def headline(recorded: Recorded) -> Rows:
 
 def sweep(recorded: Recorded, *models: str) -> Rows:
     """What the default sweep over seeds gives for these models, on both platforms together."""
-    found = recorded.where(datamodule="devmap", split="random")
+    jobs = recorded.where(datamodule="devmap", split="random")
     yield "Model", "Seeds", "Accuracy, %", "Speedup"
     for model in models:
-        own = found.setup(model)
-        yield f"`{model}`", str(len(own.by("seed"))), *(_cell(own, score) for score in GAINS)
+        lines = jobs.setup(model)
+        yield f"`{model}`", str(len(lines.by("seed"))), *(_cell(lines, score) for score in GAINS)
     for name, prefix in REFERENCES.items():
-        yield name, "", *(_cell(_any(found), score, prefix) for score in GAINS)
-    yield "The papers' ten random folds of 680 measurements, on an AMD and an NVIDIA machine."
+        yield name, "", *(_cell(_any(jobs), score, prefix) for score in GAINS)
+    yield "The folds are the papers' ten random ones, of 680 rows on an AMD and an NVIDIA machine."
 
 
 def hardware(recorded: Recorded) -> Rows:
     yield "Machine", "Recorded scores"
     yield from (
-        (name, str(len(own.lines))) for name, own in sorted(recorded.by("hardware").items())
+        (name, str(len(lines.lines))) for name, lines in sorted(recorded.by("hardware").items())
     )
 
 
 def speed(recorded: Recorded, *benchmarks: str) -> Rows:
     """The headlines of these benchmarks, or of all."""
-    yield "Benchmark", "What is compared", "Measured", "At commit"
-    for line in recorded.speeds:
-        if not benchmarks or line["benchmark"] in benchmarks:
-            yield f"`{line['benchmark']}`", line["what"], line["figure"], line["commit"]
+    lines = [line for line in recorded.speeds if not benchmarks or line["benchmark"] in benchmarks]
+    yield "Benchmark", "What is compared", "Measured"
+    yield from ((f"`{line['benchmark']}`", line["what"], line["figure"]) for line in lines)
+    machines = "; ".join(sorted({line["hardware"] for line in lines}))
+    yield f"Each figure is from one run on an idle machine ({machines})."
 
 
 def printed_by(recorded: Recorded, benchmark: str) -> Rows:
@@ -359,7 +386,7 @@ TABLES: dict[str, Callable[..., Rows]] = {
     for table in (
         *(scores, estimates, timings, splits, leak, beside, costs, full_length, ablation),
         *(energy, setups, claims, headline, sweep, hardware, speed, printed_by),
-        *(contest, gpus, picks, transfer),
+        *(contest, gpus, picks, tails, transfer),
     )
 }
 

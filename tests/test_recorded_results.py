@@ -8,6 +8,7 @@ from result_samples import folds_of, write_job
 
 ROOT = Path(__file__).parents[1]
 ROWS = [(f"k{i}", f"a{i}", "", 1.0, 2.0 if i < 20 else 0.5) for i in range(40)]
+BENCHMARK = f"import sys; sys.path[0] = {str(ROOT / 'benchmarks')!r}; import headlines"
 RIGHT = "C" * 20 + "G" * 20
 
 
@@ -108,7 +109,7 @@ def test_a_table_has_leads_and_errors_with_the_intervals_of_a_report(
     assert lead.startswith("+20.0 [")
     assert f"{score} {lead}" in report
     _, forest, *_ = tables.estimates(recorded, "devmap", "random")
-    assert forest[3:] == ("1.50", "100.0", "")
+    assert forest == ("`forest`", "1.50", "100.0", "")
 
 
 def test_lines_survive_storing_and_a_job_is_lacking_until_all_its_platforms_are_there(
@@ -124,14 +125,14 @@ def test_lines_survive_storing_and_a_job_is_lacking_until_all_its_platforms_are_
 
 def test_a_benchmark_replaces_its_own_figures_unless_it_fails(script, tmp_path):
     before, file = script("recorded").Recorded.read(), tmp_path / "epoch_speed.py"
-    start = (
-        f"import sys; sys.path[0] = {str(ROOT / 'benchmarks')!r}; import headlines; print('a: b')"
+    file.write_text(
+        f"{BENCHMARK}; print('a: b'); headlines.headline('Fast: against slow', '2 times faster')"
     )
-    file.write_text(f"{start}; headlines.headline('Fast: against slow', '2 times faster')")
     after = script("record").with_benchmark(before, file, "a machine")
     table = script("result_tables").speed
-    _, (*cells, _) = table(after, "epoch_speed")
-    assert cells == ["`epoch_speed`", "Fast: against slow", "2 times faster"]
+    _, cells, protocol = table(after, "epoch_speed")
+    assert cells == ("`epoch_speed`", "Fast: against slow", "2 times faster")
+    assert "a machine" in protocol
     assert list(table(after, "job_time")) == list(table(before, "job_time"))
     file.write_text(f"{file.read_text()}; sys.exit(1)")
     with pytest.raises(SystemExit, match="failed"):
@@ -140,8 +141,7 @@ def test_a_benchmark_replaces_its_own_figures_unless_it_fails(script, tmp_path):
 
 def test_a_table_that_a_benchmark_prints_reaches_its_page(script, tmp_path):
     file = tmp_path / "picks.py"
-    start = f"import sys; sys.path[0] = {str(ROOT / 'benchmarks')!r}; import headlines"
-    file.write_text(f"{start}; headlines.table(['Kernel', 'A', 'B'], [['k', '', 2]], 'Timed.')")
+    file.write_text(f"{BENCHMARK}; headlines.table(['Kernel', 'A', 'B'], [['k', '', 2]], 'Timed.')")
     recorded = script("recorded").Recorded.read()
     script("record").with_benchmark(recorded, file, "a machine").write(tmp_path)
     page = script("result_tables").filled(
@@ -185,8 +185,14 @@ def test_scores_of_times_are_recorded_by_suite_and_beside_their_controls(script,
     folds = [fold(0, "gemm", (1.5, 1.5)), fold(1, "convolution", (3, 1))]
     write_job(tmp_path / "job", folds, representation="work", **names)
     recorded = script("record").with_jobs(script("recorded").Recorded([]), [tmp_path], "a machine")
-    page = script("result_tables").filled("<!-- table gpus -->\n<!-- table picks -->\n", recorded)
-    assert "| `gemm` | 2 | 1.50 | 1.50 | 1.50 | 6.00 |" in page
-    assert "| `convolution` | -1.00 | 50.0 | 100.0 | 75.0 | 75.0 | 75.0 |" in page
+    tables = ("gpus", "tails", "picks spearman", "picks first_pick", "picks best_of_ten")
+    page = script("result_tables").filled(
+        "".join(f"<!-- table {t} -->\n" for t in tables), recorded
+    )
+    assert "| `gemm` | 2 | 1.50 | 6.00 |" in page
+    assert "| `gemm` | 1.50 | 1.50 |" in page
+    assert "| `convolution` | -1.00 |" in page
+    assert "| `convolution` | 50.0 | 75.0 | 75.0 | 75.0 |" in page
+    assert "| `convolution` | 100.0 | 100.0 | 100.0 | 100.0 |" in page
     sweep = "task=runtime datamodule=launches split=suite model=roofline,forest"
     assert script("record").lacking(recorded, sweep) == 1

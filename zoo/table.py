@@ -59,14 +59,6 @@ class Row:
         facts = repr((self.code, *map(float, self.costs)))
         return hashlib.sha256(facts.encode()).hexdigest()[:12]
 
-    def counted(self, choice: int) -> int:
-        """What `choice` is scored as: itself, or else the nearest measured choice before it.
-
-        Where no earlier choice was measured, it counts as the first that was.
-        """
-        measured = [i for i, cost in enumerate(self.costs) if not math.isnan(cost)]
-        return max((i for i in measured if i <= choice), default=measured[0])
-
 
 @dataclass(frozen=True)
 class Table:
