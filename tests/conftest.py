@@ -17,6 +17,9 @@ FIRST = ("tests/sweep/", "tests/test_")
 
 # Two workers that each spin on every core only slow each other down.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Without bytecode, each of the hundreds of processes that the tests start would compile zoo anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 # The services' clients default to a port of our own that refuses all. This is set before any test
 # is collected, because the hub's client reads the environment only when it is imported.

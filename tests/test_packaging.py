@@ -22,11 +22,10 @@ def run(*command, **options):
     return done.stdout
 
 
-@pytest.fixture
-def copy(tmp_path):
+def copy_to(folder):
     """The project's files, since building writes beside them."""
     unwanted = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "outputs", "build", "dist")
-    return shutil.copytree(ROOT, tmp_path / "copy", symlinks=True, ignore=unwanted)
+    return shutil.copytree(ROOT, folder / "copy", symlinks=True, ignore=unwanted)
 
 
 def wheel(copy):
@@ -43,13 +42,30 @@ def git_url(copy):
     return f"git+{copy.as_uri()}"
 
 
-@pytest.mark.parametrize("origin", [wheel, git_url])
-def test_an_install_trains_and_predicts_beside_a_users_own_tasks_file(origin, copy, tmp_path):
-    environment = tmp_path / "environment"
+def install(origin, folder):
+    """Returns the site-packages of a new environment that has only this package."""
+    copy, environment = copy_to(folder), folder / "environment"
     venv.create(environment, symlinks=True)
     site = Path(sysconfig.get_path("purelib", "venv", {"base": environment}))
-    run(*PIP, "install", *OFFLINE, "--target", site, origin(copy))
+    run(*PIP, "install", *OFFLINE, "--no-compile", "--target", site, origin(copy))
     shutil.rmtree(copy)
+    return site
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    return install(wheel, tmp_path_factory.mktemp("wheel"))
+
+
+def test_a_git_url_installs_the_same_files_as_the_wheel(site, tmp_path):
+    def files(site):
+        paths = (path for path in (site / "zoo").rglob("*") if path.suffix != ".pyc")
+        return {path.relative_to(site): path.read_bytes() for path in paths if path.is_file()}
+
+    assert files(install(git_url, tmp_path)) == files(site) != {}
+
+
+def test_an_install_trains_and_predicts_beside_a_users_own_tasks_file(site, tmp_path):
     installed = {entry.name for entry in site.iterdir() if "dist-info" not in entry.name}
     assert installed == {"zoo", "bin"}
     # A folder named in a .pth file lends its packages, but not its editable install of this one.
@@ -60,7 +76,7 @@ def test_an_install_trains_and_predicts_beside_a_users_own_tasks_file(origin, co
     for name in ("tasks", "conf", "datamodules", "checkpoints"):
         (home / f"{name}.py").write_text("raise SystemExit('the user\\'s file was imported')")
     options = {"cwd": home, "env": {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}}
-    python = environment / "bin" / "python"
+    python = site.parents[2] / "bin" / "python"
     assert str(site) in run(python, "-c", "import zoo; print(zoo.__file__)", **options)
     job = "datamodule=starter model=inst2vec fold=0 trainer.max_epochs=1 logger=none"
     assert "inst2vec" in run(python, "-m", "zoo", *job.split(), **options)

@@ -51,7 +51,7 @@ def representations():
 @pytest.mark.parametrize("model", BASIC)
 def test_every_valid_combination_runs_and_every_other_is_refused(task, model, representations):
     base = small(stand_in_job(task, f"model={model}"))
-    kind, ran = base.model_class.kind, 0
+    kind, ran = base.model_class.kind, set()
     for name, config in representations.items():
         job = Job(base.config | {"representation": config}, base.names | {"representation": name})
         view = job.representation
@@ -72,13 +72,16 @@ def test_every_valid_combination_runs_and_every_other_is_refused(task, model, re
                 job.check()
             continue
         job.check()
+        # A model that reads no code is the same job with every representation.
+        if view in ran:
+            continue
         (fold,) = evaluated(job, 1)
         assert [row.row for row in fold.predictions] == list(range(0, 24, 3))
         for row in fold.predictions:
             assert row.prediction in CHOICES[task]
             assert tuple(row.probabilities) == CHOICES[task]
             assert bool(row.estimates) == (task == "fpga_energy" and model not in CLASS_ONLY)
-        ran += 1
+        ran.add(view)
     assert ran or model in ("aux_only", *NEED_LAUNCHES)
 
 
