@@ -204,9 +204,11 @@ def main() -> int:
             for sweep in sweeps:
                 print(f"{piece:10} {lacking(recorded, sweep):3}  {sweep}")
         return 0
-    store(with_jobs(Recorded.read(), options.folders, options.hardware))
+    recorded = with_jobs(Recorded.read(), options.folders, options.hardware)
     for name in options.bench:
-        store(with_benchmark(Recorded.read(), FOLDER / f"{name}.py", options.hardware))
+        recorded = with_benchmark(recorded, FOLDER / f"{name}.py", options.hardware)
+        recorded.write()
+    store(recorded)
     succeeded = [
         run(sweep, options.out / piece, options.hardware)
         for piece in ([] if options.run is None else options.run or PIECES)
