@@ -74,10 +74,10 @@ def _lines(section: Section, suite: str) -> Iterator[Cells]:
     entries, trees = [_within(e, suite) for e in section.entries], _within(section.static, suite)
     roofline = next((entry for entry in entries if entry.model == "roofline"), None)
     for entry in entries:
-        intervals = entry.time_tally.intervals()
+        intervals = entry.tally.intervals()
         trained_on = str(entry.settings.get("checkpoint", "")).partition("@")[0].rpartition("-")[2]
         ratios = {
-            name: entry.time_tally.against(rival.time_tally).get(f"{ERROR}_ratio")
+            name: entry.tally.against(rival.tally).get(f"{ERROR}_ratio")
             for name, rival in {"over_roofline": roofline, "over_trees": trees}.items()
             if rival and rival is not entry and entry.fitted
         }

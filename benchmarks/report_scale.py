@@ -46,7 +46,8 @@ def made_up_folds(seed: int) -> Iterator[FoldResult]:
         ]
         curve = tuple(np.linspace(0.7, 0.2, EPOCHS))
         for fold in range(FOLDS):
-            yield FoldResult(platform, fold, "", tuple(predictions[fold::FOLDS]), 1, 1, 1, curve)
+            tested = tuple(predictions[fold::FOLDS])
+            yield FoldResult(platform, fold, "", 1, 1, 1, curve, predictions=tested)
 
 
 def write_jobs(folder: Path, count: int) -> None:

@@ -44,7 +44,8 @@ def folds_of(answers, folds=HALVES, rows=ROWS, platform="amd", measures=None, es
             )
         own = measures[index] if measures else {}
         curve = (1.0 + index, 0.5)
-        made.append(FoldResult(platform, index, name, tuple(predictions), 10, 2, 0.5, curve, own))
+        facts = platform, index, name, 10, 2, 0.5, curve, own
+        made.append(FoldResult(*facts, predictions=tuple(predictions)))
     return made
 
 

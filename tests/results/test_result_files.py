@@ -125,7 +125,7 @@ def test_a_stored_fold_comes_back_equal():
         (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "Upgrade"),
         (lambda text: text.replace('"seed": 0', '"seed": "x"'), "damaged"),
         (lambda text: text.replace('"fold": 1', '"fold": 5'), "damaged"),
-        (lambda text: text.replace('"settings"', '"other"'), "'settings' is missing"),
+        (lambda text: text.replace('"settings"', '"other"'), "settings is missing"),
     ],
 )
 def test_a_bad_result_is_refused_by_name(tmp_path, change, message):

@@ -1,5 +1,6 @@
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -35,7 +36,8 @@ def fold_of(cases, index=0):
         )
         for number, (application, space, size, pairs) in enumerate(cases)
     ]
-    return FoldResult("p", index, "", tuple(rows), 1, 1, 1, main_score="error_factor", unit="ms")
+    scored = {"main_score": "error_factor", "unit": "ms"}
+    return FoldResult("p", index, "", 1, 1, 1, predictions=tuple(rows), **scored)
 
 
 def test_the_errors_are_those_worked_out_by_hand():
@@ -113,10 +115,10 @@ def test_an_interval_is_that_of_resampling_whole_applications():
     by_application = run.observations["error_factor"].values.reshape(40, 5)
     draws = np.random.default_rng(1).integers(40, size=(2000, 40))
     expected = np.quantile(np.median(by_application[draws], axis=(1, 2)), [0.025, 0.975])
-    interval = bootstrap.TimeTally.of([run]).intervals()["error_factor"]
+    interval = bootstrap.TimeTally([run]).intervals()["error_factor"]
     assert interval.value == run.scores["error_factor"]
     assert (interval.low, interval.high) == pytest.approx(expected, rel=0.03)
-    assert not bootstrap.TimeTally.of([Run.of([noisy(0.5, 1)])]).intervals()
+    assert not bootstrap.TimeTally([Run.of([noisy(0.5, 1)])]).intervals()
 
 
 def test_a_paired_test_finds_a_gain_that_overlapping_intervals_hide(tmp_path, cli):
@@ -162,6 +164,22 @@ def test_a_caption_has_the_changes_that_all_rows_share_and_a_label_the_others(tm
     (section,) = compare([tmp_path]).sections
     assert section.title.endswith("amd, validation=0.2")
     assert [entry.label for entry in section.models] == ["net/tokens max_epochs=3", "other/tokens"]
+
+
+def test_a_grid_of_setups_names_its_winner(tmp_path):
+    for width in range(1, 6):
+        inner = replace(noisy(width / 10, 2), measures={"inner_error_factor": width})
+        write_job(tmp_path / str(width), [inner], settings={"model.width": width})
+    main = tables(compare([tmp_path]).sections, details=False)[0]
+    assert main.notes == ("* net best error_factor of 5: net/tokens width=1",)
+
+
+@pytest.mark.parametrize("devices", [14, 30])
+def test_each_device_has_a_colour_of_its_own(tmp_path, devices):
+    pairs = dict.fromkeys(("A", "B", *map(str, range(devices - 2))), (1, 2))
+    job = write_job(tmp_path, [fold_of([("a", "", "", pairs)])])
+    plots(compare([job]))[-1].draw(figure := Figure())
+    assert len({line.get_color() for line in figure.legends[0].get_lines()}) == devices
 
 
 def test_long_names_do_not_overlap_in_any_plot(tmp_path, monkeypatch):

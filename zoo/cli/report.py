@@ -107,7 +107,7 @@ def _print(report: Report, shown: Sequence[TextTable]) -> None:
 
 
 def print_table(folders: Sequence[Path], missing: Sequence[str] = ()) -> None:
-    """Print the comparison of the jobs at or under `folders`, and name the `missing` ones."""
+    """Prints the comparison of the jobs at or under `folders`, and names the `missing` ones."""
     report = compare(folders, missing)
     if not report.sections:
         print("No job has finished.")
@@ -136,7 +136,9 @@ def _write(content: str, output: Path | None) -> None:
 
 
 def _plot_files(report: Report, options: argparse.Namespace) -> dict[Path, Callable[[], bytes]]:
-    from zoo.results.plots import is_plot, plots  # matplotlib is slow to import
+    """Returns the function that draws each file, once none of them would replace another file."""
+    from zoo.results.drawing import is_plot  # matplotlib is slow to import
+    from zoo.results.plots import plots
 
     folder, form = options.plots, options.plot_format
     files = {folder / f"{plot.name}.{form}": partial(plot.render, form) for plot in plots(report)}
@@ -169,13 +171,13 @@ def main(arguments: list[str]) -> int:
         raise UserError(f"{output.name} is the name of a job's own file. Give --output another.")
     if output:
         guard_output(output, "a report", _REPORT.match, force=options.force)
-    one = options.table is not None
-    if one and form not in _TABULAR:
+    is_picked = options.table is not None
+    if is_picked and form not in _TABULAR:
         raise UserError(f"{form} holds all tables. With --table, choose {', '.join(_TABULAR)}.")
     report = _report(options)
-    details = options.details or one or form != "table"
+    details = options.details or is_picked or form != "table"
     shown = tables(report.sections, details) if form in _TABULAR else []
-    shown = chosen(shown, options.table) if one else shown
+    shown = chosen(shown, options.table) if is_picked else shown
     plots = _plot_files(report, options) if options.plots else {}
     try:
         if form == "table" and not output:

@@ -75,7 +75,7 @@ def score(split: str, folds: Sequence[FoldResult]) -> Score:
 def _with_times(choices: Score, run: Run) -> Score:
     """Adds the error's interval, and how the error compares with that of trees on sizes."""
     control = run.control()
-    ours, theirs = (bootstrap.TimeTally.of([answers]) for answers in (run, control))
+    ours, theirs = (bootstrap.TimeTally([answers]) for answers in (run, control))
     interval = ours.intervals().get(ERROR)
     won = [ERROR] if bootstrap.is_ahead(ours.against(theirs), ERROR) else []
     return replace(

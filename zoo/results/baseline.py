@@ -13,7 +13,7 @@ from zoo.system.text import plain
 
 
 def _words(entry: Entry) -> set[str]:
-    """What a user may call it by: the words of its label, and its overrides."""
+    """Returns the words that a user may call `entry` by: those of its label and its overrides."""
     settings = completed(entry.settings) if entry.fitted else {}
     overrides = " ".join(described(settings, settings, short) for short in (True, False))
     names = f"{entry.model} model={entry.model} representation={entry.representation}"
@@ -40,26 +40,27 @@ def _refusal(job: str | Path, problem: str, section: Section, rows: Sequence[Ent
 
 
 def with_baseline(report: Report, job: str | Path) -> Report:
-    """`job` is a job's folder, or words that fit one row: `forest`, `ggnn_ast rounds=1`.
+    """Returns `report` with the row that `job` names as each section's baseline.
 
-    Each table takes its own such row, or else that of a table with the same test rows.
+    `job` is a job's folder, or words that fit one row, such as `ggnn_ast rounds=1`. A section
+    without such a row takes that of another section with the same test rows.
     """
-    found = {section: _matches(section, job) for section in report.sections}
+    matches = {section: _matches(section, job) for section in report.sections}
     alike = grouped(report.sections, lambda section: questions(section.rows))
 
     def baseline(section: Section) -> Entry:
-        rows = found[section] or [
+        rows = matches[section] or [
             replace(entry, detail=f"{entry.detail} {other.variant}".strip())
             for other in alike[questions(section.rows)]
-            for entry in found[other]
+            for entry in matches[other]
         ]
         if len(rows) > 1:
             raise _refusal(job, "matches several rows", section, rows)
         if rows:
             return rows[0]
-        if elsewhere := next((other for other, rows in found.items() if rows), None):
+        if elsewhere := next((other for other, rows in matches.items() if rows), None):
             problem = f"was tested on the rows of '{elsewhere.title}', which differ from those"
             raise _refusal(job, problem, section, section.entries)
         raise _refusal(job, "matches no row", section, section.entries)
 
-    return replace(report, sections=tuple(replace(s, baseline=baseline(s)) for s in found))
+    return replace(report, sections=tuple(replace(s, baseline=baseline(s)) for s in matches))

@@ -1,5 +1,6 @@
 """Confidence intervals from resampling whole applications, whose rows are not independent."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -25,10 +26,6 @@ class Interval:
     low: float
     high: float
 
-    def above(self, even: float) -> bool:
-        """Whether all of it lies above `even`: 0 for a difference, and 1 for a ratio."""
-        return self.low > even + _ROUNDING
-
 
 def _interval(samples: Floats) -> Interval:
     low, high = np.quantile(samples[1:], [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
@@ -37,9 +34,9 @@ def _interval(samples: Floats) -> Interval:
 
 @lru_cache(maxsize=8)
 def _weights(sizes: tuple[int, ...]) -> list[Floats]:
-    """For each stratum, how often each sample draws each application. The first is the data.
+    """Returns for each stratum how often each sample draws each of its applications.
 
-    Equal sizes get equal samples, which is what pairs the differences.
+    The first sample is the data itself. Equal sizes get equal samples, which pairs the gains.
     """
     random = np.random.default_rng(0)
     return [
@@ -47,19 +44,53 @@ def _weights(sizes: tuple[int, ...]) -> list[Floats]:
     ]
 
 
+def gain_of(score: str) -> str:
+    """Returns the name of the paired gain in a score: factors divide, and shares subtract."""
+    return f"{score}_ratio" if score == "speedup" or "error" in score else f"{score}_difference"
+
+
+def is_ahead(gains: Mapping[str, Interval], score: str) -> bool:
+    """Whether `gains`, from `Resampled.against`, show a better `score` beyond its interval."""
+    if (gain := gains.get(gain_of(score))) is None:
+        return False
+    even = 1 if gain_of(score).endswith("ratio") else 0
+    return gain.high < even - _ROUNDING if "error" in score else gain.low > even + _ROUNDING
+
+
+class Resampled(ABC):
+    """The scores of one setup, as a mean over its seeds, on each resample of the applications."""
+
+    @property
+    @abstractmethod
+    def samples(self) -> Mapping[str, Floats]:
+        """Each score on the data and then on each resample. One application allows none."""
+
+    def intervals(self) -> dict[str, Interval]:
+        return {score: _interval(samples) for score, samples in self.samples.items()}
+
+    def against(self, other: "Resampled") -> dict[str, Interval]:
+        """Returns the paired gain in each score that both have, under its `gain_of`."""
+        gains = {}
+        for score, ours in self.samples.items():
+            if (theirs := other.samples.get(score)) is not None:
+                name = gain_of(score)
+                gains[name] = _interval(ours / theirs if name.endswith("ratio") else ours - theirs)
+        return gains
+
+
 @dataclass(frozen=True, eq=False)
-class Tally:
-    """Answers, summed over each application's test rows."""
+class Tally(Resampled):
+    """The `accuracy` and `speedup` of choices, from sums over each application's test rows."""
 
     strata: Integers
-    """Where accuracy is a mean over held-out suites, each is resampled on its own. Else all 0."""
+    """Each application's held-out suite, which is resampled on its own. Otherwise all are 0."""
     rows: Floats
     hits: Floats
     log_speedups: Floats
 
     @classmethod
     def of(cls, runs: Sequence[Run]) -> "Tally":
-        """The mean of `runs`, which answer the same rows in the same order."""
+        """Returns the mean of `runs`, which answer the same rows in the same order."""
         rows = runs[0].rows
         strata = rows.fold if runs[0].holds_out_suites else np.zeros_like(rows.fold)
         names, application = np.unique(rows.application, return_inverse=True)
@@ -76,33 +107,19 @@ class Tally:
         )
 
     @cached_property
-    def _samples(self) -> dict[str, Floats]:
+    def samples(self) -> dict[str, Floats]:
         members = [self.strata == stratum for stratum in np.unique(self.strata)]
-        sizes = tuple(int(each.sum()) for each in members)
+        sizes = tuple(int(member.sum()) for member in members)
         if max(sizes) == 1:
             return {}
         sums = np.stack([self.rows, self.hits, self.log_speedups], axis=1)
         totals = [
-            weights @ sums[own] for weights, own in zip(_weights(sizes), members, strict=True)
+            weights @ sums[member] for weights, member in zip(_weights(sizes), members, strict=True)
         ]
         rows, hits, log_speedups = np.moveaxis(np.stack(totals), 2, 0)
         return {
             "accuracy": (hits / rows).mean(axis=0),
             "speedup": np.exp(log_speedups.sum(axis=0) / rows.sum(axis=0)),
-        }
-
-    def intervals(self) -> dict[str, Interval]:
-        """Of `accuracy` and `speedup`. Empty where there is nothing to resample."""
-        return {name: _interval(samples) for name, samples in self._samples.items()}
-
-    def against(self, other: "Tally") -> dict[str, Interval]:
-        """The paired `accuracy_difference` and `speedup_ratio`, or nothing, as in `intervals`."""
-        ours, theirs = self._samples, other._samples
-        if not ours:
-            return {}
-        return {
-            "accuracy_difference": _interval(ours["accuracy"] - theirs["accuracy"]),
-            "speedup_ratio": _interval(ours["speedup"] / theirs["speedup"]),
         }
 
 
@@ -123,56 +140,28 @@ def _resampled(observed: Observations) -> Floats | None:
     return np.concatenate([[observed.score()], samples[1:]])
 
 
-def gain_of(score: str) -> str:
-    """Returns the name of the paired gain in a score of times: factors divide, shares subtract."""
-    return f"{score}_ratio" if "error" in score else f"{score}_difference"
-
-
 @dataclass(frozen=True, eq=False)
-class TimeTally:
-    """The resampled scores of estimated times, as a mean over seeds. Its use is that of `Tally`."""
+class TimeTally(Resampled):
+    """The scores of estimated times. A quantile has no sums, so each observation is resampled."""
 
-    samples: Mapping[str, Floats]
+    runs: Sequence[Run]
 
-    @classmethod
-    def of(cls, runs: Sequence[Run]) -> "TimeTally":
+    @cached_property
+    def samples(self) -> dict[str, Floats]:
         samples = {}
-        for name in runs[0].observations:
-            seeds = [_resampled(run.observations[name]) for run in runs]
+        for score in self.runs[0].observations:
+            seeds = [_resampled(run.observations[score]) for run in self.runs]
             if known := [resampled for resampled in seeds if resampled is not None]:
-                samples[name] = np.mean(known, axis=0)
-        return cls(samples)
-
-    def intervals(self) -> dict[str, Interval]:
-        return {name: _interval(samples) for name, samples in self.samples.items()}
-
-    def against(self, other: "TimeTally") -> dict[str, Interval]:
-        """Returns the paired gain in each score that both have, under its `gain_of`."""
-        return {
-            gain: _interval(ours / theirs if gain.endswith("ratio") else ours - theirs)
-            for name, ours in self.samples.items()
-            if (theirs := other.samples.get(name)) is not None
-            for gain in [gain_of(name)]
-        }
+                samples[score] = np.mean(known, axis=0)
+        return samples
 
 
-def is_ahead(gains: Mapping[str, Interval], score: str) -> bool:
-    """Whether `gains`, from `TimeTally.against`, show a better `score` beyond its interval."""
-    name = gain_of(score)
-    if name not in gains:
-        return False
-    return gains[name].high < 1 - _ROUNDING if name.endswith("ratio") else gains[name].above(0)
-
-
-def wins(gains: dict[str, Interval]) -> dict[str, bool]:
-    """Whether `gains`, from `Tally.against`, in `accuracy` and `speedup` pass their intervals."""
-    return {
-        "accuracy": bool(gains) and gains["accuracy_difference"].above(0),
-        "speedup": bool(gains) and gains["speedup_ratio"].above(1),
-    }
+def wins(gains: Mapping[str, Interval]) -> dict[str, bool]:
+    """Returns `is_ahead` for the two scores of choices."""
+    return {score: is_ahead(gains, score) for score in ("accuracy", "speedup")}
 
 
 def against_static(run: Run) -> dict[str, Interval]:
-    """The run's `Tally.intervals`, and its gains over the best fixed choice on the same rows."""
+    """Returns the run's intervals, and its gains over the best fixed choice on the same rows."""
     tally = Tally.of([run])
     return tally.intervals() | tally.against(Tally.of([run.static()]))

@@ -1,4 +1,4 @@
-"""Where a model's score comes from: suite by suite, and the kernels that lose the most."""
+"""The kernels on which a model does worst."""
 
 from dataclasses import dataclass
 
@@ -10,15 +10,6 @@ from zoo.results.predictions import Integers
 
 
 @dataclass(frozen=True)
-class SuiteScores:
-    """The means over seeds on one suite's rows."""
-
-    rows: int
-    accuracy: float
-    speedup: float
-
-
-@dataclass(frozen=True)
 class Mistake:
     """One kernel's wrong answers, over all its rows and all seeds."""
 
@@ -26,13 +17,13 @@ class Mistake:
     kernel: str
     rows: int
     wrong: float
-    """The share of its answers."""
+    """The share of its answers that are wrong."""
     slowdown: float
     """The geometric mean of the answer's cost over the oracle's."""
     lost: float
     """The mean of the answer's cost less the oracle's, in the data's unit."""
     share: float
-    """Of the gap between the model's speedup and the oracle's, on a logarithmic scale."""
+    """Its part of the gap between the model's speedup and the oracle's, on a logarithmic scale."""
 
 
 @dataclass(frozen=True)
@@ -44,18 +35,6 @@ class Miss:
     times: int
     ratio: float
     """The geometric mean of the estimated over the measured time."""
-
-
-def by_suite(entry: Entry) -> dict[str, SuiteScores]:
-    """Empty where the data names no suites."""
-    names, suite = np.unique(entry.rows.suite, return_inverse=True)
-    if not any(names):
-        return {}
-    accuracy, speedup = means_by(suite, entry.hits), np.exp(means_by(suite, entry.log_speedups))
-    return {
-        name or "(none)": SuiteScores(int(size), float(accuracy[i]), float(speedup[i]))
-        for i, (name, size) in enumerate(zip(names, np.bincount(suite), strict=True))
-    }
 
 
 def _kernels(entry: Entry) -> tuple[list[tuple[str, str]], Integers]:
@@ -78,7 +57,7 @@ def furthest_off(entry: Entry, count: int) -> list[Miss]:
 
 
 def costliest(entry: Entry, count: int) -> list[Mistake]:
-    """The kernels that take the most from the entry's speedup, worst first."""
+    """Returns the kernels that take the most from the entry's speedup, the worst first."""
     rows = entry.rows
     names, kernel = _kernels(entry)
     best = rows.cost(rows.truth)

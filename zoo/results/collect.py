@@ -25,7 +25,7 @@ _STARTED = (PREDICTIONS, ".folds-", "job.log")
 
 @dataclass(frozen=True)
 class Setup:
-    """What jobs must share to be averaged."""
+    """The choices, settings and data that jobs must share to be averaged."""
 
     task: str
     datamodule: str
@@ -39,24 +39,24 @@ class Setup:
     """The essential settings as canonical JSON, which can be hashed."""
     settings: Mapping[str, Any] = field(compare=False)
     changed: frozenset[str] = field(compare=False)
-    """The keys of those that differ from the defaults."""
+    """The keys of the settings that differ from the defaults."""
 
 
 @dataclass
 class Collection:
-    """Everything that was found."""
+    """All jobs under some folders, and what could not be used there."""
 
     runs: dict[Setup, dict[int, dict[str, Run]]] = field(default_factory=dict)
-    """By setup, seed and platform."""
+    """The run of each setup, seed and platform."""
     notes: dict[Setup, dict[str, None]] = field(default_factory=dict)
     folders: dict[Setup, list[Path]] = field(default_factory=dict)
     commands: dict[str, None] = field(default_factory=dict)
     versions: dict[str, set[str]] = field(default_factory=dict)
-    """By library, those that any job ran with."""
+    """The versions of each library that any job ran with."""
     jobs: int = 0
     unfinished: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
-    """Why each file that could not be used was not."""
+    """A sentence on each file that could not be used."""
 
 
 def _digest(*parts: bytes) -> str:
@@ -64,7 +64,7 @@ def _digest(*parts: bytes) -> str:
 
 
 def questions(rows: Predictions) -> str:
-    """A digest of all but the answers. Runs that share it can be compared row by row."""
+    """Returns a digest of all but the answers. Runs that share it compare row by row."""
     numbers = (rows.fold, rows.row, rows.truth, rows.baseline, rows.costs)
     names = "\0".join([*rows.choices, *rows.platform, *rows.kernel, *rows.application, *rows.suite])
     return _digest(names.encode(), *(array.tobytes() for array in numbers))
@@ -87,7 +87,7 @@ def _setup(result: Result) -> Setup:
 
 
 def _command(result: Result) -> str:
-    """A job that stored no command is named by its choices."""
+    """Returns the command that runs a job again, or for want of one the job's choices."""
     info = result.info
     words = [f"{key}={getattr(info, key)}" for key in (*GROUPS, "seed")]
     flaws = [f"{key}={value}" for key, value in superseded(info.settings).items()]
@@ -95,11 +95,11 @@ def _command(result: Result) -> str:
     return info.command or shlex.join(["zoo", *words, *flaws]) + rest
 
 
-def _folders(roots: Sequence[Path], found: Collection) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder at or under `roots` once, with the names in it. Hidden folders hold no jobs."""
+def _folders(roots: Sequence[Path], collection: Collection) -> Iterator[tuple[Path, list[str]]]:
+    """Yields each folder at or under `roots` once, with its names. Hidden ones are skipped."""
 
     def unreadable(error: OSError) -> None:
-        found.left_out.append(f"Cannot read {error.filename}: {error.strerror}.")
+        collection.left_out.append(f"Cannot read {error.filename}: {error.strerror}.")
 
     seen: set[str] = set()
     for root in sorted(root for root in roots if root.is_dir()):
@@ -114,19 +114,19 @@ def _folders(roots: Sequence[Path], found: Collection) -> Iterator[tuple[Path, l
 
 
 def _compact(run: Run, known: dict[str, Predictions]) -> Run:
-    """`run` in a fixed order, sharing with other runs all but its answers."""
+    """Returns `run` in a fixed order, sharing with the `known` runs all but its answers."""
     rows = run.rows.where(np.lexsort((run.rows.row, run.rows.fold)))
     shared = known.setdefault(questions(rows), rows)
-    own = shared.answering(rows.prediction)
+    answers = shared.answering(rows.prediction)
     if not np.isnan(rows.estimates).all():
-        own = replace(own, estimates=rows.estimates, lows=rows.lows, highs=rows.highs)
-    own = replace(own, controls=rows.controls) if run.of_times else own
+        answers = replace(answers, estimates=rows.estimates, lows=rows.lows, highs=rows.highs)
+    answers = replace(answers, controls=rows.controls) if run.of_times else answers
     # Only a fit that was validated has its curves plotted.
-    return Run(own, tuple(f if f.curves else replace(f, curve=()) for f in run.folds))
+    return Run(answers, tuple(f if f.curves else replace(f, curve=()) for f in run.folds))
 
 
-def _join(parts: Sequence[tuple[Path, Run]], found: Collection) -> Run:
-    """One seed's folds on one platform, from however many jobs, each fold once."""
+def _join(parts: Sequence[tuple[Path, Run]], collection: Collection) -> Run:
+    """Returns one seed's folds on one platform, from however many jobs, each fold once."""
     if len(parts) == 1:
         return parts[0][1]
     kept: dict[int, tuple[Path, Run]] = {}
@@ -135,7 +135,7 @@ def _join(parts: Sequence[tuple[Path, Run]], found: Collection) -> Run:
             piece = run.only(fold)
             first, other = kept.setdefault(fold.fold, (folder, piece))
             if not np.array_equal(piece.rows.prediction, other.rows.prediction):
-                found.left_out.append(
+                collection.left_out.append(
                     f"{folder / RESULT} repeats the settings, seed and folds of {first / RESULT} "
                     "with other predictions. To see it, report it on its own."
                 )
@@ -143,32 +143,34 @@ def _join(parts: Sequence[tuple[Path, Run]], found: Collection) -> Run:
 
 
 def collect(roots: Sequence[Path]) -> Collection:
-    """Read every job at or under `roots`."""
-    found = Collection()
+    """Reads every job at or under `roots`."""
+    collection = Collection()
     known: dict[str, Predictions] = {}
     parts: dict[tuple[Setup, int, str], list[tuple[Path, Run]]] = defaultdict(list)
     jobs = set()
-    for folder, names in _folders(roots, found):
+    for folder, names in _folders(roots, collection):
         if RESULT not in names:
             if any(name.startswith(_STARTED) for name in names):
-                found.unfinished.append(f"{folder} (unfinished)")
+                collection.unfinished.append(f"{folder} (unfinished)")
             continue
         try:
             result = read_result(folder)
         except UserError as error:
-            found.left_out.append(str(error))
+            collection.left_out.append(str(error))
             continue
         setup, seed = _setup(result), result.info.seed
         jobs.add((setup, seed, tuple((fold.platform, fold.fold) for fold in result.folds)))
-        found.notes.setdefault(setup, {}).update(dict.fromkeys(result.info.notes))
-        found.folders.setdefault(setup, []).append(folder)
-        found.commands[_command(result)] = None
+        collection.notes.setdefault(setup, {}).update(dict.fromkeys(result.info.notes))
+        collection.folders.setdefault(setup, []).append(folder)
+        collection.commands[_command(result)] = None
         for library, version in result.versions.items():
-            found.versions.setdefault(library, set()).add(version)
+            collection.versions.setdefault(library, set()).add(version)
         for platform in result.predictions:
             parts[setup, seed, platform].append((folder, _compact(result.run(platform), known)))
     for (setup, seed, platform), pieces in parts.items():
-        found.runs.setdefault(setup, {}).setdefault(seed, {})[platform] = _join(pieces, found)
-    found.jobs = len(jobs)
-    found.left_out = list(dict.fromkeys(found.left_out))
-    return found
+        collection.runs.setdefault(setup, {}).setdefault(seed, {})[platform] = _join(
+            pieces, collection
+        )
+    collection.jobs = len(jobs)
+    collection.left_out = list(dict.fromkeys(collection.left_out))
+    return collection

@@ -34,14 +34,14 @@ K = TypeVar("K", bound=Hashable)
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """One platform, or `ALL` of them pooled, with one set of folds."""
+    """The runs on one platform, or on `ALL` of them pooled, that share one set of folds."""
 
     task: str
     datamodule: str
     split: str
     platform: str
     variant: str
-    """What tells it from other sections with the same four names."""
+    """The settings that tell it from other sections with the same four names."""
     data: str
     """A digest of the data files' checksums."""
     unit: str
@@ -83,9 +83,8 @@ class Section:
 
     @property
     def entries(self) -> tuple[Entry, ...]:
-        if not self.of_times:
-            return (*self.models, self.static, self.oracle)
-        return (*self.models, *self.controls)
+        marks = self.controls if self.of_times else (self.static, self.oracle)
+        return (*self.models, *marks)
 
     @property
     def of_times(self) -> bool:
@@ -101,6 +100,10 @@ class Section:
     def listed(self) -> list[Entry]:
         return [entry for entry in self.models if entry.listed]
 
+    @property
+    def unlisted(self) -> list[Entry]:
+        return [entry for entry in self.models if not entry.listed]
+
     @cached_property
     def control(self) -> Entry:
         """The `baseline`, or else the most accurate of the rows that never see the code."""
@@ -115,29 +118,32 @@ class Section:
         blind = (self.control, self.static, *self.pickers)
         return self.baseline or max(blind, key=lambda entry: entry.scores.get("first_pick", 0))
 
-    def _time_intervals(self, entry: Entry) -> dict[str, Interval]:
-        ranking, intervals = set(map(gain_of, RANKING_SCORES)), entry.time_tally.intervals()
-        for control, ranks in ((self.control, False), (self.ranking_control, True)):
-            gains = {} if entry is control else entry.time_tally.against(control.time_tally)
-            intervals |= {name: gain for name, gain in gains.items() if (name in ranking) == ranks}
-        return intervals
+    def control_for(self, score: str) -> Entry:
+        """Returns the entry with which the gains in `score` are paired."""
+        return self.ranking_control if score in RANKING_SCORES else self.control
+
+    def _gains(self, entry: Entry) -> dict[str, Interval]:
+        gains: dict[str, Interval] = {}
+        for control, scores in grouped(entry.tally.samples, self.control_for).items():
+            paired = {} if entry is control else entry.tally.against(control.tally)
+            gains |= {name: paired[name] for name in map(gain_of, scores) if name in paired}
+        return gains
 
     @cached_property
     def intervals(self) -> dict[Entry, dict[str, Interval]]:
         """Each entry's scores, and its gains over the control. Empty for a single application."""
-        if self.of_times:
-            return {entry: own for entry in self.entries if (own := self._time_intervals(entry))}
-        control = self.control
-        return {
-            entry: own | ({} if entry is control else entry.tally.against(control.tally))
-            for entry in self.entries
-            if (own := entry.tally.intervals())
-        }
+        resampled = [entry for entry in self.entries if entry.tally.samples]
+        return {entry: entry.tally.intervals() | self._gains(entry) for entry in resampled}
 
     @property
     def joules(self) -> float | None:
         """The unit in joules, where costs are energies."""
         return JOULES.get(self.unit)
+
+    @property
+    def gain_name(self) -> str:
+        """What the score `speedup` is called for these costs."""
+        return "energy gain" if self.joules else "speedup"
 
     @property
     def holds_out_suites(self) -> bool:
@@ -162,7 +168,7 @@ class Report:
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """`items` by their key, with keys and items in the order of appearance."""
+    """Returns `items` by their key, with keys and items in the order of appearance."""
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
@@ -170,7 +176,7 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def spans(numbers: Iterable[int]) -> str:
-    """Like `0-3,7`."""
+    """Returns `numbers` as ranges, such as `0-3,7`."""
     stretches = groupby(enumerate(sorted(set(numbers))), key=lambda pair: pair[1] - pair[0])
     runs = ([number for _, number in stretch] for _, stretch in stretches)
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
@@ -184,6 +190,7 @@ def _has_draws(run: Run) -> bool:
 
 
 def _with_pooled(setup: Setup, runs: Mapping[str, Run]) -> Iterator[tuple[str, Run]]:
+    """Yields the run of each platform, and a pooled one where a paper gives one figure for all."""
     yield from runs.items()
     for platforms in pooled_platforms(setup.datamodule, setup.split):
         parts = [runs[name] for name in platforms if name in runs]
@@ -197,6 +204,7 @@ def _family(setup: Setup) -> tuple[str, ...]:
 
 
 def _facts(setup: Setup) -> dict[str, Any]:
+    """Returns all that may tell a setup from another of its family."""
     return {**completed(setup.settings), "data": setup.data[:8]}
 
 
@@ -207,11 +215,12 @@ def _shared(members: Members) -> set[str]:
 
 
 def _entries(
-    members: Members, telling: Mapping[tuple[str, ...], set[str]], found: Collection
+    members: Members, telling_keys: Mapping[tuple[str, ...], set[str]], collection: Collection
 ) -> Iterator[Entry]:
+    """Yields an entry for each setup, labelled with the settings that are particular to it."""
     shared = _shared(members)
     for family, setups in sorted(grouped(members, _family).items()):
-        keys = telling[family] | differing([_facts(setup) for setup in setups])
+        keys = telling_keys[family] | differing([_facts(setup) for setup in setups])
         entries = [
             Entry(
                 kind="model",
@@ -220,7 +229,7 @@ def _entries(
                 representation=setup.representation,
                 detail=described(_facts(setup), keys | (setup.changed - shared), short=True),
                 settings=setup.settings,
-                folders=tuple(found.folders[setup]),
+                folders=tuple(collection.folders[setup]),
             )
             for setup in setups
         ]
@@ -228,26 +237,32 @@ def _entries(
 
 
 def _models(everything: Iterable[Entry]) -> Iterator[Entry]:
+    """Yields the entries, with the best and the nested choice of each model that was tuned."""
     for entries in grouped(everything, lambda entry: entry.model).values():
         inner = any(f"inner_{score}" in entry.scores for entry in entries for score in SIGNS)
         tuned = inner or _has_draws(next(iter(entries[0].runs.values())))
         yield from with_choices(entries) if tuned else entries
 
 
-def _variants(groups: Sequence[Members]) -> list[str]:
-    """For sections with the same names, what tells each from the others, and any known flaw."""
-    setups = [min(members, key=lambda setup: setup.identity) for members in groups]
-    runs = [next(iter(members[s].values())) for members, s in zip(groups, setups, strict=True)]
-    facts = []
-    for members, setup, run in zip(groups, setups, runs, strict=True):
-        varied = differing([completed(each.settings) for each in members])
-        own = completed(setup.settings).items()
-        shared = {key: v for key, v in own if key.startswith(_DATA_KEYS) and key not in varied}
-        facts.append(shared | {"fold": spans(fold.fold for fold in run.folds)})
+def _data_settings(members: Members) -> dict[str, Any]:
+    """Returns the settings of the data and the split on which all `members` agree."""
+    settings = [completed(setup.settings) for setup in members]
+    varied = differing(settings)
+    return {k: v for k, v in settings[0].items() if k.startswith(_DATA_KEYS) and k not in varied}
+
+
+def _variants(rivals: Sequence[Members]) -> list[str]:
+    """Returns for each of some sections with the same names what tells it from the others."""
+    runs = [next(run for seeds in members.values() for run in seeds.values()) for members in rivals]
+    facts = [
+        _data_settings(members) | {"fold": spans(fold.fold for fold in run.folds)}
+        for members, run in zip(rivals, runs, strict=True)
+    ]
     keys = differing(facts)
+    # A setting that keeps a known flaw is named even where no other section differs in it.
     variants = [
-        described(each, keys | superseded(setup.settings).keys())
-        for each, setup in zip(facts, setups, strict=True)
+        described(settings, keys | superseded(next(iter(members)).settings).keys())
+        for settings, members in zip(facts, rivals, strict=True)
     ]
     if len(set(variants)) == len(variants):
         return variants
@@ -258,6 +273,7 @@ def _variants(groups: Sequence[Members]) -> list[str]:
 
 
 def _mark(run: Run, unit: str) -> Entry:
+    """Returns the entry that models must beat on the rows of `run`."""
     if run.of_times:
         return Entry("static", "trees on sizes", {0: run.control()})
     static, gain = run.static(), "saved" if unit in JOULES else "speedup"
@@ -288,9 +304,9 @@ def _section(platform: str, variant: str, members: Members, models: Iterable[Ent
     )
 
 
-def _sections(found: Collection) -> Iterator[Section]:
+def _sections(collection: Collection) -> Iterator[Section]:
     places: dict[tuple[str, ...], dict[str, dict[Setup, dict[int, Run]]]] = defaultdict(dict)
-    for setup, seeds in found.runs.items():
+    for setup, seeds in collection.runs.items():
         for seed, runs in seeds.items():
             for platform, run in _with_pooled(setup, runs):
                 place = places[setup.task, setup.datamodule, setup.split, platform]
@@ -298,15 +314,15 @@ def _sections(found: Collection) -> Iterator[Section]:
                 asked = f"{questions(run.rows)} {superseded(setup.settings)}"
                 place.setdefault(asked, {}).setdefault(setup, {})[seed] = run
     # Taken over all sections, so that a setup has one label throughout the report.
-    telling = {
+    telling_keys = {
         family: {k for k in differing(list(map(_facts, setups))) if not k.startswith(_DATA_KEYS)}
         - {"data"}
-        for family, setups in grouped(found.runs, _family).items()
+        for family, setups in grouped(collection.runs, _family).items()
     }
     for (*_, platform), by_questions in places.items():
         groups = list(by_questions.values())
         for variant, members in zip(_variants(groups), groups, strict=True):
-            yield _section(platform, variant, members, _entries(members, telling, found))
+            yield _section(platform, variant, members, _entries(members, telling_keys, collection))
 
 
 def _order(section: Section) -> tuple[Any, ...]:
@@ -315,9 +331,10 @@ def _order(section: Section) -> tuple[Any, ...]:
     return (section.subject, split, section.split, *place, natural(section.variant))
 
 
-def _notes(found: Collection) -> Iterator[str]:
-    for datamodule, setups in sorted(grouped(found.notes, lambda s: s.datamodule).items()):
-        pairs = ((note, setup.model) for setup in setups for note in found.notes[setup])
+def _notes(collection: Collection) -> Iterator[str]:
+    """Yields each note under its data set's name, or under its models' if only some have it."""
+    for datamodule, setups in sorted(grouped(collection.notes, lambda s: s.datamodule).items()):
+        pairs = ((note, setup.model) for setup in setups for note in collection.notes[setup])
         for note, carriers in sorted(grouped(pairs, lambda pair: pair[0]).items()):
             models = {model for _, model in carriers}
             everyone = models == {setup.model for setup in setups}
@@ -325,14 +342,14 @@ def _notes(found: Collection) -> Iterator[str]:
 
 
 def compare(folders: Sequence[Path], missing: Sequence[str] = ()) -> Report:
-    """Compare the jobs at or under `folders`. `missing` names jobs known not to have finished."""
-    found = collect(folders)
+    """Compares the jobs at or under `folders`. `missing` names jobs known to be unfinished."""
+    collection = collect(folders)
     return Report(
-        sections=tuple(sorted(_sections(found), key=_order)),
-        jobs=found.jobs,
-        notes=tuple(_notes(found)),
-        missing=(*missing, *found.unfinished),
-        left_out=tuple(found.left_out),
-        commands=tuple(sorted(found.commands, key=natural)),
-        versions={library: sorted(each) for library, each in found.versions.items()},
+        sections=tuple(sorted(_sections(collection), key=_order)),
+        jobs=collection.jobs,
+        notes=tuple(_notes(collection)),
+        missing=(*missing, *collection.unfinished),
+        left_out=tuple(collection.left_out),
+        commands=tuple(sorted(collection.commands, key=natural)),
+        versions={library: sorted(versions) for library, versions in collection.versions.items()},
     )

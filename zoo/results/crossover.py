@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle, pairwise
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +13,7 @@ from zoo.results import drawing
 from zoo.system.text import plain
 
 Curve = list[tuple[float, float, float, float, float]]
-"""By rising size: the size, the estimate, its interval's ends, and the measurement or NaN."""
+"""Each point has a size, its estimate, the interval's ends, and the measured cost or NaN."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class Panel:
 
 
 def crossings(curves: Mapping[str, Curve]) -> Iterator[float]:
-    """Where the straight lines of the cheapest choices at two neighbouring sizes meet."""
+    """Yields the sizes at which the lines of the cheapest choices at neighbouring sizes meet."""
     costs: dict[float, dict[str, float]] = {}
     for choice, curve in curves.items():
         for size, cost, *_ in curve:
             costs.setdefault(size, {})[choice] = cost
     for (small, before), (large, after) in pairwise(sorted(costs.items())):
-        old, new = (min(own, key=own.__getitem__) for own in (before, after))
+        old, new = (min(point, key=point.__getitem__) for point in (before, after))
         if old != new and new in before and old in after:
             lead, lag = math.log(before[new] / before[old]), math.log(after[old] / after[new])
             yield small * (large / small) ** (lead / (lead + lag or 1))
@@ -47,18 +47,16 @@ def _panel(axes: Axes, panel: Panel, colours: Mapping[str, str]) -> None:
         axes.plot(sizes, costs, ".-", color=colour, linewidth=1.5, label=name)
         if np.isfinite(measured).any():
             axes.plot(sizes, measured, "x", color=colour, label=f"{name}, measured")
-    for at, size in enumerate(crossings(panel.curves)):
+    for number, size in enumerate(crossings(panel.curves)):
         axes.axvline(size, color=drawing.INK, linestyle=":", linewidth=1, label="crossover")
         text, place = f" about {float(f'{size:.2g}'):,.10g} ", axes.get_xaxis_transform()
         side = "left" if size**2 < sizes[0] * sizes[-1] else "right"
-        axes.text(size, 0.97 - 0.06 * (at % 4), text, transform=place, ha=side, va="top")
+        axes.text(size, 0.97 - 0.06 * (number % 4), text, transform=place, ha=side, va="top")
     axes.set(xscale="log", yscale="log", xlabel=plain(panel.axis))
     axes.set_title(drawing.wrapped(plain(panel.title)))
     axes.grid()
-    # Powers of ten are set as mathematics, which is off so that a name stays text.
-    for axis, (low, high) in ((axes.xaxis, axes.get_xlim()), (axes.yaxis, axes.get_ylim())):
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter("{x:g}" if high < 6 * low else "")
+    bottom, top = axes.get_ylim()
+    drawing.plain_numbers(axes.yaxis, minor=top < 6 * bottom)
     sizes = sorted({point[0] for curve in panel.curves.values() for point in curve})
     ticks = sizes[:: -(-len(sizes) // 7)]
     axes.set_xticks(ticks, [f"{size:,.10g}" if size < 1e7 else f"{size:.2g}" for size in ticks])
@@ -66,7 +64,7 @@ def _panel(axes: Axes, panel: Panel, colours: Mapping[str, str]) -> None:
 
 
 def draw(panels: Sequence[Panel], choices: Sequence[str], label: str, figure: Figure) -> None:
-    colours = dict(zip(choices, cycle(drawing.PALETTE)))
+    colours = drawing.colours_for(choices)
     grid = drawing.panels(figure, len(panels), 3.4, shared=False)
     for axes, panel in zip(grid, panels, strict=True):
         _panel(axes, panel, colours)

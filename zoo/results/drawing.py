@@ -1,14 +1,21 @@
 """The kinds of chart that the plots use. Each draws one panel, and knows nothing of results."""
 
+import io
 import textwrap
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+
+from zoo.system.text import plain
 
 GREY = "#8a9099"
 INK = "#1f2530"
@@ -17,7 +24,7 @@ PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
     *("#9988dd", "#999933", "#cc6677", "#44aa99", "#ddcc77", "#aa4499"),
 )
-STYLE = {
+_STYLE = {
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
     "axes.spines.right": False,
@@ -42,7 +49,7 @@ _MOST_VECTORS = 5000
 """More values than this are drawn as pixels, which keeps a page small."""
 
 Colours = Mapping[str, str]
-"""By entry label."""
+"""The colour of each entry's label, or of each device."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,44 @@ class Bar:
     colour: str | None
     """None for a published figure, which is drawn hollow."""
     interval: tuple[float, float] | None = None
+
+
+def render(title: str, draw: Callable[[Figure], None], form: str) -> bytes:
+    """Returns what `draw` puts on a figure, as `svg`, `png` or `pdf`. The bytes hold no date."""
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
+    file = io.BytesIO()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure()
+        figure.set_layout_engine("constrained", wspace=0.05, hspace=0.06)
+        figure.suptitle(wrapped(plain(title), 75), x=0.005, ha="left", fontsize=11)
+        draw(figure)
+        _fit_names(figure)
+        figure.savefig(file, format=form, dpi=150, metadata=undated)
+    return file.getvalue()
+
+
+def is_plot(head: bytes) -> bool:
+    """Whether a file that starts with `head` may be one that `render` made."""
+    return head.startswith(b"%PDF") or b"Matplotlib" in head
+
+
+def colours_for(names: Iterable[str]) -> Colours:
+    """Returns another colour for each name: those of `PALETTE`, and then darker shades of them."""
+    distinct = list(dict.fromkeys(names))
+    shades = -(-len(distinct) // len(PALETTE))
+    colours = {}
+    for position, name in enumerate(distinct):
+        shade, hue = divmod(position, len(PALETTE))
+        red, green, blue = ((1 - shade / shades) * part for part in to_rgb(PALETTE[hue]))
+        colours[name] = to_hex((red, green, blue))
+    return colours
+
+
+def plain_numbers(axis: Axis, form: str = "{x:g}", minor: bool = False) -> None:
+    """Labels a logarithmic axis without mathematics, which is off so that a name stays text."""
+    axis.set_major_formatter(form)
+    axis.set_minor_formatter(form if minor else "")
 
 
 def wrapped(label: str, width: int = 38, most_lines: int = 4) -> str:
@@ -64,7 +109,7 @@ def wrapped(label: str, width: int = 38, most_lines: int = 4) -> str:
 def panels(
     figure: Figure, count: int, height: float, across: int = 2, shared: bool = True
 ) -> list[Axes]:
-    """`count` panels in rows of about `across`, with one vertical axis if it is `shared`."""
+    """Returns `count` panels in rows of about `across`, with one vertical axis if `shared`."""
     rows = -(-count // across)
     columns = -(-count // rows)
     figure.set_size_inches(WIDTH if columns > 1 or across == 1 else 7, rows * height + 0.7)
@@ -80,11 +125,11 @@ def bars_height(labels: Sequence[str]) -> float:
 
 
 def bars(
-    axes: Axes, labels: Sequence[str], found: Mapping[str, Bar], origin: float, form: str
+    axes: Axes, labels: Sequence[str], shown: Mapping[str, Bar], origin: float, form: str
 ) -> None:
-    """A horizontal bar from `origin` for each of `labels` that is `found`, with its figure."""
+    """Draws a horizontal bar from `origin`, with its figure, for each label that is `shown`."""
     for y, label in enumerate(labels):
-        if (bar := found.get(label)) is None:
+        if (bar := shown.get(label)) is None:
             continue
         face, edge = (bar.colour, bar.colour) if bar.colour else ("white", GREY)
         hatch = None if bar.colour else "////"
@@ -103,7 +148,7 @@ def bars(
 
 
 def same_range(grid: Sequence[Axes]) -> None:
-    """Give all panels one horizontal scale."""
+    """Gives all panels one horizontal scale."""
     ends = [end for axes in grid for end in axes.get_xlim()]
     for axes in grid:
         axes.set_xlim(min(ends), max(ends))
@@ -112,7 +157,7 @@ def same_range(grid: Sequence[Axes]) -> None:
 def columns(
     axes: Axes, groups: Sequence[str], series: Mapping[str, tuple[str, Sequence[float]]]
 ) -> None:
-    """For each of `groups`, a vertical bar of each series, given as its colour and values."""
+    """Draws for each of `groups` a vertical bar of each series, given as its colour and values."""
     width = 0.8 / len(series)
     for i, (label, (colour, values)) in enumerate(series.items()):
         places = [x - 0.4 + (i + 0.5) * width for x in range(len(groups))]
@@ -130,8 +175,8 @@ def columns(
 
 
 def parity(axes: Axes, series: Mapping[str, tuple[str, NDArray[Any], NDArray[Any]]]) -> None:
-    """Log-log points of each series, given as its colour, x and y, around the line of equality."""
-    values = np.concatenate([each for _, x, y in series.values() for each in (x, y)])
+    """Draws each series, given as its colour, x and y, log-log around the line of equality."""
+    values = np.concatenate([side for _, x, y in series.values() for side in (x, y)])
     values = values[np.isfinite(values) & (values > 0)]
     ends = np.array([values.min() / 2, values.max() * 2])
     axes.fill_between(ends, ends / 2, ends * 2, color=GREY, alpha=0.18, linewidth=0)
@@ -142,14 +187,12 @@ def parity(axes: Axes, series: Mapping[str, tuple[str, NDArray[Any], NDArray[Any
         points.set(markersize=2 if many else 3.5, markeredgewidth=0, alpha=0.3 if many else 0.6)
         points.set(rasterized=many, clip_on=False, in_layout=False)
     axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends, box_aspect=1)
-    # Powers of ten are set as mathematics, which is off so that a name stays text.
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter("")
+    plain_numbers(axes.xaxis)
+    plain_numbers(axes.yaxis)
 
 
 def legend(figure: Figure, grid: Sequence[Axes]) -> None:
-    """One legend under all panels."""
+    """Draws one legend under all panels."""
     artists: list[Any] = [artist for axes in grid for artist in (*axes.containers, *axes.lines)]
     named = {str(artist.get_label()): artist for artist in artists}
     named = {label: artist for label, artist in named.items() if not label.startswith("_")}
@@ -161,7 +204,7 @@ def legend(figure: Figure, grid: Sequence[Axes]) -> None:
         figure.set_figheight(figure.get_figheight() + 0.2 * ((len(named) - 1) // across))
 
 
-def fit_names(figure: Figure) -> None:
+def _fit_names(figure: Figure) -> None:
     """Wraps each panel's title and lower label to its width, so that neighbours do not overlap."""
     for axes in figure.axes:
         grid = axes.get_gridspec()

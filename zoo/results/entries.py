@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from zoo.results.bootstrap import Tally, TimeTally
+from zoo.results.bootstrap import Resampled, Tally, TimeTally
 from zoo.results.metrics import Run, Scores, effort, means_by
 from zoo.results.predictions import Floats, Predictions
 from zoo.results.times import ERROR
@@ -30,13 +30,13 @@ class Entry:
     kind: Role
     model: str
     runs: Mapping[int, Run]
-    """By seed."""
+    """The run of each seed."""
     representation: str = "none"
     detail: str = ""
-    """What tells it from others of the same name."""
+    """The settings that tell it from other entries of the same name."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     folders: tuple[Path, ...] = ()
-    """Of its setup's jobs."""
+    """The folders of its jobs."""
     best_at: tuple[str, ...] = ()
     """The scores on which it beat its model's other setups on the test rows: optimistic ones."""
     among: int = 1
@@ -65,16 +65,13 @@ class Entry:
 
     @property
     def blind(self) -> bool:
-        """Whether it never sees the code."""
+        """Whether the entry never sees the code, which makes it a control."""
         return self.representation == "none" and self.settings.get("inputs") != "work"
 
     @cached_property
-    def tally(self) -> Tally:
-        return Tally.of(list(self.runs.values()))
-
-    @cached_property
-    def time_tally(self) -> TimeTally:
-        return TimeTally.of(list(self.runs.values()))
+    def tally(self) -> Resampled:
+        runs = list(self.runs.values())
+        return TimeTally(runs) if self.of_times else Tally.of(runs)
 
     @property
     def of_times(self) -> bool:
@@ -82,17 +79,27 @@ class Entry:
 
     @property
     def chosen_by(self) -> tuple[str, ...]:
-        """Those of `SIGNS` by which its task chooses among setups."""
+        """The scores of `SIGNS` by which its task chooses among setups."""
         return tuple(score for score in SIGNS if (score == ERROR) == self.of_times)
 
     @cached_property
     def suites(self) -> dict[str, Scores]:
-        """The scores of its times on each suite, as means over seeds."""
-        suites = {}
-        for name in sorted(set(self.rows.suite) - {""}):
-            seeds = [run.suite_scores(name) for run in self.runs.values()]
-            suites[name] = {score: fmean(own[score] for own in seeds) for score in seeds[0]}
-        return suites
+        """The scores on each suite, as means over seeds. Empty where the data names no suites."""
+        names = sorted(set(self.rows.suite))
+        if not any(names):
+            return {}
+        return {name or "(none)": self._on_suite(name) for name in names}
+
+    def _on_suite(self, suite: str) -> Scores:
+        if self.of_times:
+            seeds = [run.suite_scores(suite) for run in self.runs.values()]
+            return {name: fmean(scores[name] for scores in seeds) for name in seeds[0]}
+        members = self.rows.suite == suite
+        return {
+            "rows": int(members.sum()),
+            "accuracy": float(self.hits[members].mean()),
+            "speedup": float(np.exp(self.log_speedups[members].mean())),
+        }
 
     @property
     def rows(self) -> Predictions:
@@ -101,20 +108,20 @@ class Entry:
 
     @cached_property
     def per_seed(self) -> dict[str, list[float]]:
-        """The scores that all seeds have."""
+        """The value for each seed, of every score that all seeds have."""
         runs = self.runs.values()
-        each = [run.scores | (effort(run.folds) if self.fitted else {}) for run in runs]
-        shared = [name for name in each[0] if all(name in scores for scores in each)]
-        return {name: [scores[name] for scores in each] for name in shared}
+        seeds = [run.scores | (effort(run.folds) if self.fitted else {}) for run in runs]
+        shared = [name for name in seeds[0] if all(name in scores for scores in seeds)]
+        return {name: [scores[name] for scores in seeds] for name in shared}
 
     @cached_property
     def scores(self) -> Scores:
-        """The means over seeds, which for speedup is geometric here too."""
+        """The mean of each score over seeds. That of the speedup is geometric."""
         means = {name: float(np.mean(values)) for name, values in self.per_seed.items()}
         return means | {"speedup": float(np.exp(self.log_speedups.mean()))}
 
     def spread(self, name: str) -> float | None:
-        """The sample standard deviation over seeds, which one seed does not have."""
+        """Returns a score's sample standard deviation over seeds, or None for one seed."""
         values = self.per_seed.get(name, ())
         known = len(values) > 1 and np.isfinite(values).all()
         return float(np.std(values, ddof=1)) if known else None
@@ -126,32 +133,34 @@ class Entry:
 
     @cached_property
     def log_speedups(self) -> Floats:
-        """For each row, the mean over seeds."""
+        """For each row, the mean over seeds of the logarithm of its speedup."""
         return np.asarray(np.mean([run.log_speedups for run in self.runs.values()], axis=0))
 
     def over_folds(self) -> Scores:
-        """The worst, best and mean fold of all seeds, as in Perina and Bonato's table III."""
+        """Returns the worst, best and mean fold of all seeds (Perina and Bonato's table III)."""
         runs = self.runs.values()
         values = {"accuracy": np.concatenate([means_by(run.rows.fold, run.hits) for run in runs])}
         if "rmse" in self.scores:
             values["rmse"] = np.array([fold.measures["rmse"] for run in runs for fold in run.folds])
-        found: Scores = {}
-        for name, each in values.items():
-            worst, best = (each.min(), each.max())[:: SIGNS[name]]
-            found |= {f"{name}_worst": worst, f"{name}_best": best, f"{name}_mean": each.mean()}
-        return {name: float(value) for name, value in found.items()}
+        scores: Scores = {}
+        for name, folds in values.items():
+            worst, best = (folds.min(), folds.max())[:: SIGNS[name]]
+            scores |= {f"{name}_worst": worst, f"{name}_best": best, f"{name}_mean": folds.mean()}
+        return {name: float(value) for name, value in scores.items()}
 
 
 def differing(settings: Sequence[Mapping[str, Any]]) -> set[str]:
-    """The keys on which not all of `settings` agree."""
+    """Returns the keys on which not all of `settings` agree."""
     counts = Counter(
-        (key, json.dumps(value, sort_keys=True)) for each in settings for key, value in each.items()
+        (key, json.dumps(value, sort_keys=True))
+        for setup in settings
+        for key, value in setup.items()
     )
     return {key for (key, _), count in counts.items() if count < len(settings)}
 
 
 def described(settings: Mapping[str, Any], keys: Iterable[str], short: bool = False) -> str:
-    """Those `keys` as they are typed. `short` drops a key's group where that is unambiguous."""
+    """Returns `keys` as a user types them. `short` drops a key's group where that is clear."""
 
     def typed(value: Any) -> str:
         if isinstance(value, list):

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from zoo.results.bootstrap import LEVEL, RESAMPLES, gain_of, is_ahead, wins
-from zoo.results.breakdown import by_suite, costliest, furthest_off
+from zoo.results.breakdown import costliest, furthest_off
 from zoo.results.comparison import Report, Section
 from zoo.results.entries import Entry
 from zoo.results.files import json_ready
@@ -22,6 +22,7 @@ def _place(section: Section) -> dict[str, Any]:
 
 
 def _figures(section: Section, entry: Entry) -> dict[str, Any]:
+    """Returns what both JSON and CSV say of an entry."""
     figures: dict[str, Any] = {
         "kind": entry.kind,
         "model": entry.model,
@@ -53,17 +54,16 @@ def _published(section: Section) -> list[dict[str, Any]]:
 
 
 def _entry(section: Section, entry: Entry) -> dict[str, Any]:
-    found = _figures(section, entry)
-    suites = {name: asdict(scores) for name, scores in by_suite(entry).items()}
-    found["suites"] = entry.suites if section.of_times else suites
+    """Returns what JSON says of an entry."""
+    record = _figures(section, entry) | {"suites": entry.suites}
     if entry.fitted:
-        found["settings"] = entry.settings
-        found["by_seed"] = {seed: run.scores for seed, run in entry.runs.items()}
+        record["settings"] = entry.settings
+        record["by_seed"] = {seed: run.scores for seed, run in entry.runs.items()}
         if section.of_times:
-            found["furthest_off"] = [asdict(miss) for miss in furthest_off(entry, _COSTLIEST)]
+            record["furthest_off"] = [asdict(miss) for miss in furthest_off(entry, _COSTLIEST)]
         else:
-            found["costliest"] = [asdict(mistake) for mistake in costliest(entry, _COSTLIEST)]
-    return found
+            record["costliest"] = [asdict(mistake) for mistake in costliest(entry, _COSTLIEST)]
+    return record
 
 
 def to_json(report: Report) -> str:
@@ -90,7 +90,7 @@ def to_json(report: Report) -> str:
 
 
 def to_grid(report: Report) -> tuple[list[str], list[list[Any]]]:
-    """A header, and a line for each entry and published figure. None marks an empty cell."""
+    """Returns a header, and a line for each entry and published figure. None is an empty cell."""
     records = []
     for section in report.sections:
         shared = {"control": section.control.label, "unit": section.unit}

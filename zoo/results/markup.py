@@ -56,12 +56,14 @@ def _latex(text: str) -> str:
 
 
 def _latex_floats(table: TextTable) -> Iterator[list[str]]:
-    """One, unless the table is longer than a page."""
+    """Yields the lines of one float, or of several if the table is longer than a page."""
     best = table.best()
 
-    def row(cells: Iterable[str], at: int = -1) -> str:
+    def row(cells: Iterable[str], number: int = -1) -> str:
         texts = enumerate(map(_latex, cells))
-        return " & ".join(rf"\textbf{{{t}}}" if (at, i) in best else t for i, t in texts) + r" \\"
+        return (
+            " & ".join(rf"\textbf{{{t}}}" if (number, i) in best else t for i, t in texts) + r" \\"
+        )
 
     columns = "l" * table.names + "r" * (len(table.header) - table.names)
     texts = zip(table.header, *(line.cells for line in table.lines), strict=True)
@@ -69,10 +71,10 @@ def _latex_floats(table: TextTable) -> Iterator[list[str]]:
     caption = " ".join([": ".join(filter(None, [table.title, table.within])) + ".", *table.notes])
     for part, start in enumerate(range(0, len(table.lines), _LONGEST_FLOAT), start=1):
         body: list[str] = []
-        for at, line in enumerate(table.lines[start : start + _LONGEST_FLOAT], start):
-            if body and line.kind != table.lines[at - 1].kind and line.kind in _RULED:
+        for number, line in enumerate(table.lines[start : start + _LONGEST_FLOAT], start):
+            if body and line.kind != table.lines[number - 1].kind and line.kind in _RULED:
                 body.append(r"\midrule")
-            body.append(row(line.cells, at))
+            body.append(row(line.cells, number))
         yield [
             rf"\begin{{{kind}}}[tp]",
             r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
@@ -86,8 +88,10 @@ def _latex_floats(table: TextTable) -> Iterator[list[str]]:
 
 
 def to_latex(tables: Sequence[TextTable], remarks: Sequence[str]) -> str:
-    """Tables to `\\input` or copy into a paper. The `remarks` are comments."""
+    """Returns tables to `\\input` or copy into a paper. The `remarks` become comments."""
     lines = [r"% Needs \usepackage{booktabs,graphicx}.", *(f"% {remark}" for remark in remarks), ""]
-    for count, own in enumerate(each for table in tables for each in _latex_floats(table)):
-        lines += [r"\clearpage", ""] * (count > 0 and count % _MOST_FLOATS == 0) + own
+    for count, block in enumerate(block for table in tables for block in _latex_floats(table)):
+        if count and count % _MOST_FLOATS == 0:
+            lines += [r"\clearpage", ""]
+        lines += block
     return "\n".join(lines)

@@ -11,18 +11,19 @@ from zoo.results.predictions import Floats, Integers, Predictions, from_csv, joi
 from zoo.results.records import FoldFacts, FoldResult
 
 Scores = dict[str, float]
-"""By name; docs/reports.md defines them. A score that does not apply is absent."""
+"""Scores by name, as docs/reports.md defines them. A score that does not apply is absent."""
 _MARKED = ("accuracy", "pooled_accuracy", "speedup", "saved")
+"""Each of these scores has a best fixed choice of its own."""
 
 
 def means_by(groups: Integers, values: Floats) -> Floats:
-    """The mean of each group that has members, in the groups' order."""
+    """Returns the mean of each group that has members, in the groups' order."""
     sizes = np.bincount(groups)
     return np.bincount(groups, values)[sizes > 0] / sizes[sizes > 0]
 
 
 def effort(folds: Sequence[FoldFacts]) -> Scores:
-    """The mean size of the folds' models, and the time that all of them took."""
+    """Returns the mean size of the folds' models, and the time that all of them took."""
     return {
         "parameters": sum(fold.parameters for fold in folds) / len(folds),
         "train_seconds": sum(fold.train_seconds for fold in folds),
@@ -39,7 +40,7 @@ class Run:
 
     @staticmethod
     def of(folds: Sequence[FoldResult]) -> "Run":
-        """The `folds` of one platform, scored as their stored result would be."""
+        """Returns the run of one platform's `folds`, which scores as their stored result would."""
         (rows,) = from_csv(to_csv([row for fold in folds for row in fold.predictions])).values()
         return Run(rows, tuple(fold.facts for fold in folds))
 
@@ -59,7 +60,7 @@ class Run:
 
     @cached_property
     def observations(self) -> dict[str, times.Observations]:
-        """What each score of times sums up."""
+        """The values that each score of times sums up."""
         return times.errors(self.rows, self.folds[0].unit) | times.rankings(self.rows)
 
     @cached_property
@@ -83,6 +84,7 @@ class Run:
         }
 
     def _errors(self) -> Scores:
+        """Returns the scores of the estimated costs, if every row has an estimate."""
         rows = self.rows
         if self.of_times:
             return times.summarised(self.observations, rows.choices)
@@ -90,23 +92,23 @@ class Run:
         known = ~np.isnan(errors)
         if not known.any(axis=1).all():
             return {}
-        with np.errstate(divide="ignore", over="ignore"):
-            # An estimate of zero or less is off by an infinite factor.
-            ratios = np.maximum(rows.estimates, 0) / rows.costs
-            factors = np.maximum(ratios, 1 / ratios)
-        found = {"error": errors[known].mean(), "error_factor": np.median(factors[known])}
-        found["within_2x"] = (factors[known] <= 2).mean()
+        factors = times.factors(rows.estimates, rows.costs)
+        scores = {
+            "error": errors[known].mean(),
+            times.ERROR: np.median(factors[known]),
+            "within_2x": (factors[known] <= 2).mean(),
+        }
         if not np.isnan(rows.lows + rows.highs)[known].any():
             inside = (rows.lows <= rows.costs) & (rows.costs <= rows.highs)
-            found["within_interval"] = inside[known].mean()
+            scores["within_interval"] = inside[known].mean()
         for i, choice in enumerate(rows.choices):
             if known[:, i].any():
-                found[f"error_{choice}"] = errors[known[:, i], i].mean()
-                found[f"error_factor_{choice}"] = np.median(factors[known[:, i], i])
-        return {name: float(value) for name, value in found.items()}
+                scores[f"error_{choice}"] = errors[known[:, i], i].mean()
+                scores[f"{times.ERROR}_{choice}"] = np.median(factors[known[:, i], i])
+        return {name: float(value) for name, value in scores.items()}
 
     def _measures(self) -> Scores:
-        """The measures that all folds have, with each fold weighted by its test rows."""
+        """Returns the measures that all folds have, with each fold weighted by its test rows."""
         sizes = np.bincount(self.rows.fold)[[fold.fold for fold in self.folds]]
         return {
             name: float(np.dot([fold.measures[name] for fold in self.folds], sizes) / sizes.sum())
@@ -118,7 +120,7 @@ class Run:
         return Run(self.rows.where(self.rows.fold == fold.fold), (fold,))
 
     def static(self) -> "FixedChoice":
-        """The best fixed choice on these very rows. Its estimate of a cost is the training mean."""
+        """Returns the best fixed choice on these rows. It estimates the training rows' mean."""
         rows = self.rows
         folds = tuple(
             replace(fold, measures={"rmse": fold.measures["rmse_static"]})
@@ -128,17 +130,17 @@ class Run:
         )
         answers = {score: np.zeros_like(rows.truth) for score in _MARKED}
         for platform in set(rows.platform):
-            own = rows.platform == platform
-            part, its = rows.where(own), tuple(f for f in folds if f.platform == platform)
-            rivals = [Run(part.answering(part.always(c)), its) for c in range(len(rows.choices))]
+            members = rows.platform == platform
+            part, tested = rows.where(members), tuple(f for f in folds if f.platform == platform)
+            rivals = [Run(part.answering(part.always(c)), tested) for c in range(len(rows.choices))]
             for score, chosen in answers.items():
                 merits = [(rival.scores[score], rival.scores["speedup"]) for rival in rivals]
-                chosen[own] = rivals[merits.index(max(merits))].rows.prediction
+                chosen[members] = rivals[merits.index(max(merits))].rows.prediction
         best = {score: Run(rows.answering(chosen), folds) for score, chosen in answers.items()}
         return FixedChoice(best["accuracy"].rows, folds, best)
 
     def control(self) -> "Run":
-        """The answers of the trees on the launch's sizes, where the rows have them."""
+        """Returns the answers of the trees on the launch's sizes, where the rows have them."""
         rows, folds = self.rows, tuple(replace(fold, measures={}) for fold in self.folds)
         fastest = np.where(np.isnan(rows.costs), np.inf, np.nan_to_num(rows.controls)).argmin(1)
         return Run(replace(rows.answering(fastest), estimates=rows.controls), folds)
@@ -181,7 +183,7 @@ class FixedChoice(Run):
     """
 
     best: Mapping[str, Run]
-    """By score."""
+    """The answers of the best choice for each score."""
 
     @property
     def log_speedups(self) -> Floats:
@@ -192,17 +194,17 @@ class FixedChoice(Run):
         return self.best["accuracy"].scores | {s: run.scores[s] for s, run in self.best.items()}
 
     def only(self, fold: FoldFacts) -> Run:
-        own = next(f for f in self.folds if (f.platform, f.fold) == (fold.platform, fold.fold))
-        best = {score: run.only(own) for score, run in self.best.items()}
-        return FixedChoice(best["accuracy"].rows, (own,), best)
+        same = next(f for f in self.folds if (f.platform, f.fold) == (fold.platform, fold.fold))
+        best = {score: run.only(same) for score, run in self.best.items()}
+        return FixedChoice(best["accuracy"].rows, (same,), best)
 
     def name(self, score: str) -> str:
-        """Such as `always GPU`."""
+        """Returns the name of the best choice for `score`, such as `always GPU`."""
         rows = self.best[score].rows
-        found = {rows.prediction[rows.platform == name].max() for name in set(rows.platform)}
-        return f"always {rows.choices[found.pop()]}" if len(found) == 1 else "per platform"
+        chosen = {rows.prediction[rows.platform == name].max() for name in set(rows.platform)}
+        return f"always {rows.choices[chosen.pop()]}" if len(chosen) == 1 else "per platform"
 
 
 def pooled(runs: Sequence[Run]) -> Run:
-    """One run with the folds of all `runs`."""
+    """Returns one run with the folds of all `runs`."""
     return Run(joined([run.rows for run in runs]), tuple(f for run in runs for f in run.folds))

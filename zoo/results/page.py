@@ -24,16 +24,18 @@ def _element(tag: str, text: str, **attributes: str) -> str:
 def _table(table: TextTable) -> Iterator[str]:
     best = table.best()
 
-    def cells(tag: str, texts: Iterable[str], at: int = -1) -> str:
+    def cells(tag: str, texts: Iterable[str], number: int = -1) -> str:
         return "".join(
-            _element(tag, text, class_="name" if i < table.names else "best" * ((at, i) in best))
+            _element(
+                tag, text, class_="name" if i < table.names else "best" * ((number, i) in best)
+            )
             for i, text in enumerate(texts)
         )
 
     yield f'<div class="scroll"><table>{_element("caption", table.title)}'
     yield f"<thead><tr>{cells('th', table.header)}</tr></thead><tbody>"
-    for at, line in enumerate(table.lines):
-        yield f'<tr class="{line.kind}">{cells("td", line.cells, at)}</tr>'
+    for number, line in enumerate(table.lines):
+        yield f'<tr class="{line.kind}">{cells("td", line.cells, number)}</tr>'
     yield "</tbody></table></div>"
     yield from (_element("p", note, class_="muted") for note in table.notes)
 
@@ -59,8 +61,9 @@ def _section(section: Section) -> Iterator[str]:
 
 
 def _study(sections: Sequence[Section], figures: Sequence[Plot], anchor: str) -> Iterator[str]:
-    own = [plot for plot in figures if plot.sections[0] in sections]
-    across = [plot for plot in own if len({section.split for section in plot.sections}) > 1]
+    """Yields the part of the page on one task and data set, split by split."""
+    relevant = [plot for plot in figures if plot.sections[0] in sections]
+    across = [plot for plot in relevant if len({section.split for section in plot.sections}) > 1]
     yield _element("h2", sections[0].subject)
     yield from map(_figure, across)
     for i, (split, same) in enumerate(grouped(sections, lambda section: section.split).items()):
@@ -68,12 +71,14 @@ def _study(sections: Sequence[Section], figures: Sequence[Plot], anchor: str) ->
         for part in grouped(same, lambda section: section.variant).values():
             for section in part:
                 yield from _section(section)
-            yield from (_figure(p) for p in own if p not in across and p.sections[0] in part)
+            yield from (_figure(p) for p in relevant if p not in across and p.sections[0] in part)
 
 
 def _provenance(report: Report) -> Iterator[str]:
     yield "<h2>Commands and versions</h2>"
-    versions = (f"{library} {' and '.join(each)}" for library, each in report.versions.items())
+    versions = (
+        f"{library} {' and '.join(numbers)}" for library, numbers in report.versions.items()
+    )
     yield _element("p", f"Run with {', '.join(versions)}.")
     yield f"<details{' open' * (len(report.commands) <= _FEW_COMMANDS)}>"
     yield _element("summary", counted(len(report.commands), "command"))

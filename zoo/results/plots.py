@@ -1,33 +1,37 @@
 """The plots that a report allows. Those of scores follow Brauckmann et al. (CC 2020)."""
 
-import io
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle
+from typing import NamedTuple
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from zoo.results import curves, drawing
 from zoo.results.bootstrap import LEVEL
-from zoo.results.breakdown import by_suite
 from zoo.results.comparison import ALL, SPLITS, Report, Section, grouped
-from zoo.results.drawing import GREY, INK, PALETTE, Bar, Colours
+from zoo.results.drawing import GREY, INK, Bar, Colours
 from zoo.results.entries import Entry
+from zoo.results.published import Published
 from zoo.results.tables import labels
 from zoo.results.times import ERROR
 from zoo.system.text import plain
 
 _WHISKERS = f"Whiskers are {LEVEL:.0%} intervals over applications."
-_TIME_SCORES = {
-    ERROR: (1, 1, ".2f", "median error factor"),
-    "first_pick": (100, 0, ".0f", "the first pick's share of the best speed, %"),
+_BARS = {
+    "accuracy": (100, 0, ".1f"),
+    "accuracy_difference": (100, 0, "+z.1f"),
+    "speedup": (1, 1, ".2f"),
+    ERROR: (1, 1, ".2f"),
+    "first_pick": (100, 0, ".0f"),
 }
-"""The scale, origin, format and axis of each plot of times."""
+"""The scale, the origin and the format of each score that is drawn as bars."""
+_TIME_SCORES = {
+    ERROR: "median error factor",
+    "first_pick": "the first pick's share of the best speed, %",
+}
 _HELD_OUT = {
     "random": "random\n(new rows)",
     "kernel": "kernel\n(new kernels)",
@@ -39,97 +43,77 @@ _HELD_OUT = {
 @dataclass(frozen=True)
 class Plot:
     name: str
-    """Unique in its report, and safe as a file's."""
+    """A name that no other plot of its report has, and that is safe in a path."""
     title: str
     caption: str
     sections: tuple[Section, ...]
-    """Those that it shows."""
+    """The sections that it shows."""
     draw: Callable[[Figure], None]
 
     def render(self, form: str) -> bytes:
-        """As `svg`, `png` or `pdf`. The same results give the same bytes."""
-        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
-        file = io.BytesIO()
-        with matplotlib.style.context(["default", drawing.STYLE]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure = Figure(layout="constrained")
-            figure.set_layout_engine("constrained", wspace=0.05, hspace=0.06)
-            figure.suptitle(drawing.wrapped(plain(self.title), 75), x=0.005, ha="left", fontsize=11)
-            self.draw(figure)
-            drawing.fit_names(figure)
-            figure.savefig(file, format=form, dpi=150, metadata=undated)
-        return file.getvalue()
+        return drawing.render(self.title, self.draw, form)
 
 
-def is_plot(head: bytes) -> bool:
-    """Whether a file that starts so may be one that `Plot.render` made."""
-    return head.startswith(b"%PDF") or b"Matplotlib" in head
+class _BarPanel(NamedTuple):
+    """The bars of one section."""
+
+    title: str
+    section: Section
+    entries: Sequence[Entry]
+    published: Sequence[Published] = ()
 
 
-def _bar(section: Section, entry: Entry, score: str, scale: float, colours: Colours) -> Bar:
-    found = section.intervals.get(entry, {}).get(score)
-    value = found.value if found else entry.scores[score]
-    ends = (scale * found.low, scale * found.high) if found else None
-    return Bar(scale * value, colours.get(entry.label, GREY), ends)
+def _bars_of(panel: _BarPanel, score: str, colours: Colours) -> dict[str, Bar]:
+    """Returns by label a bar for each entry and each published figure that has `score`."""
+    scale, bars = _BARS[score][0], {}
+    for entry in panel.entries:
+        colour = colours.get(entry.label, GREY)
+        if interval := panel.section.intervals.get(entry, {}).get(score):
+            ends = scale * interval.low, scale * interval.high
+            bars[plain(entry.label)] = Bar(scale * interval.value, colour, ends)
+        elif score in entry.scores:
+            bars[plain(entry.label)] = Bar(scale * entry.scores[score], colour)
+    for figure in panel.published:
+        if score in figure.scores:
+            bars[figure.label] = Bar(scale * figure.scores[score], None)
+    return bars
 
 
-def _bar_panels(
-    figure: Figure, found: Sequence[Mapping[str, Bar]], origin: float, form: str
-) -> list[Axes]:
-    hollow = {label: bar.colour is None for each in found for label, bar in each.items()}
-    rows = sorted(hollow, key=hollow.__getitem__)
-    grid = drawing.panels(figure, len(found), drawing.bars_height(rows))
-    for axes, each in zip(grid, found, strict=True):
-        drawing.bars(axes, rows, each, origin, form)
-    return grid
-
-
-def _scores(
-    score: str,
-    shown: Sequence[tuple[str, Section, Sequence[Entry]]],
-    published: bool,
-    colours: Colours,
-    figure: Figure,
-) -> None:
-    """A panel for each title, section and entries that are `shown`."""
-    scale, origin, form = (100, 0, ".1f") if score == "accuracy" else (1, 1, ".2f")
-    found = [
-        {plain(entry.label): _bar(section, entry, score, scale, colours) for entry in entries}
-        | {
-            each.label: Bar(scale * each.scores[score], None)
-            for each in section.published
-            if published and score in each.scores
-        }
-        for _, section, entries in shown
-    ]
-    grid = _bar_panels(figure, found, origin, form)
-    for axes, (title, section, _) in zip(grid, shown, strict=True):
-        axes.set_title(title)
-        static, oracle = (scale * e.scores[score] for e in (section.static, section.oracle))
+def _annotate(axes: Axes, score: str, section: Section) -> None:
+    """Names the axis of a panel of bars, and draws the lines that the bars are read against."""
+    if score in _TIME_SCORES:
+        axes.set_xlabel(_TIME_SCORES[score])
+    elif score == "accuracy_difference":
+        axes.axvline(0, color=INK, linewidth=1)
+        axes.set_xlabel(f"points over {plain(section.control.label)}")
+    else:
+        static = _BARS[score][0] * section.static.scores[score]
         axes.axvline(static, color=INK, linestyle="--", linewidth=1, label="static choice")
         if score == "accuracy":
             axes.set(xlim=(0, 100), xticks=range(0, 101, 25), xlabel="accuracy, %")
         else:
+            oracle = section.oracle.scores[score]
             axes.axvline(oracle, color=INK, linestyle=":", linewidth=1.2, label="oracle")
-            axes.set_xlabel("energy gain" if section.joules else "speedup")
+            axes.set_xlabel(section.gain_name)
+
+
+def _bar_plot(score: str, panels: Sequence[_BarPanel], colours: Colours, figure: Figure) -> None:
+    """Draws one score as bars. All panels have the same rows, with the published figures last."""
+    bars = [_bars_of(panel, score, colours) for panel in panels]
+    is_published = {label: bar.colour is None for shown in bars for label, bar in shown.items()}
+    rows = sorted(is_published, key=is_published.__getitem__)
+    grid = drawing.panels(figure, len(panels), drawing.bars_height(rows))
+    for axes, panel, shown in zip(grid, panels, bars, strict=True):
+        drawing.bars(axes, rows, shown, *_BARS[score][1:])
+        axes.set_title(plain(panel.title))
+        _annotate(axes, score, panel.section)
     drawing.same_range(grid)
     drawing.legend(figure, grid)
 
 
 def _rivals(section: Section) -> list[Entry]:
+    """Returns the models that have a paired difference from the control."""
     return [e for e in section.listed if e is not section.control and e in section.intervals]
-
-
-def _differences(sections: Sequence[Section], colours: Colours, figure: Figure) -> None:
-    found = [
-        {plain(e.label): _bar(s, e, "accuracy_difference", 100, colours) for e in _rivals(s)}
-        for s in sections
-    ]
-    grid = _bar_panels(figure, found, 0, "+z.1f")
-    for axes, section in zip(grid, sections, strict=True):
-        axes.axvline(0, color=INK, linewidth=1)
-        axes.set(title=plain(section.where), xlabel=f"points over {plain(section.control.label)}")
-    drawing.same_range(grid)
 
 
 def _suites(sections: Sequence[Section], colours: Colours, figure: Figure) -> None:
@@ -137,16 +121,17 @@ def _suites(sections: Sequence[Section], colours: Colours, figure: Figure) -> No
     for axes, section in zip(grid, sections, strict=True):
         series = {}
         for entry in (*section.listed, section.static):
-            values = [100 * scores.accuracy for scores in by_suite(entry).values()]
+            values = [100 * scores["accuracy"] for scores in entry.suites.values()]
             label = plain(entry.label) if entry.fitted else "static choice"
             colour = colours[entry.label] if entry.fitted else GREY
             series[label] = (colour, [*values, sum(values) / len(values)])
-        drawing.columns(axes, [*map(plain, by_suite(section.static)), "mean"], series)
+        drawing.columns(axes, [*map(plain, section.static.suites), "mean"], series)
         axes.set(title=plain(section.where), ylabel="accuracy, %", ylim=(0, 100))
     drawing.legend(figure, grid)
 
 
 def _memory(ladders: Sequence[Sequence[Section]], colours: Colours, figure: Figure) -> None:
+    """Draws accuracy against the split. A ladder has one platform's section for each split."""
     grid = drawing.panels(figure, len(ladders), 3.6)
     for axes, ladder in zip(grid, ladders, strict=True):
         points = ((x, entry) for x, section in enumerate(ladder) for entry in section.listed)
@@ -169,9 +154,9 @@ def _memory(ladders: Sequence[Sequence[Section]], colours: Colours, figure: Figu
 
 
 def _estimates(shown: Sequence[tuple[Section, Entry]], figure: Figure) -> None:
+    """Draws each entry's estimates against the measured costs, with a colour for each choice."""
     grid = drawing.panels(figure, len(shown), 3.3, across=3, shared=False)
-    choices = dict.fromkeys(choice for section, _ in shown for choice in section.rows.choices)
-    colours = dict(zip(choices, cycle(PALETTE), strict=False))
+    colours = drawing.colours_for(choice for section, _ in shown for choice in section.rows.choices)
     for axes, (section, entry) in zip(grid, shown, strict=True):
         rows, unit = entry.rows, f", {plain(section.unit)}" if section.unit else ""
         series = {
@@ -180,34 +165,19 @@ def _estimates(shown: Sequence[tuple[Section, Entry]], figure: Figure) -> None:
             if not np.isnan(rows.costs[:, i]).all()
         }
         drawing.parity(axes, series)
-        error = f"{plain(section.where)}, error {entry.scores['error_factor']:.2f}"
+        error = f"{plain(section.where)}, error {entry.scores[ERROR]:.2f}"
         axes.set_title(f"{plain(entry.label)}\n{error}")
         axes.set(xlabel=f"measured{unit}", ylabel=f"estimated{unit}")
     drawing.legend(figure, grid)
 
 
-def _time_scores(score: str, sections: Sequence[Section], colours: Colours, figure: Figure) -> None:
-    scale, origin, form, axis = _TIME_SCORES[score]
-    found = [
-        {
-            plain(e.label): _bar(s, e, score, scale, colours)
-            for e in s.entries
-            if score in e.scores and e.listed
-        }
-        for s in sections
-    ]
-    grid = _bar_panels(figure, found, origin, form)
-    for axes, section in zip(grid, sections, strict=True):
-        axes.set(title=plain(section.where), xlabel=axis)
-    drawing.same_range(grid)
-
-
 def _of_times(
     name: str, title: str, sections: tuple[Section, ...], colours: Colours
 ) -> Iterator[Plot]:
-    for score, (*_, axis) in _TIME_SCORES.items():
+    for score, axis in _TIME_SCORES.items():
         if scored := tuple(s for s in sections if score in s.models[0].scores):
-            draw = partial(_time_scores, score, scored, colours)
+            panels = [_BarPanel(s.where, s, [*s.listed, *s.controls]) for s in scored]
+            draw = partial(_bar_plot, score, panels, colours)
             yield Plot(f"{name} {score}", title, f"{axis.capitalize()}. {_WHISKERS}", scored, draw)
 
 
@@ -215,15 +185,15 @@ def _of_choices(
     name: str, title: str, sections: tuple[Section, ...], colours: Colours
 ) -> Iterator[Plot]:
     first = sections[0]
-    shown = [(plain(section.where), section, section.listed) for section in sections]
-    gain = "energy gain" if first.joules else "speedup"
-    for score, what in (("accuracy", "Accuracy"), ("speedup", f"Geometric-mean {gain}")):
-        draw = partial(_scores, score, shown, True, colours)
+    panels = [_BarPanel(s.where, s, s.listed, s.published) for s in sections]
+    for score, what in (("accuracy", "Accuracy"), ("speedup", f"Geometric-mean {first.gain_name}")):
+        draw = partial(_bar_plot, score, panels, colours)
         yield Plot(f"{name} {score}", title, f"{what}. {_WHISKERS}", sections, draw)
     if paired := tuple(section for section in sections if _rivals(section)):
         other = "the baseline" if first.baseline else "a control that never sees code"
         caption = f"Paired difference in accuracy from {other}. {_WHISKERS}"
-        draw = partial(_differences, paired, colours)
+        panels = [_BarPanel(s.where, s, _rivals(s)) for s in paired]
+        draw = partial(_bar_plot, "accuracy_difference", panels, colours)
         yield Plot(f"{name} difference", title, caption, paired, draw)
     if held := tuple(s for s in sections if s.holds_out_suites and s.platform != ALL):
         caption = "Accuracy on each suite, after training on the others."
@@ -231,14 +201,14 @@ def _of_choices(
 
 
 def _of_split(sections: tuple[Section, ...], colours: Colours) -> Iterator[Plot]:
-    """`sections` differ only in their platform; or there is one, of all platforms."""
+    """Yields the plots of `sections`, which differ only in their platform."""
     first = sections[0]
     name = f"{first.subject} {first.split} {first.variant} {ALL * (first.platform == ALL)}"
     title = ", ".join(
         filter(None, [first.subject, f"{first.split} split", first.variant, first.shared])
     )
     yield from (_of_times if first.of_times else _of_choices)(name, title, sections, colours)
-    if estimating := [(s, e) for s in sections for e in s.listed if "error_factor" in e.scores]:
+    if estimating := [(s, e) for s in sections for e in s.listed if ERROR in e.scores]:
         caption = (
             "Estimated against measured cost on the test rows, for the first seed. The band is a "
             "factor of two either way. An estimate of zero or less lies on the lower edge."
@@ -257,12 +227,13 @@ def _of_split(sections: tuple[Section, ...], colours: Colours) -> Iterator[Plot]
 
 
 def _variations(section: Section) -> list[Entry]:
-    """The entries of the models that ran on several representations."""
+    """Returns the entries of the models that ran on several representations."""
     families = grouped(section.listed, lambda entry: entry.model).values()
-    return [e for each in families if len({e.representation for e in each}) > 1 for e in each]
+    return [e for family in families if len({e.representation for e in family}) > 1 for e in family]
 
 
 def _of_subject(subject: str, sections: Sequence[Section], colours: Colours) -> Iterator[Plot]:
+    """Yields the plots that span the splits of one task and data set."""
     # Other folds are never averaged in; the fullest section stands for its split.
     fullest = [
         max(rivals, key=lambda section: (len(section.rows), len(section.models)))
@@ -284,24 +255,24 @@ def _of_subject(subject: str, sections: Sequence[Section], colours: Colours) -> 
     pooled = {section.split for section in varied if section.platform == ALL}
     varied = [s for s in varied if s.platform == ALL or s.split not in pooled]
     if varied:
-        shown = [
-            (plain(f"{s.split}, {s.where} {s.flaws}".strip()), s, _variations(s)) for s in varied
+        panels = [
+            _BarPanel(f"{s.split}, {s.where} {s.flaws}".strip(), s, _variations(s)) for s in varied
         ]
         for score in ("accuracy", "speedup"):
             caption = f"One model's {score} on several representations. {_WHISKERS}"
-            draw = partial(_scores, score, shown, False, colours)
+            draw = partial(_bar_plot, score, panels, colours)
             title = f"{subject}: representations"
             yield Plot(f"{subject} representations {score}", title, caption, tuple(varied), draw)
 
 
 def plots(report: Report) -> list[Plot]:
-    """Every plot that the results allow. Nothing is drawn until one is rendered."""
-    found: list[Plot] = []
+    """Returns every plot that the results allow. Nothing is drawn until one is rendered."""
+    allowed: list[Plot] = []
     for subject, sections in grouped(report.sections, lambda section: section.subject).items():
         rows = sorted({entry.label for section in sections for entry in section.listed})
-        colours = dict(zip(rows, cycle(PALETTE), strict=False))
-        found += _of_subject(subject, [s for s in sections if not s.of_times], colours)
+        colours = drawing.colours_for(rows)
+        allowed += _of_subject(subject, [s for s in sections if not s.of_times], colours)
         for same in grouped(sections, lambda s: (s.split, s.variant, s.platform == ALL)).values():
-            found += _of_split(tuple(same), colours)
-    names = labels(plot.name for plot in found)
-    return [replace(plot, name=name) for plot, name in zip(found, names, strict=True)]
+            allowed += _of_split(tuple(same), colours)
+    names = labels(plot.name for plot in allowed)
+    return [replace(plot, name=name) for plot, name in zip(allowed, names, strict=True)]

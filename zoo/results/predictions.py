@@ -44,10 +44,13 @@ PER_CHOICE = {
 
 
 def counted_choices(costs: Floats) -> Integers:
-    """Returns `Row.counted` for each of the choices of some rows with these costs."""
+    """Returns what each choice of each row is scored as, given the [rows, choices] of `costs`.
+
+    A measured choice is itself. Any other is the nearest measured one before it, or else the first.
+    """
     measured = ~np.isnan(costs)
-    own = np.where(measured, np.arange(costs.shape[1]), measured.argmax(axis=1)[:, None])
-    return np.asarray(np.maximum.accumulate(own, axis=1))
+    choices = np.where(measured, np.arange(costs.shape[1]), measured.argmax(axis=1)[:, None])
+    return np.asarray(np.maximum.accumulate(choices, axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,15 +83,15 @@ class Predictions:
         return len(self.row)
 
     def where(self, selection: NDArray[Any]) -> Self:
-        """The rows that a mask or an array of positions selects."""
+        """Returns the rows that a mask or an array of positions selects."""
         return replace(self, **{name: getattr(self, name)[selection] for name in _ARRAYS})
 
     def cost(self, answers: Integers) -> Floats:
-        """What each row costs under its answer."""
+        """Returns what each row costs under its answer."""
         return self.costs[np.arange(len(self)), answers]
 
     def always(self, choice: int) -> Integers:
-        """`choice` for every row, or where it was not measured, the nearest measured before it."""
+        """Returns the answers of one who always takes `choice`, as `counted_choices` scores it."""
         return self._counted[:, choice]
 
     @cached_property
@@ -96,7 +99,7 @@ class Predictions:
         return counted_choices(self.costs)
 
     def answering(self, answers: Integers) -> Self:
-        """The same rows with other answers, and no estimates."""
+        """Returns the same rows with other answers, and no estimates."""
         none = np.broadcast_to(np.nan, self.costs.shape)
         return replace(self, prediction=answers, estimates=none, lows=none, highs=none)
 
@@ -105,13 +108,13 @@ _ARRAYS = tuple(field.name for field in fields(Predictions) if field.name != "ch
 
 
 def joined(parts: Sequence[Predictions]) -> Predictions:
-    """The rows of all `parts`, which share their choices."""
+    """Returns the rows of all `parts`, which share their choices."""
     columns: list[Any] = [np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS]
     return Predictions(parts[0].choices, *columns)
 
 
 def csv_text(lines: Iterable[Iterable[object]]) -> str:
-    """CSV in which a spreadsheet takes no name for a formula: such a name gets a `'` in front."""
+    """Returns CSV text. A name that a spreadsheet would take for a formula gets a `'` in front."""
     text = io.StringIO()
     # The writer quotes a cell with a lone carriage return only if its line ending has one.
     writer = csv.writer(text, lineterminator="\r\n")
@@ -124,7 +127,7 @@ def csv_text(lines: Iterable[Iterable[object]]) -> str:
 
 
 def to_csv(predictions: Sequence[RowPrediction]) -> str:
-    """The text of `predictions.csv`."""
+    """Returns the text of `predictions.csv`."""
     choices = dict.fromkeys(name for p in predictions for name in (*p.probabilities, *p.costs))
     extra = [
         (prefix + choice, field, choice)
@@ -143,7 +146,7 @@ def to_csv(predictions: Sequence[RowPrediction]) -> str:
 
 
 def from_csv(text: str) -> dict[str, Predictions]:
-    """Each platform's rows. Text that `to_csv` did not write is a `ValueError` or `KeyError`."""
+    """Returns each platform's rows. Text that `to_csv` did not write raises a built-in error."""
     header, *lines = csv.reader(io.StringIO(text, newline=""))
     columns = dict.fromkeys(_OPTIONAL, ("",) * len(lines))
     columns |= zip(header, zip(*lines, strict=True), strict=True)

@@ -23,21 +23,24 @@ class Published:
 
 @cache
 def experiments(datamodule: str, split: str) -> list[dict[str, Any]]:
+    """Returns the papers' experiments on one data set and split, as published.json has them."""
     stored = json.loads(resources.files("zoo.results").joinpath("published.json").read_bytes())
     wanted = (datamodule, split)
-    return [each for each in stored["experiments"] if (each["datamodule"], each["split"]) == wanted]
+    return [e for e in stored["experiments"] if (e["datamodule"], e["split"]) == wanted]
 
 
 def pooled_platforms(datamodule: str, split: str) -> list[list[str]]:
-    """The sets of platforms for which a paper gives one figure."""
-    platforms = (each["platforms"] for each in experiments(datamodule, split))
+    """Returns the sets of platforms for which a paper gives one figure."""
+    platforms = (experiment["platforms"] for experiment in experiments(datamodule, split))
     return [names for names in platforms if len(names) > 1]
 
 
 def unmet(datamodule: str, split: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that give the papers' inputs, as far as `settings` differ from them."""
+    """Returns the settings that give the papers' inputs, where `settings` differ from them."""
     needs = (
-        pair for each in experiments(datamodule, split) for pair in each.get("settings", {}).items()
+        pair
+        for experiment in experiments(datamodule, split)
+        for pair in experiment.get("settings", {}).items()
     )
     return {key: value for key, value in needs if completed(settings).get(key) != value}
 
@@ -45,18 +48,18 @@ def unmet(datamodule: str, split: str, settings: Mapping[str, Any]) -> dict[str,
 def figures_beside(
     datamodule: str, split: str, settings: Mapping[str, Any], run: Run
 ) -> tuple[Published, ...]:
-    """The figures that `run` can stand beside, if it has an experiment's inputs and folds."""
+    """Returns the figures of each experiment whose platforms, inputs and size `run` has."""
     size = {"rows": len(run.rows), "folds": len({fold.fold for fold in run.folds})}
     return tuple(
         Published(
             figure["name"],
-            f"{figure['name']} ({each.get('mark', 'published')})",
+            f"{figure['name']} ({experiment.get('mark', 'published')})",
             figure["source"],
             {key: value for key, value in figure.items() if not isinstance(value, str)},
         )
-        for each in experiments(datamodule, split)
-        if set(each["platforms"]) == {fold.platform for fold in run.folds}
-        and all(each.get(key, count) == count for key, count in size.items())
+        for experiment in experiments(datamodule, split)
+        if set(experiment["platforms"]) == {fold.platform for fold in run.folds}
+        and all(experiment.get(key, count) == count for key, count in size.items())
         and not unmet(datamodule, split, settings)
-        for figure in each["figures"]
+        for figure in experiment["figures"]
     )

@@ -27,7 +27,7 @@ class RowPrediction:
     """The group of the `application` split; the kernel's own group where the data has none."""
     suite: str
     costs: Mapping[str, float]
-    """Of the measured choices."""
+    """The cost of each choice that was measured."""
     probabilities: Mapping[str, float]
     estimates: Mapping[str, float] = field(default_factory=dict)
     """The model's estimate of each cost, in the table's unit, where the task asks for it."""
@@ -35,38 +35,21 @@ class RowPrediction:
     highs: Mapping[str, float] = field(default_factory=dict)
     """The ends of each estimate's 80% interval, where the model gives one."""
     space: str = ""
+    """The row's tuning space. Only a task of times gives this field and those that follow."""
     wgsize: str = ""
+    """The work-group's shape, such as `16x16`."""
     controls: Mapping[str, float] = field(default_factory=dict)
-    """For a task of times: the row's tuning space, its work-group's shape, and what trees on the
-    launch's sizes estimate."""
+    """The estimates of trees on the launch's sizes."""
 
 
 @dataclass(frozen=True)
 class FoldFacts:
-    """A stored `FoldResult`, whose predictions are in `predictions.csv`."""
-
-    platform: str
-    fold: int
-    name: str
-    parameters: int
-    train_seconds: float
-    inference_seconds: float
-    curve: tuple[float, ...]
-    measures: Mapping[str, float]
-    curves: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
-    main_score: str = "accuracy"
-    unit: str = ""
-
-
-@dataclass(frozen=True)
-class FoldResult:
-    """One model, fitted on one fold's training rows and asked about its test rows."""
+    """What `result.json` says of one model, which was fitted on one fold's training rows."""
 
     platform: str
     fold: int
     name: str
     """The held-out suite or kernel, where the fold has a name; else empty."""
-    predictions: tuple[RowPrediction, ...]
     parameters: int
     train_seconds: float
     inference_seconds: float
@@ -81,20 +64,28 @@ class FoldResult:
     `inner_accuracy`, `inner_rmse`: cross-validated within the training rows, for a nested choice.
     """
     curves: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
-    """Each epoch's `val_loss`, `val_accuracy` and `val_speedup`, where rows were held out."""
+    """Each epoch's validation scores, such as `val_loss`, where rows were held out."""
     main_score: str = "accuracy"
-    """That of the task. With `error_factor`, the fold is scored on its times."""
+    """The task's main score. With `error_factor`, the fold is scored on its times."""
     unit: str = ""
-    """Of the costs."""
+    """The unit of the costs."""
+
+
+@dataclass(frozen=True)
+class FoldResult(FoldFacts):
+    """A fold with its model's answers for the test rows, which `predictions.csv` holds."""
+
+    predictions: tuple[RowPrediction, ...] = field(kw_only=True)
 
     @property
     def facts(self) -> FoldFacts:
-        return FoldFacts(**{each.name: getattr(self, each.name) for each in fields(FoldFacts)})
+        """The fold without its predictions."""
+        return FoldFacts(**{fact.name: getattr(self, fact.name) for fact in fields(FoldFacts)})
 
 
 @dataclass(frozen=True)
 class JobInfo:
-    """What was run."""
+    """The choices, settings and data that a job ran with."""
 
     task: str
     datamodule: str
@@ -104,16 +95,16 @@ class JobInfo:
     split: str
     seed: int
     config: Mapping[str, Any]
-    """Resolved."""
+    """The job's whole config, with its interpolations resolved."""
     settings: Mapping[str, Any]
     """All that decides the predictions but `seed`, `fold` and `platform`, under dotted keys."""
     checksums: Mapping[str, str]
     fingerprint: str
-    """Of the settings, seed, fold, platform, data and extractor: equal jobs have equal ones."""
+    """A digest of the settings, seed, fold, platform, data and extractor, which names the job."""
     unit: str = ""
     notes: tuple[str, ...] = ()
     """Warnings that belong beside the scores."""
     command: str = ""
-    """One that runs the job again. Version 0.1 did not always store it."""
+    """The command that runs the job again, if the result has it."""
     changed: Mapping[str, Any] = field(default_factory=dict)
     """Those of `settings` that differ from the defaults of the job's choices."""

@@ -40,11 +40,8 @@ class Roofline:
 
 
 def _panel(axes: Axes, roofline: Roofline) -> None:
-    ridge, intensity, peak = (
-        roofline.ridge,
-        roofline.intensity or roofline.ridge,
-        roofline.peak_gops,
-    )
+    ridge, peak = roofline.ridge, roofline.peak_gops
+    intensity = roofline.intensity or ridge
     left, right = min(intensity, ridge / 10) / 8, max(intensity, ridge * 10) * 8
     corners = [left, ridge, right]
     roof = [roofline.ceiling(corner) for corner in corners]
@@ -70,8 +67,7 @@ def _panel(axes: Axes, roofline: Roofline) -> None:
     axes.set_title(drawing.wrapped(plain(roofline.title)))
     axes.grid()
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter("{x:,g}")
-        axis.set_minor_formatter("")
+        drawing.plain_numbers(axis, "{x:,g}")
 
 
 def draw(rooflines: Sequence[Roofline], figure: Figure) -> None:

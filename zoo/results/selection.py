@@ -13,7 +13,7 @@ def _merit(value: float, score: str) -> float:
 
 
 def _nested_run(candidates: Sequence[Run], score: str) -> Run:
-    """Each fold from the run that did best within that fold's training rows; the first on a tie."""
+    """Returns each fold from the first run that did best within that fold's training rows."""
     pieces = []
     for folds in zip(*(run.folds for run in candidates), strict=True):
         merits = [_merit(fold.measures[f"inner_{score}"], score) for fold in folds]
@@ -38,7 +38,7 @@ def _nested(setups: Sequence[Entry], score: str) -> list[Entry]:
 
 
 def with_choices(setups: Sequence[Entry]) -> list[Entry]:
-    """One model's `setups`, with the best ones marked, and then the nested choices among them."""
+    """Returns one model's `setups` with the best ones marked, and then the nested choices."""
     best: dict[str, Entry] = {}
     scores = setups[0].chosen_by
     for score in scores:

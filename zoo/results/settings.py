@@ -1,4 +1,4 @@
-"""Which settings tell jobs apart, whichever version ran them."""
+"""The settings that tell jobs apart."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,14 +12,14 @@ NEUTRAL: Mapping[str, Any] = {
     "task.estimates": False,
     "validation": 0,
 }
-"""Each key that earlier results lack, with the value that their jobs ran with."""
+"""The keys that a stored result may lack, each with the value that its absence stands for."""
 
 _SUPERSEDED = {"zoo.datamodules.devmap.Devmap": ("datamodule.transfer",)}
-"""By datamodule, the keys whose default is no longer that value."""
+"""For each datamodule, the keys whose `NEUTRAL` value keeps a known flaw of the data."""
 
 
 def essential(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Dotted `settings` without those that have their `NEUTRAL` value.
+    """Returns the dotted `settings` without those that have their `NEUTRAL` value.
 
     Fingerprints and reports both compare these, so a new key splits only the jobs that it changes.
     """
@@ -27,11 +27,11 @@ def essential(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def completed(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """`settings` with a value for each key of `NEUTRAL`, so that a label can name it."""
+    """Returns `settings` with a value for each key of `NEUTRAL`, so that a label can name it."""
     return {**NEUTRAL, **essential(settings)}
 
 
 def superseded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings with which a job keeps a known flaw of its data. Its scores must say so."""
+    """Returns the settings with which a job keeps a known flaw of its data."""
     keys = _SUPERSEDED.get(settings.get("datamodule._target_", ""), ())
     return {key: NEUTRAL[key] for key in keys if key not in essential(settings)}

@@ -18,7 +18,7 @@ _STYLES = {"static": "cyan", "oracle": "cyan", "published": "dim", "size": "dim"
 
 
 def _wrapped(text: str, width: int, indent: str = _GAP, breaks: str = " ") -> list[str]:
-    """Lines that end after one of `breaks`, or else where the room does."""
+    """Returns `text` in lines that end after one of `breaks`, or else where the room does."""
     lines = [""]
     for word in re.split(f"(?<=[{breaks}])", text):
         if lines[-1].strip() and cell_len(lines[-1] + word.rstrip()) > width:
@@ -35,11 +35,11 @@ def _span(widths: Sequence[int]) -> int:
 
 
 def _blocks(widths: Sequence[int], names: int, width: int) -> list[list[int]]:
-    """The number columns: together if wrapping the names allows, or else in even groups."""
+    """Returns the number columns in even groups, as few as fit beside the wrapped names."""
     numbers = range(names, len(widths))
     for count in range(1, len(numbers)):
         room = _NARROWEST_NAME if count == 1 else width // (2 * names)
-        start = [min(each, room) for each in widths[:names]]
+        start = [min(natural, room) for natural in widths[:names]]
         size = -(-len(numbers) // count)
         blocks = [list(numbers[i : i + size]) for i in range(0, len(numbers), size)]
         if all(_span([*start, *(widths[i] for i in block)]) <= width for block in blocks):
@@ -61,7 +61,7 @@ def _row(cells: Sequence[str], widths: Sequence[int], names: int) -> Iterator[st
 
 
 def _aligned(table: TextTable) -> list[list[str]]:
-    """The cells, with room after a figure that has no spread, so that the means line up."""
+    """Returns the cells, with room after a figure that has no spread, so that means line up."""
     cells = [list(line.cells) for line in table.lines]
     for i in range(table.names, len(table.header)):
         tails = [len(line[i]) - line[i].index(" ±") if " ±" in line[i] else 0 for line in cells]
@@ -94,7 +94,7 @@ def _lines(table: TextTable, width: int) -> Iterator[Text]:
 
 
 def to_text(report: Report, tables: Sequence[TextTable], width: int | None = None) -> Text:
-    """With no `width`, as for a pipe or a file, each line of a table stays one line."""
+    """Returns the report as text. With no `width`, as for a pipe, no line of a table wraps."""
     limit = width or 10**6
     prose = min(limit, _PROSE)
     lines: list[Text] = []

@@ -1,13 +1,12 @@
-"""A table as plain text cells, and how figures become such cells."""
+"""A table of plain text cells, which each output format then lays out and escapes."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from zoo.results.bootstrap import Interval
-from zoo.results.entries import Entry
 from zoo.system.text import plain
 
 _RIVALS = ("model", "nested", "static")
+"""The kinds of line that compete for the best figure of a column."""
 
 
 @dataclass(frozen=True)
@@ -28,44 +27,23 @@ class TextTable:
     signs: tuple[int, ...] = ()
     """For each column, 1 where more is better, -1 where less is, and 0 where neither."""
     label: str = ""
-    """Unique in its report."""
+    """A name that no other table of its report has."""
     within: str = ""
     """Its section's title, unless it is the section's first table, which bears that title."""
 
     def best(self) -> set[tuple[int, int]]:
-        """The line and column of each best figure, as printed, among our models and the mark."""
-        rivals = [(at, line) for at, line in enumerate(self.lines) if line.kind in _RIVALS]
-        found = set()
-        for i, sign in enumerate(self.signs):
+        """Returns the line and the column of each best figure, as it is printed."""
+        best = set()
+        for column, sign in enumerate(self.signs):
             merits = {
-                at: sign * float(line.cells[i].split()[0])
-                for at, line in rivals
-                if sign and line.cells[i]
+                number: sign * float(line.cells[column].split()[0])
+                for number, line in enumerate(self.lines)
+                if sign and line.kind in _RIVALS and line.cells[column]
             }
             if len(merits) > 1:
                 most = max(merits.values())
-                found |= {(at, i) for at, merit in merits.items() if merit == most}
-        return found
-
-
-@dataclass(frozen=True)
-class ScoreColumn:
-    title: str
-    score: str
-    show: Callable[[float], str]
-    spread: bool = True
-    sign: int = 0
-
-
-def percent(value: float) -> str:
-    return f"{100 * value:.1f}"
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("h", 3600), ("min", 60), ("s", 1)):
-        if seconds >= 0.9995 * size:
-            return f"{seconds / size:.1f} {unit}"
-    return f"{1000 * seconds:.0f} ms" if seconds else ""
+                best |= {(number, column) for number, merit in merits.items() if merit == most}
+        return best
 
 
 def table_of(
@@ -76,7 +54,10 @@ def table_of(
     names: int = 1,
     signs: Sequence[int] = (),
 ) -> TextTable:
-    """A table without the lines and columns that hold no figure. `signs` are of the last ones."""
+    """Returns a table without the lines and the columns that hold no figure.
+
+    Each of `lines` is a kind with its cells. `signs` are those of the last columns.
+    """
     signs = [*[0] * (len(header) - len(signs)), *signs]
     filled = [(kind, cells) for kind, cells in lines if any(cells[names:])]
     used = [i for i in range(len(header)) if any(cells[i] for _, cells in filled)]
@@ -88,19 +69,3 @@ def table_of(
         names,
         tuple(signs[i] for i in used),
     )
-
-
-def cells_of(
-    columns: Sequence[ScoreColumn], scores: Mapping[str, float], entry: Entry | None = None
-) -> Iterator[str]:
-    for column in columns:
-        spread = entry.spread(column.score) if entry and column.spread else None
-        text = column.show(scores[column.score]) if column.score in scores else ""
-        yield text if spread is None else f"{text} ± {column.show(spread)}"
-
-
-def interval_cell(interval: Interval | None, form: str, scale: float = 1) -> str:
-    if interval is None:
-        return ""
-    value, low, high = (format(round(scale * x, 9), form) for x in vars(interval).values())
-    return f"{value} [{low}, {high}]"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zoo.results.predictions import Floats, Integers, Names, Predictions
 from zoo.table import SECONDS
@@ -12,7 +13,7 @@ from zoo.table import SECONDS
 ERROR = "error_factor"
 """The main score of a task that estimates times."""
 SLOW = "slow_"
-"""In front of a score that counts only the times above `SLOW_SECONDS`."""
+"""The prefix of a score that counts only the times above `SLOW_SECONDS`."""
 SLOW_SECONDS = 1e-4
 """Shorter times are mostly the launch's overhead, which is easy to estimate."""
 RANKING_SCORES = ("spearman", "first_pick", "best_of_ten")
@@ -37,14 +38,24 @@ class Observations:
 
 
 def factors(estimates: Floats, costs: Floats) -> Floats:
-    """Returns the factor between each estimate and its cost, whichever of the two is greater."""
-    return np.asarray(np.maximum(estimates / costs, costs / estimates))
+    """Returns the factor between each estimate and its cost, whichever of the two is greater.
+
+    An estimate of zero or less is off by an infinite factor.
+    """
+    estimates = np.maximum(estimates, 0)
+    with np.errstate(divide="ignore", over="ignore"):
+        return np.asarray(np.maximum(estimates / costs, costs / estimates))
+
+
+def is_slow(costs: Floats, unit: str) -> NDArray[np.bool_]:
+    """Marks the costs that are times above `SLOW_SECONDS`."""
+    return costs * SECONDS.get(unit, 0) > SLOW_SECONDS
 
 
 def errors(rows: Predictions, unit: str) -> dict[str, Observations]:
     """Returns the observations behind each score of the errors, over all times and slow ones."""
     known = ~np.isnan(rows.estimates + rows.costs)
-    slow = known & (rows.costs * SECONDS.get(unit, 0) > SLOW_SECONDS)
+    slow = known & is_slow(rows.costs, unit)
     observed = {}
     for prefix, cells in {"": known, SLOW: slow}.items():
         row, choice = np.nonzero(cells)

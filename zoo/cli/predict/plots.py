@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def output(name: str, inputs: Iterable[Path | str], force: bool) -> Path:
     """Returns the plot's path, unless its kind is unknown or it would replace another file."""
-    from zoo.results.plots import is_plot
+    from zoo.results.drawing import is_plot
 
     path = output_file(name, "--plot")
     guard_output(path, "a plot", is_plot, inputs, force)
@@ -24,6 +24,6 @@ def output(name: str, inputs: Iterable[Path | str], force: bool) -> Path:
 
 def write(path: Path, title: str, draw: Callable[["Figure"], None]) -> None:
     """Draws a figure into a path that `output` returned."""
-    from zoo.results.plots import Plot
+    from zoo.results.drawing import render
 
-    write_output(path, Plot(path.stem, title, "", (), draw).render(path.suffix.lower()[1:]))
+    write_output(path, render(title, draw, path.suffix.lower()[1:]))
