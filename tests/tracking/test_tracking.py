@@ -4,6 +4,7 @@ import struct
 import sys
 import time
 from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -315,6 +316,15 @@ def test_the_server_gets_the_first_epochs_while_the_job_trains(cli, server, tmp_
     assert json.loads(run.summary)["error_factor"] == result.metrics()["gpus"]["error_factor"]
 
 
+def test_each_curve_has_one_axis(out):
+    # W&B picks at random among the patterns that a name matches.
+    job = runs(out, "train")[0]
+    axes = [(metric.name or metric.glob_name, metric.step_metric) for metric in job.all("metric")]
+    expected = {"live/loss": "live/epoch", "loss": "epoch", "fold_val_loss/amd/1": "epoch"}
+    for curve, axis in expected.items():
+        assert {step for pattern, step in axes if fnmatch(curve, pattern)} == {axis}
+
+
 def test_a_server_that_fails_during_training_costs_one_warning(server, tmp_path, logged):
     folder, logger = write_job(tmp_path / "a", TRUTH), tracker(timeout=1)
     with logger.following(read_result(folder).info, tmp_path, "g"):
@@ -364,7 +374,7 @@ def test_every_panel_of_the_dashboard_shows_something_that_is_logged(cli, out):
     steps = (*steps, *times, *content.live_point({"train_loss": 1}, 1))
     logged = {key for key in (*steps, *job.summary) if not key.startswith("_")}
     assert (done.returncode, view["entity"], view["project"]) == (0, "team", job.run.project)
-    assert len(panels) == 19
+    assert len(panels) == 21
     for panel in panels:
         named = [*panel.get("metrics", []), *panel.get("mediaKeys", [])]
         named += [

@@ -6,7 +6,7 @@ from typing import Any
 
 from zoo.errors import UserError
 from zoo.system.progress import track
-from zoo.tracking.client import environment
+from zoo.tracking.client import session
 
 Choose = Callable[[list[str]], list[str]]
 
@@ -29,15 +29,12 @@ def _download(artifact: Any, name: str, choose: Choose, folder: Path) -> list[Pa
 
 
 def download_files(name: str, choose: Choose, folder: Path) -> list[Path]:
-    """Put into `folder` the files that `choose` picks among those of the artifact `name`."""
+    """Puts into `folder` the files that `choose` picks among those of the artifact `name`."""
     # W&B would otherwise keep copies and logs in the home and working folders.
-    own = {f"WANDB_{kind}DIR": str(folder) for kind in ("", "CACHE_", "DATA_")}
-    quiet = {"WANDB_ERROR_REPORTING": "false", "WANDB_SILENT": "true", "WANDB_MODE": "online"}
-    with environment(own | quiet):
+    folders = {f"WANDB_{kind}DIR": str(folder) for kind in ("", "CACHE_", "DATA_")}
+    with session(folders | {"WANDB_MODE": "online"}):
         import wandb
 
-        # A program that calls us may have a run of its own, which must stay open.
-        shared = wandb.run is not None
         try:
             return _download(wandb.Api(timeout=_PATIENCE).artifact(name), name, choose, folder)
         except UserError:
@@ -48,6 +45,3 @@ def download_files(name: str, choose: Choose, folder: Path) -> list[Path]:
                 f"Cannot get wandb:{name}: {str(error).strip().rstrip('.')}. Check the name, "
                 "the network, and WANDB_API_KEY or `wandb login`."
             ) from error
-        finally:
-            if not shared:
-                wandb.teardown()

@@ -1,4 +1,4 @@
-"""What a `logger` config builds."""
+"""The interface of what a `logger` config builds, and how a fit's epochs reach it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -30,7 +30,7 @@ def followed_by(follower: Follower) -> Iterator[None]:
 
 
 class Tracker:
-    """Logs nothing, as `logger=none`.
+    """The base of all trackers. By itself it logs nothing, as `logger=none`.
 
     `log_job` and `log_sweep` are called once results are safely stored. They write only under
     `out`, and turn their own failures into warnings. `group` names the sweep.
@@ -40,7 +40,7 @@ class Tracker:
     """Whether `fit_logger` gives a logger."""
 
     def fit_logger(self, folder: Path, fit: str) -> Mapping[str, Any] | None:
-        """The config of the Lightning logger for one fit, such as `amd-fold3`, of a job.
+        """Returns the config of the Lightning logger for one fit of a job, such as `amd-fold3`.
 
         Call it only as that fit starts: it may clear what an earlier attempt at the fit logged.
         """
@@ -51,7 +51,7 @@ class Tracker:
         return nullcontext()
 
     def log_job(self, folder: Path, out: Path, group: str) -> None:
-        """Log the finished job in `folder`."""
+        """Logs the finished job in `folder`."""
 
     def log_sweep(self, folders: Sequence[Path], out: Path, group: str) -> None:
-        """End a command, even of one job: log what is new of the finished jobs in `folders`."""
+        """Ends a command, even of one job, by logging what is new of the jobs in `folders`."""

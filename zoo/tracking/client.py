@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wandb import Run
 
+NO_REPORTING = {"WANDB_ERROR_REPORTING": "false"}
 _QUIET: dict[str, Any] = {
     "console": "off",
     "disable_code": True,
@@ -41,7 +42,7 @@ def mode() -> str:
 
 @contextmanager
 def environment(variables: Mapping[str, str | None]) -> Iterator[None]:
-    """Set `variables`, or with None unset them, and put them back afterwards."""
+    """Sets `variables`, or with None unsets them, and puts them back afterwards."""
 
     def assign(values: Mapping[str, str | None]) -> None:
         for name, value in values.items():
@@ -59,13 +60,30 @@ def environment(variables: Mapping[str, str | None]) -> Iterator[None]:
 
 
 @contextmanager
+def session(variables: Mapping[str, str | None]) -> Iterator[None]:
+    """Lets W&B work silently with these `variables`, and then ends its helper process.
+
+    So a long sweep gathers no memory in the helper.
+    """
+    with environment({**NO_REPORTING, "WANDB_SILENT": "true", **variables}):
+        import wandb  # takes a second, which `logger=none` and `--help` need not spend
+
+        # A program that calls us may have a run of its own, which must stay open.
+        is_shared = wandb.run is not None
+        try:
+            yield
+        finally:
+            if not is_shared:
+                wandb.teardown()
+
+
+@contextmanager
 def open_run(
     out: Path, online: bool, patience: float, receipt: str, **options: Any
 ) -> Iterator["Run"]:
-    """A run that is always finished, since W&B would merge the next one into it.
+    """Yields a run, and always finishes it, since W&B would merge the next one into it.
 
     Online, it raises unless the server has the run, and no step waits more than `patience` seconds.
-    W&B's helper process ends with the run, so a long sweep gathers no memory in it.
     """
     home = out.resolve() / "wandb"
     # Where it cannot write, W&B would fall back to the system's temporary folder.
@@ -75,42 +93,34 @@ def open_run(
         "WANDB_CACHE_DIR": str(home / "cache"),
         "WANDB_DATA_DIR": str(home / "data"),
         "WANDB_DIR": str(home.parent),
-        "WANDB_ERROR_REPORTING": "false",
         "WANDB_HTTP_TIMEOUT": str(round(patience) or 1),
         "WANDB_LOGIN_TIMEOUT": "1",  # for a prompt that the progress display hides
         "WANDB_MODE": chosen["mode"],
         "WANDB_RUN_ID": None,  # would make all jobs one run
-        "WANDB_SILENT": "true",
     }
     if online:
         chosen |= {"init_timeout": patience, "finish_timeout": patience, "resume": "allow"}
         chosen |= {"finish_timeout_raises": True, "x_file_stream_transmit_interval": _SENT_EVERY}
-    with environment(variables):
-        import wandb  # takes a second, which `logger=none` and `--help` need not spend
+    with session(variables):
+        import wandb
 
-        # A program that calls us may have a run of its own, which must stay open.
-        shared = wandb.run is not None
         settings = wandb.Settings(**chosen)
+        run = wandb.init(dir=home.parent, reinit="create_new", settings=settings, **options)
+        status = 1
         try:
-            run = wandb.init(dir=home.parent, reinit="create_new", settings=settings, **options)
-            status = 1
-            try:
-                if online and (run.disabled or run.offline):
-                    raise PermissionError("No login. Run `wandb login`, or set WANDB_API_KEY")
-                yield run
-                run.summary[_RECEIPT] = receipt
-                status = 0
-            finally:
-                run.finish(status)
-            if online:
-                _confirm(run, receipt, patience)
+            if online and (run.disabled or run.offline):
+                raise PermissionError("No login. Run `wandb login`, or set WANDB_API_KEY")
+            yield run
+            run.summary[_RECEIPT] = receipt
+            status = 0
         finally:
-            if not shared:
-                wandb.teardown()
+            run.finish(status)
+        if online:
+            _confirm(run, receipt, patience)
 
 
 def _confirm(run: "Run", receipt: str, patience: float) -> None:
-    """`finish` returns normally after uploads that the server refused."""
+    """Raises unless the server has the run. `finish` returns normally after a refused upload."""
     import wandb
 
     if lost := _LOST.search(Path(run.settings.log_internal).read_text("utf-8", "replace")):

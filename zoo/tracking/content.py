@@ -29,7 +29,7 @@ VALIDATION_LOSS, VALIDATION_ACCURACY = "val_loss", "val_accuracy"
 FOLD_TABLE, PREDICTION_TABLE, COMPARISON_TABLE = "folds", "predictions", "comparison"
 PLOTS = "plots"
 LIVE = "live/"
-"""In front of the curves that are sent while a job trains. Its `epoch` counts on over all folds."""
+"""The prefix of the curves that are sent while a job trains. Its `epoch` runs on over all folds."""
 
 _OVERALL: dict[str, Callable[[list[float]], float]] = {
     **dict.fromkeys(["speedup", ERROR, "error_p90", SLOW + ERROR], geometric_mean),
@@ -47,7 +47,7 @@ def _names(info: JobInfo) -> str:
 
 
 def run_name(info: JobInfo) -> str:
-    """The job's parts, and the settings that its command changes, such as `rounds=1`."""
+    """Returns the job's parts, and the settings that its command changes, such as `rounds=1`."""
     words = (word.lstrip("+").partition("=") for word in shlex.split(info.command))
     typed = {key: value for key, _, value in words if key in info.settings or key in _NAMING}
     detail = described(typed, typed, short=True)
@@ -55,7 +55,7 @@ def run_name(info: JobInfo) -> str:
 
 
 def setup_name(result: Result) -> str:
-    """Equal for the jobs that may be averaged, so that a chart can group by it."""
+    """Returns a name that the jobs which may be averaged share, so that a chart can group by it."""
     info = result.info
     folds = [(fold.platform, fold.fold) for fold in result.folds]
     identity = json.dumps([essential(info.settings), info.checksums, folds], sort_keys=True)
@@ -63,7 +63,7 @@ def setup_name(result: Result) -> str:
 
 
 def config(result: Result) -> dict[str, Any]:
-    """The resolved config, and under `names` the option that was chosen from each group."""
+    """Returns the resolved config, with the option chosen from each group under `names`."""
     info = result.info
     names = {group: getattr(info, group) for group in GROUPS}
     return {**info.config, "names": names, SETUP: setup_name(result)}
@@ -76,9 +76,9 @@ def live_point(metrics: Mapping[str, float], epoch: int) -> dict[str, float]:
 
 
 def history(result: Result) -> Iterator[dict[str, float]]:
-    """A step for each epoch: each curve's mean, each platform's, and each fold's if they are few.
+    """Yields a step for each epoch, with each curve's mean overall, by platform and by fold.
 
-    A fold that stopped early counts in a mean only while it ran.
+    A fold that stopped early counts in a mean only while it ran. Many folds get no curves each.
     """
     curves: dict[str, list[Sequence[float]]] = defaultdict(list)
     sizes = Counter(fold.platform for fold in result.folds)
@@ -88,26 +88,26 @@ def history(result: Result) -> Iterator[dict[str, float]]:
             curves[f"{name}/{fold.platform}"].append(curve)
             if sizes[fold.platform] <= _MOST_CURVES:
                 curves[f"fold_{name}/{fold.platform}/{fold.fold}"].append(curve)
-    for epoch in range(max(len(curve) for each in curves.values() for curve in each)):
-        values = {key: [c[epoch] for c in each if epoch < len(c)] for key, each in curves.items()}
+    for epoch in range(max(len(curve) for group in curves.values() for curve in group)):
+        values = {key: [c[epoch] for c in group if epoch < len(c)] for key, group in curves.items()}
         yield {EPOCH: epoch + 1} | {key: sum(xs) / len(xs) for key, xs in values.items() if xs}
 
 
 def summary(result: Result) -> dict[str, float]:
-    """The job's scores beside those of the task's marks, in all and by platform."""
+    """Returns the job's scores beside those of the task's marks, in all and by platform."""
     runs = {platform: result.run(platform) for platform in result.predictions}
     marks: dict[str, Callable[[Run], Run]] = {"static_": Run.static, "oracle_": Run.oracle}
     if result.folds[0].main_score == ERROR:
         marks = {"control_": Run.control}
-    found = dict(result.totals())
+    figures = dict(result.totals())
     for prefix, mark in {"": lambda run: run, **marks}.items():
         by_platform = {platform: mark(run).scores for platform, run in runs.items()}
         for name, mean in _OVERALL.items():
             if values := [scores[name] for scores in by_platform.values() if name in scores]:
-                found[prefix + name] = mean(values)
+                figures[prefix + name] = mean(values)
         for platform, scores in by_platform.items():
-            found |= {f"{platform}/{prefix}{name}": value for name, value in scores.items()}
-    return found
+            figures |= {f"{platform}/{prefix}{name}": value for name, value in scores.items()}
+    return figures
 
 
 def _grid(records: Sequence[dict[str, Any]]) -> Grid:

@@ -7,15 +7,13 @@ from typing import Any
 from zoo.errors import UserError
 from zoo.results.times import ERROR
 from zoo.tracking import content
-from zoo.tracking.client import environment
-
-_NO_REPORTING = {"WANDB_ERROR_REPORTING": "false"}
+from zoo.tracking.client import NO_REPORTING, environment
 
 
 def build(entity: str, project: str, name: str) -> Any:
-    """A `wandb_workspaces` workspace. Building one contacts no server."""
+    """Returns a `wandb_workspaces` workspace. Building one contacts no server."""
     try:
-        with environment(_NO_REPORTING):
+        with environment(NO_REPORTING):
             panels = import_module("wandb_workspaces.reports.v2")
             ws = import_module("wandb_workspaces.workspaces")
     except ImportError as error:
@@ -39,8 +37,8 @@ def build(entity: str, project: str, name: str) -> Any:
     def curve(title: str, key: str) -> Any:
         return panels.LinePlot(title=title, x=content.EPOCH, y=[key], **seeds)
 
-    def scatter(title: str, key: str) -> Any:
-        return panels.ScatterPlot(title=title, x=key, y="accuracy", log_x=True)
+    def scatter(title: str, cost: str, score: str) -> Any:
+        return panels.ScatterPlot(title=title, x=cost, y=score, log_x=True)
 
     sections = {
         "Comparison": [
@@ -76,8 +74,10 @@ def build(entity: str, project: str, name: str) -> Any:
             curve("Validation accuracy", content.VALIDATION_ACCURACY),
         ],
         "Cost": [
-            scatter("Accuracy by parameters", "parameters"),
-            scatter("Accuracy by training time", "train_seconds"),
+            scatter("Accuracy by parameters", "parameters", "accuracy"),
+            scatter("Accuracy by training time", "train_seconds", "accuracy"),
+            scatter("Error factor by parameters", "parameters", ERROR),
+            scatter("Error factor by training time", "train_seconds", ERROR),
         ],
         "Folds and predictions": [table(content.FOLD_TABLE), table(content.PREDICTION_TABLE)],
     }
@@ -94,16 +94,16 @@ def build(entity: str, project: str, name: str) -> Any:
 
 
 def specification(workspace: Any) -> dict[str, Any]:
-    """What `save` would send. The library offers no public way to see it."""
+    """Returns what `save` would send. The library offers no public way to see it."""
     spec = workspace._to_model().spec.model_dump_json(by_alias=True, exclude_none=True)
     names = {key: getattr(workspace, key) for key in ("entity", "project", "name")}
     return names | {"spec": json.loads(spec)}
 
 
 def save(workspace: Any) -> str:
-    """Store `workspace` on the W&B server as a new view, and return its address."""
+    """Stores `workspace` on the W&B server as a new view, and returns its address."""
     try:
-        with environment(_NO_REPORTING):
+        with environment(NO_REPORTING):
             return str(workspace.save().url)
     except Exception as error:
         raise UserError(

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +43,7 @@ def _cause(error: BaseException) -> str:
 
 @contextmanager
 def _harmless(out: Path) -> Iterator[None]:
+    """Turns a failure of W&B into a warning."""
     try:
         yield
     except _FAILURES as error:
@@ -58,7 +60,7 @@ def _digest(parts: Iterable[bytes]) -> str:
 
 
 def _run_id(group: str, fingerprints: Iterable[str]) -> str:
-    """The same at every attempt, so that a run is resumed and not made again."""
+    """Returns the same id at every attempt, so that a run is resumed and not made again."""
     return _digest(part.encode(errors="replace") for part in (group, *sorted(fingerprints)))[:16]
 
 
@@ -67,9 +69,18 @@ def _live_mark(out: Path, run_id: str) -> Path:
     return out / "wandb" / "live" / run_id
 
 
-def _define_axes(run: "Run") -> None:
+def _define_axes(run: "Run", curves: Iterable[str] = ()) -> None:
+    """Gives the live curves their own axis, and the finished `curves` the epoch within a fold."""
     run.define_metric(f"{content.LIVE}*", step_metric=content.LIVE + content.EPOCH)
-    run.define_metric("*", step_metric=content.EPOCH)
+    # By name, because W&B picks at random among the patterns that a name matches.
+    for name in curves:
+        run.define_metric(name, step_metric=content.EPOCH)
+
+
+def _job_options(info: JobInfo, group: str) -> dict[str, Any]:
+    """Returns the arguments of `wandb.init` that make a job's live and finished run the same."""
+    run_id = _run_id(group, [info.fingerprint])
+    return {"id": run_id, "name": content.run_name(info), "job_type": content.JOB}
 
 
 def _table(grid: content.Grid) -> Any:
@@ -86,32 +97,33 @@ class _DraftRun:
     """A run that is yet to be logged."""
 
     options: dict[str, Any]
-    """For `wandb.init`."""
+    """The arguments of `wandb.init`."""
     fill: Callable[["Run"], None]
-    """Every step is numbered, so that W&B drops those that a resumed run already has."""
+    """Logs the run's content. It numbers each step, so that a resumed run gets none twice."""
 
 
 def _job_draft(folders: Sequence[Path], out: Path, group: str) -> _DraftRun:
     (folder,) = folders
     result = read_result(folder)
-    name, run_id = content.run_name(result.info), _run_id(group, [result.info.fingerprint])
+    options = _job_options(result.info, group)
 
     def fill(run: "Run") -> None:
-        _define_axes(run)
+        history = list(content.history(result))
+        _define_axes(run, history[0].keys() - {content.EPOCH} if history else ())
         tables = {
             content.FOLD_TABLE: _table(content.fold_table(result)),
             content.PREDICTION_TABLE: _table(content.prediction_table(result)),
         }
-        first = _AFTER_LIVE if _live_mark(out, run_id).exists() else 0
-        for step, values in enumerate([*content.history(result), tables], first):
+        first = _AFTER_LIVE if _live_mark(out, options["id"]).exists() else 0
+        for step, values in enumerate([*history, tables], first):
             run.log(values, step=step, commit=True)
         run.summary.update(content.summary(result))
         for path in sorted(folder.glob("checkpoint*/")):
             label = f"{content.setup_name(result)}-seed{result.info.seed}-{path.name}"
             run.log_artifact(path, name=re.sub(r"[^A-Za-z0-9_.-]", "_", label)[-120:], type="model")
 
-    about = {"id": run_id, "name": name, "job_type": content.JOB, "config": content.config(result)}
-    return _DraftRun(about | {"notes": "\n".join(result.info.notes) or None}, fill)
+    about = {"config": content.config(result), "notes": "\n".join(result.info.notes) or None}
+    return _DraftRun(options | about, fill)
 
 
 def _summary_draft(folders: Sequence[Path], out: Path, group: str) -> _DraftRun | None:
@@ -141,7 +153,7 @@ def _summary_draft(folders: Sequence[Path], out: Path, group: str) -> _DraftRun 
 
 
 class WandbTracker(Tracker):
-    """Offline unless `WANDB_MODE=online`, and after a server's first failure.
+    """Logs to W&B, online if `WANDB_MODE=online` and the server has not failed, else offline.
 
     `project` and `entity` are by default those of `WANDB_PROJECT` and `WANDB_ENTITY`.
     """
@@ -151,46 +163,44 @@ class WandbTracker(Tracker):
     ) -> None:
         project = project or os.environ.get("WANDB_PROJECT") or PROJECT
         entity = entity or os.environ.get("WANDB_ENTITY") or None
-        self._where = {"project": str(project), "entity": entity}
+        self._where: dict[str, Any] = {"project": str(project), "entity": entity}
         self._patience = settings.between("logger.timeout", timeout, 0, 86400)
         self._gave_up = False
 
     @contextmanager
     def following(self, info: JobInfo, out: Path, group: str) -> Iterator[None]:
         """Online, sends each epoch to the job's run, which `log_job` later completes."""
-        run_id, stack, opened = _run_id(group, [info.fingerprint]), ExitStack(), list["Run"]()
+        opened = ExitStack()
+
+        @cache
+        def live_run() -> "Run":
+            options = _job_options(info, group) | self._where
+            options |= {"group": group, "config": dict(info.config)}
+            write_atomically(_live_mark(out, options["id"]), "")
+            opening = client.open_run(out, True, self._patience, "training", **options)
+            _define_axes(run := opened.enter_context(opening))
+            return run
 
         def send(metrics: Mapping[str, float]) -> None:
-            if client.mode() == "disabled" or not self._online():
-                return
-            with self._or_offline(out):
-                if not opened:
-                    write_atomically(_live_mark(out, run_id), "")
-                    options: dict[str, Any] = {
-                        "id": run_id,
-                        "name": content.run_name(info),
-                        "group": group,
-                    }
-                    options |= {"job_type": content.JOB, "config": dict(info.config), **self._where}
-                    run = client.open_run(out, True, self._patience, "training", **options)
-                    opened.append(stack.enter_context(run))
-                    _define_axes(opened[0])
-                opened[0].log(content.live_point(metrics, opened[0].step + 1))
+            if self._online():
+                with self._or_offline(out):
+                    run = live_run()
+                    run.log(content.live_point(metrics, run.step + 1))
 
         try:
             with followed_by(send):
                 yield
         except BaseException as error:
-            with suppress(
-                *_FAILURES
-            ):  # The run ends as a failed one, and the error stays the job's.
-                stack.__exit__(type(error), error, error.__traceback__)
+            # The run ends as a failed one, and the error stays the job's.
+            with suppress(*_FAILURES):
+                opened.__exit__(type(error), error, error.__traceback__)
             raise
         with self._or_offline(out):
-            stack.close()
+            opened.close()
 
     @contextmanager
     def _or_offline(self, out: Path) -> Iterator[None]:
+        """Answers a failure of W&B by logging the rest of the command offline."""
         try:
             yield
         except _FAILURES as error:
@@ -218,7 +228,7 @@ class WandbTracker(Tracker):
         out: Path,
         group: str,
     ) -> None:
-        """Log one run for just the results now in `folders`, unless a receipt shows it done."""
+        """Logs one run for just the results now in `folders`, unless a receipt shows it done."""
         if client.mode() == "disabled":
             return
         results = _digest(sorted((folder / RESULT).read_bytes() for folder in folders))
@@ -238,17 +248,15 @@ class WandbTracker(Tracker):
             write_atomically(receipt, "")
 
         if online:
-            try:
+            with self._or_offline(out):
                 return attempt(True, sent)
-            except _FAILURES as error:
-                self._give_up(error, out)
         if not stored.exists():
             attempt(False, stored)
 
     def _online(self) -> bool:
         shared = shared_folder()
         gave_up = self._gave_up or bool(shared and (shared / _GAVE_UP).exists())
-        return client.mode() not in ("offline", "dryrun") and not gave_up
+        return client.mode() not in ("offline", "dryrun", "disabled") and not gave_up
 
     def _give_up(self, error: BaseException, out: Path) -> None:
         self._gave_up = True
