@@ -10,10 +10,12 @@ import hydra
 import pytest
 import yaml
 from hydra.core.config_store import ConfigStore
+from hydra.types import RunMode
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from omegaconf import OmegaConf
 
-from zoo.sweep import launchers
+from zoo.sweep import composer, launchers
 from zoo.sweep.configs import Configs
 
 
@@ -43,6 +45,20 @@ def write(path, text):
 def test_ranges_are_inclusive_and_the_sweep_flag_may_stand_anywhere(jobs, line):
     found = [(job["seed"], job["fold"]) for job in jobs(*line.split())]
     assert found == [(seed, fold) for seed in (0, 1, 2, 7) for fold in (1, 2)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "model.trees=3 model=forest seed=4 +split.extra=[1,2] ~trainer.max_epochs ++fold=1",
+        "model=forest hydra.launcher.n_jobs=3 out=${hydra:job.override_dirname} split={seed:5}",
+    ],
+)
+def test_values_set_on_merged_files_give_the_config_that_hydra_composes(line):
+    configs, words = Configs(), line.split()
+    ours = configs.compose({word.lstrip("+~").partition("=")[0]: word for word in words})
+    hydras = configs.loader.load_configuration("config", words, RunMode.RUN)
+    assert OmegaConf.to_container(ours) == OmegaConf.to_container(hydras)
 
 
 def test_a_setting_that_refers_to_the_seed_follows_it(jobs):
@@ -181,6 +197,7 @@ def test_an_out_that_cannot_be_written_is_named(cli):
 def test_a_launcher_without_its_extra_says_how_to_install_it(cli, monkeypatch):
     find = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: name != "ray" and find(name))
+    monkeypatch.setattr(composer, "_shipped", {})
     Configs()
     stored = ConfigStore.instance().repo["hydra"]["launcher"]
     monkeypatch.delitem(stored, "submitit_slurm.yaml", raising=False)

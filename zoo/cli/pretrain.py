@@ -61,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _skip(failures: Sequence[UserError], total: int, what: str) -> None:
-    """Name and count what cannot be used. Only to have nothing left is a mistake."""
+    """Names and counts what cannot be used, and raises if nothing is left."""
     if len(failures) >= total:
         raise UserError("\n".join(map(str, failures)))
     for failure in failures:
@@ -77,7 +77,7 @@ def _given(options: argparse.Namespace, files: Sequence[str]) -> Sequence[Kernel
 
 
 def _extract(forms: Sequence[SourceRepresentation], kernels: Sequence[Kernel]) -> list[list[Value]]:
-    """All forms of each kernel that has them all."""
+    """Returns all forms of each kernel that has them all."""
     usable, failures = [], []
     for values in zip(*(extract_all(form, kernels) for form in forms), strict=True):
         if causes := errors.failures(values):
@@ -89,7 +89,7 @@ def _extract(forms: Sequence[SourceRepresentation], kernels: Sequence[Kernel]) -
 
 
 def _named(options: argparse.Namespace, name: str) -> Sequence[Kernel]:
-    """The kernels of a datamodule that needs no path, or else those of a file or folder."""
+    """Returns the kernels of a datamodule that needs no path, or else of a file or folder."""
     configs = {
         option: config
         for option, text in shipped_configs("datamodule").items()
@@ -120,7 +120,7 @@ def _coverage(options: argparse.Namespace) -> None:
 
 
 def _corpus(options: argparse.Namespace) -> tuple[Sequence[Kernel], dict[str, object]]:
-    """The kernels to learn from, and what the file of vectors must say of them."""
+    """Returns the kernels to learn from, and what the file of vectors must say of them."""
     if options.files:
         return _given(options, options.files), {}
     if options.flags or options.kernel:

@@ -136,7 +136,7 @@ def _search(search: "Search", configs: Configs) -> int:
 
 
 def _print_trials(search: "Search") -> None:
-    """Without test scores, which would invite a choice by them."""
+    """Prints the trials without their test scores, which would invite a choice by them."""
     from zoo.cli.columns import print_columns, print_lines
 
     ranking = search.ranking()
@@ -193,8 +193,8 @@ def main(arguments: list[str]) -> int:
         jobs = [request.config for request in plan.requests]
         print(yaml.safe_dump_all(jobs, sort_keys=False, allow_unicode=True), end="")
     elif options.cfg == "hydra":
-        own = OmegaConf.masked_copy(plan.hydra.hydra, ["launcher", "sweeper"])
-        print(OmegaConf.to_yaml({"hydra": own}), end="")
+        launching = OmegaConf.masked_copy(plan.hydra.hydra, ["launcher", "sweeper"])
+        print(OmegaConf.to_yaml({"hydra": launching}), end="")
     else:
         return _search(search, configs) if search else _sweep(plan, configs)
     return 0

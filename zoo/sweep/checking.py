@@ -25,23 +25,25 @@ def folder_name(job: "Job") -> str:
 
 @dataclass(frozen=True)
 class CheckedJob:
+    """A job that can run, with the names that its fingerprint gives it."""
+
     request: JobRequest
     label: str
     name: str
-    """Of the job's folder."""
+    """The name of the job's folder."""
     ignored: Mapping[str, str]
     """Why the job has no use for a typed key, by key."""
 
 
 def refuse_ignored(jobs: Sequence[CheckedJob], *, each_value: bool = True) -> None:
-    """A typed setting must be obeyed by at least one of the jobs that have it."""
+    """Refuses a typed setting that none of the jobs that have it would obey."""
     reasons: dict[str, list[str | None]] = {}
     for job in jobs:
         for key, word in job.request.typed.items():
             reasons.setdefault(word if each_value else key, []).append(job.ignored.get(key))
-    for setting, found in reasons.items():
-        if all(found):
-            raise UserError(f"{setting} would have no effect. {found[0]}")
+    for setting, causes in reasons.items():
+        if all(causes):
+            raise UserError(f"{setting} would have no effect. {causes[0]}")
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class CheckJobs:
         return len({request.names.get(group) for request in self.requests}) > 1
 
     def _load_libraries(self) -> None:
-        nodes = [node for each in self.requests for node in each.config.values()]
+        nodes = [node for request in self.requests for node in request.config.values()]
         targets = {str(node.get("_target_")) for node in nodes if isinstance(node, Mapping)}
         for module in ("zoo.jobs.runner", *(target.rpartition(".")[0] for target in targets)):
             # The checking worker reports what is wrong with a target.

@@ -1,17 +1,20 @@
 """Compose a config with Hydra, and word Hydra's errors for users."""
 
 import copy
+import pickle
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
 from hydra import initialize_config_module
+from hydra._internal.config_loader_impl import ConfigLoaderImpl, get_overrides_dirname
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
 from hydra.plugins.search_path_plugin import SearchPathPlugin
@@ -25,6 +28,10 @@ from zoo.sweep.overrides import Overrides
 LINES = "sweeps"
 """The key under which an experiment lists its sweeps."""
 HYDRA_GROUPS = ("hydra/launcher", "hydra/sweeper")
+_READ_EARLY = re.compile(r"hydra\.(?!launcher\.|sweeper\.)|hydra$|.*@")
+"""Hydra may act on these keys while it merges the files, so they cannot be set afterwards."""
+_shipped: dict[tuple[str, ...], bytes] = {}
+"""The merged files of the package for each choice of options. They serve the whole process."""
 
 
 def missing_extra(launcher: str, extra: str) -> UserError:
@@ -42,7 +49,7 @@ class _UserFolder(SearchPathPlugin):
 
 
 def _loader(folder: Path | None) -> ConfigLoader:
-    """A loader of our own, also inside a program that has initialised Hydra for itself."""
+    """Returns a loader of our own, also inside a program that has initialised Hydra itself."""
     outer = GlobalHydra.instance()
     GlobalHydra.set_instance(copy.copy(outer))
     try:
@@ -56,8 +63,21 @@ def _loader(folder: Path | None) -> ConfigLoader:
         GlobalHydra.set_instance(outer)
 
 
+def _set_values(config: DictConfig, words: Sequence[str], values: Collection[str]) -> None:
+    """Does to merged files what Hydra would with the overrides `values` among all `words`."""
+    overrides = OverridesParser.create().parse_overrides(list(words))
+    later = [override for override in overrides if override.input_line in values]
+    ConfigLoaderImpl._apply_overrides_to_config(later, config)
+    task = [override for override in overrides if not override.is_hydra_override()]
+    hydra = config.hydra
+    hydra.overrides.task = [override.input_line for override in task]
+    hydra.overrides.hydra = [o.input_line for o in overrides if o.is_hydra_override()]
+    hydra.job.override_dirname = get_overrides_dirname(task, **hydra.job.config.override_dirname)
+    hydra.runtime.cwd = str(Path.cwd())
+
+
 class Composer:
-    """The package's config files, and those in a user's `folder`."""
+    """Composes configs from the package's files, and from those in a user's `folder`."""
 
     def __init__(self, folder: Path | None = None) -> None:
         if folder:
@@ -67,21 +87,22 @@ class Composer:
             next(folder.iterdir(), None)
         self.loader = _loader(folder)
         self._composed: dict[tuple[str, ...], DictConfig] = {}
+        self._merged = {} if folder else _shipped
 
     def options(self, group: str) -> list[str]:
         return self.loader.get_group_options(group)
 
     def groups(self) -> list[str]:
-        """Those that a user chooses from."""
+        """Returns the config groups that a user chooses from."""
         groups = self.loader.list_groups("")
         return [group for group in groups if group != "hydra" and self.options(group)]
 
     def compose(self, choice: Overrides) -> DictConfig:
-        """The config with these overrides. Equal overrides get the same object."""
+        """Returns the config with these overrides. Equal overrides get the same object."""
         key = tuple(choice.values())
         if key not in self._composed:
             with self.explained(choice):
-                config = self.loader.load_configuration("config", list(key), RunMode.RUN)
+                config = self._load(choice)
             if self._composed:
                 # One cache gives ${now:...} one value in all jobs.
                 first = next(iter(self._composed.values()))
@@ -89,8 +110,23 @@ class Composer:
             self._composed[key] = config
         return self._composed[key]
 
+    def _load(self, choice: Overrides) -> DictConfig:
+        """Merging files is slow, so jobs that choose the same options start from one merge."""
+        words = list(choice.values())
+        if any(map(_READ_EARLY.match, choice)):
+            return self.loader.load_configuration("config", words, RunMode.RUN)
+        sources = self.loader.get_sources()
+        options = tuple(choice[key] for key in choice if any(s.is_group(key) for s in sources))
+        if options not in self._merged:
+            merged = self.loader.load_configuration("config", list(options), RunMode.RUN)
+            self._merged[options] = pickle.dumps(merged)  # which loads faster than a deep copy
+        config: DictConfig = pickle.loads(self._merged[options])
+        _set_values(config, words, set(words) - set(options))
+        return config
+
     @contextmanager
     def explained(self, choice: Overrides) -> Iterator[None]:
+        """Turns the errors of Hydra and OmegaConf into a `UserError` about `choice`."""
         try:
             yield
         except MissingConfigException as error:
@@ -133,7 +169,7 @@ class Composer:
             if part not in node or not OmegaConf.is_dict(node[part]):
                 break
             node, prefix = node[part], f"{prefix}{part}."
-        known = [prefix + each for each in node if each not in ("hydra", "_target_", LINES)]
+        known = [prefix + name for name in node if name not in ("hydra", "_target_", LINES)]
         if not prefix:
             return unknown("key", key, sorted({*known, *self.groups()}))
         group = "/".join(prefix.split(".")[: 2 if prefix.startswith("hydra.") else 1]).rstrip("/")

@@ -8,7 +8,7 @@ import shlex
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,7 @@ class JobRequest:
     config: Mapping[str, Any]
     names: Mapping[str, str]
     command: str
-    """Runs just this job."""
+    """The command that runs just this job."""
     typed: Mapping[str, str] = field(default_factory=dict)
     """The settings that the user typed, as `command` has them, by key."""
     environment: Mapping[str, str] = field(default_factory=dict)
@@ -54,7 +54,7 @@ class JobRequest:
     """The dotted keys whose values differ from the defaults of the job's choices."""
 
     def without(self, keys: Collection[str]) -> "JobRequest":
-        """With a command that leaves out these typed keys."""
+        """Returns this request with a command that leaves out these typed keys."""
         dropped = {self.typed[key] for key in keys}
         words = [word for word in shlex.split(self.command) if word not in dropped]
         changed = [key for key in self.changed if key not in keys]
@@ -86,12 +86,12 @@ class Configs(Composer):
         self._new_out = f"outputs/{time.strftime('%Y-%m-%d_%H-%M-%S')}_{os.getpid()}"
 
     def sweeper(self, words: Sequence[str]) -> tuple[dict[str, Any], dict[str, Override]]:
-        """The sweeper's settings, and the command's overrides on top of the sweeper's `params`."""
+        """Returns the sweeper's settings, and the command's overrides on top of its `params`."""
         typed = parse(words, self.loader)
         for key, override in typed.items():
             if override.is_delete() and re.fullmatch(r"hydra([./]\w+)?|hydra\.job\.\w+", key):
                 raise hydra_settings.idle(f"~{key}")
-        first = self._choices([{key: example(each) for key, each in typed.items()}])[0]
+        first = self._choices([{key: example(override) for key, override in typed.items()}])[0]
         config = self._numbered(first)
         with self.explained(first), hydra_settings.as_current(config):
             settings = _plain(config.hydra.sweeper)
@@ -101,10 +101,10 @@ class Configs(Composer):
         return settings, parse([f"{key}={value}" for key, value in params], self.loader) | typed
 
     def plan(self, words: Sequence[str]) -> SweepPlan:
-        """The jobs of a command's overrides, seed by seed, so that any part is a fair sample."""
+        """Returns the jobs of a command, seed by seed, so that any part is a fair sample."""
         _, overrides = self.sweeper(words)
         choices = self._choices(expand(overrides))
-        configs = list({id(each): each for each in map(self._numbered, choices)}.values())
+        configs = list({id(config): config for config in map(self._numbered, choices)}.values())
         self._check_keys(configs, overrides)
         folder = hydra_settings.folder_key(self._hydra_settings(configs), len(choices))
         if folder in overrides and "out" in overrides:
@@ -124,18 +124,21 @@ class Configs(Composer):
         first.hydra.sweep.dir = escaped(str(out.absolute()))
         return SweepPlan(requests, first, out)
 
+    @cached_property
+    def _task_of_data(self) -> dict[str, str]:
+        """A task's own data set, named alone, stands for that task."""
+        return {f"datamodule={task}": f"task={task}" for task in self.options("task")}
+
     def _choices(self, users: Sequence[Overrides]) -> list[Overrides]:
-        """The distinct jobs that these combinations make with their experiments' lines."""
+        """Returns the distinct jobs that these combinations make with their experiments' lines."""
         choices = [overlay(line, user) for user in users for line in self._lines(user)]
-        # A task's own data set, named alone, stands for that task.
-        own_data = {f"datamodule={task}": f"task={task}" for task in self.options("task")}
-        for at, choice in enumerate(choices):
-            if task := own_data.get(choice.get("datamodule", "")):
-                choices[at] = {"task": task, **choice}
+        for position, choice in enumerate(choices):
+            if task := self._task_of_data.get(choice.get("datamodule", "")):
+                choices[position] = {"task": task, **choice}
         return list({frozenset(choice.values()): choice for choice in choices}.values())
 
     def _lines(self, user: Overrides) -> list[Overrides]:
-        """The combinations that the chosen experiment lists, or a single empty one."""
+        """Returns the combinations that the chosen experiment lists, or a single empty one."""
         if "experiment" not in user:
             return [{}]
         chosen = {
@@ -148,17 +151,17 @@ class Configs(Composer):
             raise UserError(f"In {user['experiment']}, `{LINES}` must be a list of text lines.")
         try:
             return [
-                each for line in lines for each in expand(parse(shlex.split(line), self.loader))
+                choice for line in lines for choice in expand(parse(shlex.split(line), self.loader))
             ]
         except (UserError, ValueError) as error:
             raise UserError(f"In the `{LINES}` of {user['experiment']}: {error}") from error
 
     def _numbered(self, choice: Overrides) -> DictConfig:
-        """Composing is slow, so jobs that differ only in seed or fold take turns at one config."""
+        """Returns a job's config. Jobs that differ only in seed or fold take turns at one copy."""
         numbers = {
-            key: int(found[1])
+            key: int(digits[1])
             for key in NUMBERED
-            if (found := re.fullmatch(f"{key}=([0-9]{{1,30}})", choice.get(key, "")))
+            if (digits := re.fullmatch(f"{key}=([0-9]{{1,30}})", choice.get(key, "")))
         }
         config = self.compose({**choice, **{key: f"{key}=0" for key in numbers}})
         for key, number in numbers.items():
@@ -166,7 +169,7 @@ class Configs(Composer):
         return config
 
     def _check_keys(self, configs: Sequence[DictConfig], typed: Collection[str]) -> None:
-        """Refuse a top-level key that is missing, or that was typed and that nothing reads."""
+        """Refuses a top-level key that is missing, or that was typed and that nothing reads."""
         known = {*map(str, _defaults()), LINES}
         for config in configs:
             for key in map(str, _defaults()):
@@ -180,12 +183,12 @@ class Configs(Composer):
             for key in sorted(extra - known):
                 if re.search(rf"\$\{{(\.*|[^{{}}]*:\s*){re.escape(key)}\b", text):
                     continue
-                if any(each.partition(".")[0] == key for each in typed):
+                if any(name.partition(".")[0] == key for name in typed):
                     raise unknown("key", key, sorted(known - {"hydra", LINES}))
                 log.warning("A config file sets `%s`, which nothing reads.", key)
 
     def _hydra_settings(self, configs: Sequence[DictConfig]) -> dict[str, Any]:
-        """The first job's, once it is clear that they serve all."""
+        """Returns the first job's Hydra settings, once it is clear that they serve all jobs."""
         defaults = hydra_settings.written(_defaults())
         first, *others = map(hydra_settings.written, configs)
         for settings in (first, *others):
@@ -202,38 +205,39 @@ class Configs(Composer):
         self, choice: Overrides, number: int, typed: Collection[str], folder: str | None
     ) -> JobRequest:
         config = self._numbered(choice)
-        own = config.hydra
-        own.job.num, own.job.id, own.runtime.output_dir = number, str(number), self._new_out
+        hydra = config.hydra
+        hydra.job.num, hydra.job.id, hydra.runtime.output_dir = number, str(number), self._new_out
         with self.explained(choice), hydra_settings.as_current(config):
             out = config.out
             if out is None and folder:
                 out = OmegaConf.select(config, folder)
             if OmegaConf.is_config(out):
                 raise UserError(f"out must be the name of a folder, not {out}.")
-            own.runtime.output_dir = escaped(str(Path(str(out or self._new_out)).absolute()))
+            hydra.runtime.output_dir = escaped(str(Path(str(out or self._new_out)).absolute()))
             plain = {str(k): _plain(config[k]) for k in config if k not in ("hydra", LINES)}
-            environment = {str(k): str(v) for k, v in own.job.env_set.items()}
-        chosen = own.runtime.choices.items()
+            environment = {str(k): str(v) for k, v in hydra.job.env_set.items()}
+        chosen = hydra.runtime.choices.items()
         names = {group: name for group, name in chosen if name and not group.startswith("hydra")}
         words = {k: as_typed(k, word) for k, word in choice.items() if not _INCIDENTAL.match(k)}
         command = [*self._program, *words.values(), *[f"{LINES}=null"] * (LINES in config)]
-        settings = {k: word for k, word in words.items() if k in typed and k[:6] != "hydra."}
+        settings = {
+            k: word for k, word in words.items() if k in typed and not k.startswith("hydra.")
+        }
         request = JobRequest(
             plain | {"out": out}, names, shlex.join(command), settings, environment
         )
         # Composing is slow, and a job that only chooses among the groups' options changes nothing.
         if words.keys() <= {*GROUPS, *_NO_SETTINGS}:
             return request
+        return replace(request, changed=self._changed(plain, names))
+
+    def _changed(self, config: Mapping[str, Any], names: Mapping[str, str]) -> list[str]:
+        """Returns the dotted keys in which `config` differs from the defaults of its choices."""
         usual = self.compose({group: f"{group}={names[group]}" for group in GROUPS})
-        defaults = dict(flattened({k: _written(usual, k) for k in plain if k in usual}))
-        changed = [key for key, value in flattened(plain) if defaults.get(key, ...) != value]
-        return replace(request, changed=changed)
-
-
-def _written(config: DictConfig, key: str) -> Any:
-    """Returns a key's value, with `???` where the user must give one."""
-    own: Any = OmegaConf.to_container(OmegaConf.masked_copy(config, key))
-    return own[key]
+        # Unresolved, since a value that the user must give is still missing here.
+        unresolved: Any = OmegaConf.to_container(usual)
+        defaults = dict(flattened(unresolved))
+        return [key for key, value in flattened(config) if defaults.get(key, ...) != value]
 
 
 def _plain(value: Any) -> Any:

@@ -18,7 +18,7 @@ from zoo.system import progress
 
 
 def describe(error: BaseException) -> str:
-    """One sentence on what went wrong."""
+    """Returns one sentence on what went wrong."""
     if cause := slurm.cause_of(error):
         return cause
     if isinstance(error, UserError):

@@ -20,14 +20,14 @@ _UNSET_FOLDER = "${hydra.runtime.output_dir}"
 
 
 def written(config: DictConfig) -> dict[str, Any]:
-    """Hydra's settings under dotted keys, unresolved, without those that it fills in itself."""
+    """Returns Hydra's settings under dotted keys, unresolved, but for those it fills in itself."""
     node = OmegaConf.to_container(config.hydra)
     assert isinstance(node, dict)
     return {key: value for key, value in flattened(node, "hydra.") if not _FILLED_IN.match(key)}
 
 
 def refuse_idle(settings: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
-    """Refuse a changed setting of Hydra's that nothing here would read."""
+    """Refuses a changed setting of Hydra's that nothing here would read."""
     for key in {**settings, **defaults}:
         value, default = settings.get(key), defaults.get(key)
         obeyed = _OBEYED.match(key) and key != "hydra.sweeper.max_batch_size"
@@ -43,14 +43,14 @@ def idle(setting: str) -> UserError:
 
 
 def folder_key(settings: Mapping[str, Any], jobs: int) -> str | None:
-    """The one of Hydra's two folders that stands for `out`, if the user has set any."""
+    """Returns the one of Hydra's two folders that stands for `out`, if the user has set any."""
     keys = ["hydra.run.dir", "hydra.sweep.dir"][:: 1 if jobs == 1 else -1]
     return next((key for key in keys if settings[key] != _UNSET_FOLDER), None)
 
 
 @contextmanager
 def as_current(config: DictConfig) -> Iterator[None]:
-    """Let `${hydra:...}` read from `config`. `set_config` would copy and freeze it."""
+    """Lets `${hydra:...}` read from `config`. Hydra's `set_config` would copy and freeze it."""
     holder: Any = HydraConfig.instance()
     before, holder.cfg = holder.cfg, config
     try:

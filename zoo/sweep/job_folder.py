@@ -40,7 +40,7 @@ def _is_sound(checkpoint: Path) -> bool:
 
 @contextmanager
 def output_logged(folder: Path) -> Iterator[None]:
-    """Keep a worker's prints and crash dump off the command's display."""
+    """Sends a worker's prints and crash dump to the job's log, off the command's display."""
     with ExitStack() as stack:
         stack.callback(_remove_if_empty, folder / _LOG)
         file = stack.enter_context((folder / _LOG).open("ab"))
@@ -61,7 +61,7 @@ def _remove_if_empty(path: Path) -> None:
 
 
 def log_error(folder: Path, error: BaseException) -> str:
-    """Add the traceback to the job's log, and return the sentence that points to it."""
+    """Adds the traceback to the job's log, and returns the sentence that points to it."""
     try:
         folder.mkdir(exist_ok=True)
         with (folder / _LOG).open("a", errors="backslashreplace") as file:
@@ -73,7 +73,7 @@ def log_error(folder: Path, error: BaseException) -> str:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The operating system drops this lock when its process dies."""
+    """Holds the job's lock, which the operating system drops when its process dies."""
     lock = FileLock(folder / ".lock")
     try:
         lock.acquire(timeout=0)

@@ -41,9 +41,9 @@ class Placement:
 
     at_once: int
     cores: int | None
-    """Shared by the jobs that run at once on this machine; None on a cluster."""
+    """The cores that the running jobs share on this machine, or None on a cluster."""
     cores_per_job: int = 1
-    """On a cluster."""
+    """The cores that each job gets on a cluster."""
     pool: bool = False
     """Jobs run in a pool of this machine's processes, which one crash takes down whole."""
     singly: bool = False
@@ -52,13 +52,13 @@ class Placement:
     """
 
     def workers(self, threads: int, jobs: int) -> int:
-        """The processes that one of `jobs` may spread its folds over."""
+        """Returns how many processes one of `jobs` may spread its folds over."""
         cores = self.cores // min(self.at_once, jobs) if self.cores else self.cores_per_job
         return max(1, cores // threads)
 
 
 def place(plan: SweepPlan, jobs: int) -> Placement:
-    """Give each of `jobs` the cores that the plan's `threads` and `workers` ask for."""
+    """Returns how `jobs` run, with the cores that the plan's `threads` and `workers` ask for."""
     cores = cpu_count()
     need = max(
         count("threads", config["threads"])
@@ -98,7 +98,7 @@ def _call(work: Work, config: DictConfig) -> Any:
 
 
 class _DropConfigs(Callback):
-    """A launcher keeps what each job returns, which would be a copy of Hydra's config."""
+    """Keeps a launcher from storing a copy of Hydra's config with each job's result."""
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **kwargs: Any) -> None:
         job_return.cfg = job_return.hydra_cfg = None
@@ -106,7 +106,9 @@ class _DropConfigs(Callback):
 
 @dataclass(frozen=True)
 class Dispatcher:
-    """Hydra's config of a launched job holds only its index. The job itself stays as it was
+    """Runs work under the chosen launcher.
+
+    Hydra's config of a launched job holds only its index. So the job itself stays as it was
     checked, whatever happens to the config files meanwhile.
     """
 
@@ -115,13 +117,13 @@ class Dispatcher:
     placement: Placement
 
     def run(self, work: Work, indices: Sequence[int]) -> Mapping[int, Any]:
-        """What each index's work returned or raised. A launcher that breaks raises."""
+        """Returns what each index's work returned or raised. A launcher that breaks raises."""
         launcher = self._launcher(work)
         returns = launcher.launch([[f"+job_index={index}"] for index in indices], 0)
-        return {index: each.return_value for index, each in zip(indices, returns, strict=True)}
+        return {index: job.return_value for index, job in zip(indices, returns, strict=True)}
 
     def run_singly(self, work: Work, indices: Sequence[int], report: Callable[..., None]) -> None:
-        """Launch each index alone, several at once, and `report` it with its value or error."""
+        """Launches each index alone, several at once, and reports it with its value or error."""
         waiting = deque(indices)
         launcher = self._launcher(work)
         stopped = threading.Event()
@@ -158,10 +160,10 @@ class Dispatcher:
 
     def _launcher(self, work: Work) -> Launcher:
         config = copy.deepcopy(self.hydra)
-        own = config.hydra
-        own.job.config_name = None
-        own.hydra_logging = {"root": None}
-        own.overrides.hydra = [
+        hydra = config.hydra
+        hydra.job.config_name = None
+        hydra.hydra_logging = {"root": None}
+        hydra.overrides.hydra = [
             "hydra/job_logging=none",
             "hydra.output_subdir=null",
             # Hydra would make a folder for each job, which has one already.
@@ -176,10 +178,10 @@ class Dispatcher:
         launcher: Launcher
         try:
             with as_current(config):
-                if Plugins.is_in_toplevel_plugins_module(own.launcher._target_):
+                if Plugins.is_in_toplevel_plugins_module(hydra.launcher._target_):
                     launcher = Plugins.instance().instantiate_launcher(**parts)
                 else:
-                    launcher = instantiate(own.launcher)
+                    launcher = instantiate(hydra.launcher)
                     launcher.setup(**parts)
         except (HydraException, OmegaConfBaseException, ImportError, RuntimeError) as error:
             cause = " ".join(str(error.__cause__ or error).split())

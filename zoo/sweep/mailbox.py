@@ -38,7 +38,7 @@ class Mailbox:
         write_atomically(self.folder / f"{index}.yaml", text)
 
     def posted(self, index: int) -> tuple[str, JobRequest]:
-        """A job, with the name of its folder."""
+        """Returns the name of a job's folder, and the job."""
         name, request = yaml.safe_load((self.folder / f"{index}.yaml").read_bytes())
         return name, JobRequest(**request)
 
@@ -57,7 +57,7 @@ class Mailbox:
 
 @contextmanager
 def open_mailbox(out: Path) -> Iterator[Mailbox]:
-    """A new mailbox under `out`. Folders made only for it are removed with it."""
+    """Yields a new mailbox under `out`. Folders made only for it are removed with it."""
     mailbox = Mailbox(out / f"{_PREFIX}{uuid.uuid4().hex[:12]}")
     made = [folder for folder in (out, *out.parents) if not os.path.lexists(folder)]
 
@@ -103,7 +103,7 @@ class EventWriter(logging.Handler):
 
     @contextmanager
     def track(self, description: str, total: float) -> Iterator[Advance]:
-        """Only the outermost work is sent, which makes one bar per worker."""
+        """Sends the progress of the outermost work only, which makes one bar for each worker."""
         if self._tracking:
             yield lambda amount: None
             return
@@ -126,14 +126,14 @@ class EventWriter(logging.Handler):
 
 
 class EventReader:
-    """The command's end."""
+    """The command's end, which reads the events of all workers."""
 
     def __init__(self, mailbox: Mailbox) -> None:
         self._mailbox = mailbox
         self._offsets: dict[Path, int] = {}
 
     def events(self) -> Iterator[tuple[int, list[Any]]]:
-        """The events since the last call, each with its index."""
+        """Yields the events since the last call, each with its job's index."""
         for path in list(self._mailbox.folder.glob("*.events")):
             try:
                 with path.open("rb") as file:

@@ -28,7 +28,7 @@ def _this_process() -> tuple[str, int]:
 
 @lru_cache(maxsize=1)
 def _start_afresh(mailbox: Mailbox) -> None:
-    """Once per command: a process may have served an earlier one, before the data changed."""
+    """Forgets the data that this process loaded for an earlier command, once for each command."""
     from zoo.jobs.builders import forget
 
     forget()
@@ -56,7 +56,7 @@ class Origin:
 
     @contextmanager
     def served(self, writer: EventWriter) -> Iterator[None]:
-        """Work as if in the command's process, and no longer than it lives."""
+        """Lets a worker act as if in the command's process, and live no longer than it."""
         with ExitStack() as stack:
             stack.enter_context(env_override(dict(self.environment)))
             stack.enter_context(progress.listen(writer.track))

@@ -24,12 +24,12 @@ _MOST_JOBS = 100_000
 
 
 def quoted(text: str) -> str:
-    """`text` as one value of Hydra's grammar."""
+    """Returns `text` as one value of Hydra's grammar."""
     return QuotedString(text, Quote.single).with_quotes()
 
 
 def escaped(text: str) -> str:
-    """`text` as a config value in which OmegaConf finds no interpolation."""
+    """Returns `text` as a config value in which OmegaConf finds no interpolation."""
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
 
 
@@ -50,7 +50,7 @@ def _numbers(key: str, item: str) -> list[str]:
 
 
 def _paths(key: str, value: str) -> list[str]:
-    """A comma is part of the name, unless it separates inputs that all exist."""
+    """Returns the paths in `value`. A comma separates them only if they are inputs that exist."""
     # Unlike pathlib's, these functions raise nothing for an unknown user or an overlong name.
     whole, *parts = map(os.path.expanduser, [value, *value.split(",")])
     listed = key != "out" and not os.path.lexists(whole) and all(map(os.path.lexists, parts))
@@ -58,7 +58,7 @@ def _paths(key: str, value: str) -> list[str]:
 
 
 def _literal(path: str) -> str:
-    """`${` is part of a name that exists, and of one in which it can mean nothing else."""
+    """Escapes `${` in a path that exists, and in one where it can start no interpolation."""
     doubtful = re.match(r"(?s).*\$\{[^/]*", path)
     exists = doubtful and os.path.lexists(doubtful[0])
     return path if _INTERPOLATION.search(path) and not exists else escaped(path)
@@ -93,14 +93,14 @@ def _parsed(word: str, parser: OverridesParser) -> Override:
 
 
 def parse(words: Sequence[str], loader: ConfigLoader) -> dict[str, Override]:
-    """Each word's override under the key that it sets. Of a repeated key, the last counts."""
+    """Returns each word's override under the key that it sets. The last of a key counts."""
     parser = OverridesParser.create(loader)
     overrides = [_parsed(word, parser) for word in words]
-    return {each.get_key_element().lstrip("+~"): each for each in overrides}
+    return {override.get_key_element().lstrip("+~"): override for override in overrides}
 
 
 def alternatives(override: Override) -> list[str]:
-    """An override for each value of a list or a range."""
+    """Returns an override for each value of a list or a range."""
     word = str(override.input_line)
     if not override.is_sweep_override():
         return [word]
@@ -116,7 +116,7 @@ def alternatives(override: Override) -> list[str]:
 
 
 def example(override: Override) -> str:
-    """One override that `override` stands for: the first of a list, or an interval's middle."""
+    """Returns one value of a sweep as an override: a list's first, or an interval's middle."""
     sweep = override.value()
     if isinstance(sweep, IntervalSweep) and not override.is_hydra_override():
         assert sweep.start is not None and sweep.end is not None
@@ -125,14 +125,14 @@ def example(override: Override) -> str:
 
 
 def expand(overrides: Mapping[str, Override]) -> list[Overrides]:
-    """Every combination of the lists and ranges."""
-    lists = {key: alternatives(each) for key, each in overrides.items()}
+    """Returns every combination of the lists and ranges."""
+    lists = {key: alternatives(override) for key, override in overrides.items()}
     _refuse_too_many(math.prod(map(len, lists.values())), "This sweep")
     return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
 
 
 def as_typed(key: str, word: str) -> str:
-    """An override without the quotes that Hydra needs round a path."""
+    """Returns an override without the quotes that Hydra needs round a path."""
     if not _PATH.fullmatch(key):
         return word
     value = OverridesParser.create().parse_overrides([word])[0].value()
@@ -140,7 +140,7 @@ def as_typed(key: str, word: str) -> str:
 
 
 def overlay(line: Overrides, user: Overrides) -> Overrides:
-    """An experiment's overrides under the user's.
+    """Returns an experiment's overrides under the user's.
 
     The line's `model.neurons` belongs to the line's `model`, so it goes when that is replaced.
     """

@@ -67,7 +67,7 @@ class RayLauncher(Launcher):
             remote = ray.remote(_run).options(
                 num_cpus=self.resources["CPU"], num_gpus=self.resources["GPU"], max_retries=1
             )
-            references = [remote.remote(list(each), *shared) for each in job_overrides]
+            references = [remote.remote(list(words), *shared) for words in job_overrides]
             return [_outcome(reference) for reference in references]
         finally:
             ray.shutdown()
@@ -77,8 +77,8 @@ class RayLauncher(Launcher):
         address = self.address or os.environ.get("RAY_ADDRESS") or ""
         try:
             # Ray itself would try a wrong address for many minutes.
-            if found := re.fullmatch(r"\[?([^/]+?)\]?:([0-9]{1,5})", address):
-                socket.create_connection((found[1], int(found[2])), timeout=10).close()
+            if parts := re.fullmatch(r"\[?([^/]+?)\]?:([0-9]{1,5})", address):
+                socket.create_connection((parts[1], int(parts[2])), timeout=10).close()
             ray.init(
                 self.address,
                 include_dashboard=False,
@@ -94,7 +94,7 @@ class RayLauncher(Launcher):
             ) from error
 
     def _warn_if_too_large(self) -> None:
-        """Not an error, because a cluster may grow."""
+        """Warns if no node can take a job. That is no error, because a cluster may grow."""
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         wanted = self.resources.items()
         if not any(all(node.get(name, 0) >= size for name, size in wanted) for node in nodes):

@@ -29,7 +29,8 @@ from zoo.system.targets import build
 from zoo.system.words import counted
 from zoo.tracking.base import Tracker
 
-_WANDB = ("WANDB_MODE", "WANDB_PROJECT", "WANDB_ENTITY")
+_WANDB = ("WANDB_MODE", "WANDB_BASE_URL", "WANDB_PROJECT", "WANDB_ENTITY")
+"""The variables that say where runs go. The key is left out, since a launcher may store it."""
 
 
 class Sweep:
@@ -55,11 +56,11 @@ class Sweep:
         return self.out / self._jobs[index].name
 
     def ignored(self, indices: Sequence[int]) -> set[str]:
-        """The typed keys that none of these jobs has a use for."""
+        """Returns the typed keys that none of these jobs has a use for."""
         return set.intersection(*(set(self._jobs[index].ignored) for index in indices))
 
     def check(self, requests: Sequence[JobRequest]) -> list[CheckedJob]:
-        """Raise a `UserError` for the first job that cannot run."""
+        """Returns the checked jobs, or raises a `UserError` for the first that cannot run."""
         check, placement = CheckJobs(self._origin, requests), self._dispatcher.placement
         monitor = Monitor(self._origin.mailbox, {}, lambda amount: None)
         with track("Loading and checking", 0), monitor.following():
@@ -77,7 +78,7 @@ class Sweep:
         return list(checked)
 
     def add(self, jobs: Sequence[CheckedJob]) -> list[int]:
-        """Take these jobs in, and return their indices. Jobs that come to the same share one."""
+        """Takes these jobs in, and returns their indices. Equal jobs share one."""
         for job in jobs:
             if job.name not in self._indices:
                 index = self._indices[job.name] = len(self._jobs)
@@ -89,7 +90,7 @@ class Sweep:
         return [self._indices[job.name] for job in jobs]
 
     def train(self) -> None:
-        """Run the jobs that wait. A failed one is noted, and does not stop the others."""
+        """Runs the jobs that wait. A failed one is noted, and does not stop the others."""
         pending = [index for index in self._unfinished if index not in self.failures]
         if not pending:
             return
@@ -116,12 +117,12 @@ class Sweep:
         config: dict[str, Any] = {**request.config, "out": str(self.out)}
         config["workers"] = config["workers"] or placement.workers(config["threads"], among)
         # What all jobs share, such as a copied key, stays off the disk.
-        own = dict(request.environment.items() - self._origin.environment.items())
-        posted = replace(request, config=config, environment=own)
+        particular = dict(request.environment.items() - self._origin.environment.items())
+        posted = replace(request, config=config, environment=particular)
         self._origin.mailbox.post(index, self._jobs[index].name, posted)
 
     def _run_together(self, task: TrainJob, pending: list[int], monitor: Monitor) -> None:
-        """After a crash, each job that was running runs alone, which shows whose fault it was."""
+        """Runs jobs side by side. After a crash each running one runs alone, to find the cause."""
         batches = deque([pending])
         while batches:
             batch = batches.popleft()
@@ -154,7 +155,7 @@ class Sweep:
         monitor.end(index, value)
 
     def outcome(self) -> tuple[list[Path], list[str]]:
-        """The folders of the finished jobs, and a line for each of the others."""
+        """Returns the folders of the finished jobs, and a line for each of the others."""
         missing = {
             index: f"{folder.name} ({'failed' if self.failures.get(index) else 'not finished'})"
             for index in self._unfinished
@@ -164,7 +165,7 @@ class Sweep:
         return finished, list(missing.values())
 
     def log_summary(self, folders: Sequence[Path]) -> None:
-        """Let the logger catch up on the finished jobs, and compare them if there are several."""
+        """Lets the logger catch up on the finished jobs, and compare them if there are several."""
         if folders:
             # Not `Job.tracker`, which would load torch into a command whose workers did the rest.
             logger = build("logger", self._jobs[0].request.config["logger"], Tracker)
@@ -173,7 +174,7 @@ class Sweep:
 
 @contextmanager
 def open_sweep(plan: SweepPlan, loader: ConfigLoader, jobs: int) -> Iterator[Sweep]:
-    """An empty sweep that can run `jobs` like the plan's at a time. Leaving stops its workers."""
+    """Yields an empty sweep that runs up to `jobs` at a time. Leaving it stops its workers."""
     dispatcher = Dispatcher(plan.hydra, loader, place(plan, jobs))
     with (
         open_mailbox(plan.out.absolute()) as mailbox,

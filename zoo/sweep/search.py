@@ -34,15 +34,15 @@ _SETTINGS = ("n_trials", "n_jobs", "metric", "direction", "sampler")
 @dataclass(frozen=True)
 class ScoredTrial:
     number: int
-    """From 1."""
+    """The trial's place in the search, counted from 1."""
     overrides: tuple[str, ...]
-    """Of the searched keys."""
+    """The override of each searched key."""
     score: float | None
     failure: str = ""
 
 
 class _Study(optuna.Study):
-    """Optuna's own `stop` raises outside `optimize`, and a grid's sampler calls it at its end."""
+    """A study that notes when a grid's sampler stops it. Optuna's raises outside `optimize`."""
 
     exhausted = False
 
@@ -51,7 +51,7 @@ class _Study(optuna.Study):
 
 
 class Search:
-    """A trial is a small sweep: one job for each seed, fold or platform that the command lists."""
+    """A search in trials, each a sweep with a job for each listed seed, fold or platform."""
 
     def __init__(
         self, configs: Configs, settings: Mapping[str, Any], overrides: Mapping[str, Override]
@@ -67,7 +67,7 @@ class Search:
         self._study = _study(self.metric, settings)
         self.trials: list[ScoredTrial] = []
         self.folds: set[int] = set()
-        """Those whose validation rows were scored."""
+        """The folds whose validation rows were scored."""
 
     @property
     def first_plan(self) -> SweepPlan:
@@ -78,12 +78,12 @@ class Search:
         return self._at_once * len(self.first_plan.requests)
 
     def ranking(self) -> list[ScoredTrial]:
-        """The best first, and the failed ones last. Of equals, the earlier wins."""
+        """Returns the trials with the best first and the failed last. The earlier wins a tie."""
         sign = 1 if _DIRECTIONS[self.metric] == "minimize" else -1
         return sorted(self.trials, key=lambda t: math.inf if t.score is None else sign * t.score)
 
     def run(self, sweep: Sweep) -> Iterator[ScoredTrial]:
-        """Yield each trial as it ends. A failed one does not stop the others."""
+        """Yields each trial as it ends. A failed one does not stop the others."""
         self._check(sweep)
         with track(f"Searching in {self.n_trials} trials", self.n_trials) as advance:
             while not self._study.exhausted and (left := self.n_trials - len(self.trials)):
@@ -91,7 +91,7 @@ class Search:
                     self._study.ask(self._space.distributions)
                     for _ in range(min(left, self._at_once))
                 ]
-                points = [self._space.point(each.params) for each in asked]
+                points = [self._space.point(trial.params) for trial in asked]
                 added = [self._add(point, sweep) for point in points]
                 sweep.train()
                 for trial, point, jobs in zip(asked, points, added, strict=True):
@@ -111,7 +111,7 @@ class Search:
         return plan
 
     def _check(self, sweep: Sweep) -> None:
-        """Refuse what no trial could run or obey. One bad value only fails its own trials."""
+        """Refuses what no trial could run or obey. One bad value only fails its own trials."""
         if any(plan.out != sweep.out for plan in self._probes):
             raise UserError("All trials share one `out`. Each job gets its own folder there.")
         sound: list[CheckedJob] = []
@@ -127,7 +127,7 @@ class Search:
         refuse_ignored(sound, each_value=False)
 
     def _add(self, point: Overrides, sweep: Sweep) -> list[int] | str:
-        """The indices of the point's jobs, or why they cannot run."""
+        """Returns the indices of the point's jobs, or why they cannot run."""
         try:
             return sweep.add(sweep.check(self._plan(point).requests))
         except UserError as error:
@@ -147,7 +147,7 @@ class Search:
         return ScoredTrial(trial.number + 1, words, outcome)
 
     def _score(self, indices: list[int], sweep: Sweep) -> float | str:
-        """The mean over all folds of these jobs, or why there is none."""
+        """Returns the mean score over all folds of these jobs, or why there is none."""
         if failure := next(filter(None, map(sweep.failures.get, indices)), None):
             return failure
         folds = [fold for index in indices for fold in read_result(sweep.folder(index)).folds]

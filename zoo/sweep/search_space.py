@@ -20,7 +20,7 @@ _REPEATS = ("seed", "fold", "platform", "split.seed")
 """A trial averages over these. To choose among them would be to choose luck."""
 _QUESTION = re.compile(r"task|datamodule|datamodule\.path|split(\..*)?|validation|experiment")
 _MOST_PROBES = 16
-"""For one key."""
+"""At most this many values of one key are checked before the first trial."""
 
 
 def is_searched(key: str, override: Override) -> bool:
@@ -28,7 +28,7 @@ def is_searched(key: str, override: Override) -> bool:
 
 
 def _distribution(override: Override) -> BaseDistribution:
-    """Numbers stand for themselves, and anything else for its whole override."""
+    """Returns what Optuna draws from: numbers, or for a choice its whole overrides."""
     sweep: Any = override.value()
     word = override.input_line
     tags: set[str] = getattr(sweep, "tags", set())
@@ -53,10 +53,10 @@ def _distribution(override: Override) -> BaseDistribution:
 
 
 class SearchSpace:
-    """A point of it is one override for each searched key."""
+    """The keys that a search varies. A point of it is one override for each of them."""
 
     def __init__(self, overrides: Mapping[str, Override]) -> None:
-        self._searched = {key: each for key, each in overrides.items() if is_searched(key, each)}
+        self._searched = {k: v for k, v in overrides.items() if is_searched(k, v)}
         self.fixed = [str(v.input_line) for k, v in overrides.items() if k not in self._searched]
         for key in filter(_QUESTION.fullmatch, self._searched):
             raise UserError(
@@ -68,15 +68,15 @@ class SearchSpace:
                 "There is nothing to search. Give a key a range of values, as in "
                 "'task.learning_rate=tag(log,interval(1e-4,1e-1))' or 'model=choice(mlp,forest)'."
             )
-        self.distributions = {key: _distribution(each) for key, each in self._searched.items()}
+        self.distributions = {key: _distribution(sweep) for key, sweep in self._searched.items()}
 
     def point(self, drawn: Mapping[str, Any]) -> Overrides:
-        """The point for the values that Optuna drew."""
+        """Returns the point for the values that Optuna drew."""
         return {key: self._word(key, drawn[key]) for key in self._searched}
 
     def probes(self) -> list[Overrides]:
-        """A few points that between them have the listed choices, to check before any trial."""
-        base = {key: example(each) for key, each in self._searched.items()}
+        """Returns a few points that have the listed choices between them, to check first."""
+        base = {key: example(sweep) for key, sweep in self._searched.items()}
         points = [base]
         for key, distribution in self.distributions.items():
             others = getattr(distribution, "choices", None) or [vars(distribution)["high"]]

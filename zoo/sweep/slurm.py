@@ -31,13 +31,13 @@ _CAUSES = {
 
 
 def cause_of(error: BaseException) -> str | None:
-    """Why Slurm refused or ended a job, if `error` says so. submitit has only text for that."""
+    """Returns why Slurm refused or ended a job, if `error` says so. submitit has only text."""
     text = str(error)
     if text.startswith("sbatch:"):
         return f"Slurm refused it: {'; '.join(text.replace('sbatch: error: ', '').splitlines())}."
     for sign, cause in _CAUSES.items():
-        if found := re.search(sign, text):
-            return found.expand(cause)
+        if match := re.search(sign, text):
+            return match.expand(cause)
     return None
 
 
@@ -51,7 +51,7 @@ def _refuse_copies(settings: DictConfig) -> None:
 
 
 def check_local(settings: DictConfig, configs: Sequence[Mapping[str, Any]]) -> None:
-    """For `submitit_local`, which empties CUDA_VISIBLE_DEVICES unless it is asked for a GPU."""
+    """Checks the settings of `submitit_local`, which hides GPUs unless it is asked for one."""
     _refuse_copies(settings)
     on_cpu = all(config["trainer"].get("accelerator") == "cpu" for config in configs)
     if not settings.gpus_per_node and not on_cpu:
@@ -62,7 +62,7 @@ def check_local(settings: DictConfig, configs: Sequence[Mapping[str, Any]]) -> N
 
 
 def reserve_cores(settings: DictConfig, need: int) -> int:
-    """Ask for `need` cores a job, unless the user asks for some, and return how many it gets."""
+    """Asks for `need` cores a job, unless the user asks for some, and returns how many it gets."""
     _refuse_copies(settings)
     more = {str(key).replace("-", "_"): n for key, n in settings.additional_parameters.items()}
     per_task, per_gpu = (
@@ -102,7 +102,7 @@ class Submitter:
         self._refused_at = 0.0
 
     def patiently(self, launch: Callable[[], Any]) -> Any:
-        """What `launch` returns once Slurm has taken its job. Any thread may call this."""
+        """Returns what `launch` does once Slurm has taken its job. Any thread may call this."""
         while not self._stopped.is_set():
             try:
                 value = launch()
