@@ -1,6 +1,7 @@
 """What every data set offers: tables of measurements, their kernels, and a fold's loaders."""
 
 import copy
+import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +16,7 @@ from zoo.datamodules.batching import Batching, KernelBatches, OneBatch, Subset
 from zoo.datamodules.splits import Fold, Random, Split, numbered
 from zoo.devices.profile import Profile
 from zoo.errors import UserError, all_or_raise, unknown
-from zoo.inference.encoding import Encoding
+from zoo.inference.encoding import Encoding, Indices
 from zoo.inference.inputs import INPUTS, of_launch
 from zoo.kernel import Kernel, Launch
 from zoo.representations.base import (
@@ -33,12 +34,17 @@ from zoo.system import settings
 from zoo.table import Row, Table
 
 
+def kernel_only_aux(launch: Launch) -> dict[str, float]:
+    """Returns the auxiliary inputs of a row whose times include no copying."""
+    return {"transfer": 0.0, "wgsize": float(math.prod(launch.local_size or (0,)))}
+
+
 @dataclass(frozen=True)
 class Selection:
     """Which rows of a data set its loaders give, and in which view."""
 
     platform: str | None = None
-    """None stands for the only one."""
+    """None stands for a data set's only platform."""
     representation: Representation | None = None
     split: Split = Random()  # noqa: RUF009
     fold: int | Fold | None = 0
@@ -46,7 +52,7 @@ class Selection:
     validation: float = 0
     """The share of the training rows that is held out, in whole groups of the split."""
     name: str = ""
-    """Tells the fits on one platform apart, in their seeds. By default, the fold's index."""
+    """The name from which a fit derives its seed. By default it is the fold's index."""
     inputs: str | None = None
     """What a model gets beside the representation. None leaves that to the first task."""
 
@@ -104,30 +110,30 @@ class DataModule(LightningDataModule, ABC):
 
     @abstractmethod
     def table(self, platform: str) -> Table:
-        """All rows of one of `platforms`."""
+        """Returns all rows of one of `platforms`."""
 
     @abstractmethod
     def kernels(self, codes: Sequence[str]) -> list[Kernel]:
-        """The kernel behind each `Row.code`."""
+        """Returns the kernel behind each `Row.code`."""
 
     @abstractmethod
     def checksums(self) -> Mapping[str, str]:
-        """The SHA-256 of each file that the rows and kernels come from, by a portable name."""
+        """Returns the SHA-256 of each file behind the rows and kernels, by a portable name."""
 
     def platforms_for(self, compares_choices: bool) -> tuple[str, ...]:
         """Returns those of `platforms` that suit a task that compares choices, or any other."""
         return self.platforms
 
     def devices(self, platform: str) -> tuple[Profile, ...]:
-        """What is known of the devices that `platform` was measured on, if anything."""
+        """Returns the profiles of the devices that `platform` was measured on, if known."""
         return ()
 
     def notes(self, table: Table) -> list[str]:
-        """What a reader of scores on `table` must be warned of."""
+        """Returns what a reader of scores on `table` must be warned of."""
         return []
 
     def represent(self, representation: Representation, rows: Sequence[Row]) -> list[Value]:
-        """A value for each row. Rows that run the same code share one object."""
+        """Returns a value for each row. Rows that run the same code share one object."""
         if isinstance(representation, ColumnRepresentation):
             names = representation.columns
             return [Features({name: row.columns[name] for name in names}) for row in rows]
@@ -145,15 +151,15 @@ class DataModule(LightningDataModule, ABC):
                 )
             values = representation.evaluate(launches)
         else:
-            found = extract_all(representation, list(kernels.values()))
-            by_code = dict(zip(codes, found, strict=True))
+            extracted = extract_all(representation, list(kernels.values()))
+            by_code = dict(zip(codes, extracted, strict=True))
             values = [by_code[row.code] for row in rows]
         return all_or_raise(values)
 
     def represented(
         self, platform: str, view: Representation | None, inputs: str | None = None
     ) -> Represented:
-        """Loaded once, for this datamodule and all that are selected from it."""
+        """Returns all rows in a view. They load once, also for the datamodules of `select`."""
         inputs = inputs or "aux"
         for known in self.__represented:
             if (known.platform, known.representation, known.inputs) == (platform, view, inputs):
@@ -200,7 +206,7 @@ class DataModule(LightningDataModule, ABC):
             vars(self).pop("partition", None)
 
     def select(self, **changes: Any) -> Self:
-        """A datamodule of the same data set, with these fields of its `Selection` changed."""
+        """Returns a datamodule of the same data, with these fields of its `Selection` changed."""
         selected = copy.copy(self)
         selected.selection, selected.trainer = replace(self.selection, **changes), None
         vars(selected).pop("partition", None)
@@ -219,37 +225,51 @@ class DataModule(LightningDataModule, ABC):
 
     @cached_property
     def partition(self) -> Partition:
-        """What `setup` makes."""
-        chosen, platform = self.selection, self.selected_platform()
-        loaded = self.__selected()
-        rows, fold = loaded.table.rows, chosen.fold
-        if fold is None:
-            fold = Fold(0, np.arange(len(rows)), np.arange(0))
-        elif not isinstance(fold, Fold):
-            fold = numbered(chosen.split.folds_of(loaded.table), fold)
-        name = chosen.name or ("all" if chosen.fold is None else str(fold.index))
-        learned = *chosen.split.training(rows, fold, chosen.validation), fold.train
-        sides = [loaded.rows.take(np.asarray(positions)) for positions in learned]
-        test = loaded.rows.take(np.asarray(fold.test))
-        if (unseen := fold.hidden if fold.device is None else fold.device) is not None:
-            others = np.arange(len(loaded.table.choices)) != unseen
-            sides = [side.timed_on(others) for side in sides]
-            test = test.timed_on(others if fold.device is None else ~others)
-        (train, validation, all_train), devices = sides, self.devices(platform)
-        encoding = Encoding.fit(loaded.table.choices, train.values, train.aux)
+        """The rows of the selected fold, and the encoding that was fitted on its training rows."""
+        chosen, loaded = self.selection, self.__selected()
+        table, fold, devices = loaded.table, self.__fold(loaded), self.devices(loaded.platform)
+
+        def side(positions: Indices, is_test: bool = False) -> Subset:
+            subset = loaded.rows.take(np.asarray(positions))
+            unseen = fold.hidden if fold.device is None else fold.device
+            if unseen is None:
+                return subset
+            is_unseen = np.arange(len(table.choices)) == unseen
+            return subset.timed_on(is_unseen if is_test and unseen == fold.device else ~is_unseen)
+
+        train, validation = map(side, chosen.split.training(table.rows, fold, chosen.validation))
+        encoding = Encoding.fit(table.choices, train.values, train.aux)
         encoding = encoding.for_devices(loaded.inputs, devices)
         encoding = replace(encoding, work_version=Work.version if loaded.inputs == "work" else None)
         if loaded.embedding:
             encoding = encoding.starting_with(loaded.embedding.vocabulary, closed=True)
-        known = encoding, loaded.embedding, devices, all_train
-        return Partition(loaded.table, fold, name, train, validation, test, *known)
+        return Partition(
+            table=table,
+            fold=fold,
+            name=chosen.name or ("all" if chosen.fold is None else str(fold.index)),
+            train=train,
+            validation=validation,
+            test=side(fold.test, is_test=True),
+            encoding=encoding,
+            embedding=loaded.embedding,
+            devices=devices,
+            all_train=side(fold.train),
+        )
+
+    def __fold(self, loaded: Represented) -> Fold:
+        fold = self.selection.fold
+        if fold is None:
+            return Fold(0, np.arange(len(loaded.rows)), np.arange(0))
+        if isinstance(fold, Fold):
+            return fold
+        return numbered(self.selection.split.folds_of(loaded.table), fold)
 
     def prepare_data(self) -> None:
-        """Download the data set, and extract the representation into the cache."""
+        """Downloads the data set, and extracts the representation into the cache."""
         self.__selected()
 
     def setup(self, stage: str | None = None) -> None:
-        """Split the rows, hold out those for validation, and fit the encoding on the rest."""
+        """Splits the rows, holds out those for validation, and fits the encoding on the rest."""
         if stage == "validate" and not self.partition.validation:
             raise UserError("There are no validation rows. Create the data with validation=0.1.")
         if not self.partition.test and stage == "test":
@@ -268,5 +288,5 @@ class DataModule(LightningDataModule, ABC):
         return OneBatch(self.partition.test)
 
     def predict_dataloader(self) -> Iterable[Subset]:
-        """The test rows, or all rows where none are held out."""
+        """Returns the test rows, or all rows where none are held out."""
         return OneBatch(self.partition.test or self.__selected().rows)

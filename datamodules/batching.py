@@ -32,19 +32,19 @@ class Subset:
 
     rows: Sequence[Row]
     values: Sequence[Value | None]
-    """Rows that run the same code share one object. None where there is no representation."""
+    """Each row's representation, if any. Rows that run the same code share one object."""
     labels: Indices
     counted: Indices
     """[rows, choices]: what each choice is scored as, which is itself if it was measured."""
     costs: Numbers
-    """[rows, choices], as each choice is scored."""
+    """[rows, choices]: the cost of what each choice is scored as."""
     applications: np.ndarray[Any, np.dtype[np.object_]]
     aux: Sequence[Mapping[str, float]]
     """The auxiliary inputs of each row, with those that `inputs` adds."""
 
     @classmethod
     def of(cls, table: Table, values: Sequence[Value | None]) -> Self:
-        """All rows of `table`."""
+        """Returns all rows of `table`."""
         rows, groups = table.rows, np.array(applications(table.rows), object)
         return cls(rows, values, *_scored(rows), groups, [row.aux for row in rows])
 
@@ -67,12 +67,18 @@ class Subset:
         _, numbers = np.unique(["", *(row.space for row in self.rows)], return_inverse=True)
         return np.asarray(numbers[1:] - 1)
 
-    def take(self, at: Indices) -> Self:
-        """The rows at these positions among this subset's own."""
-        lists = self.rows, self.values, self.aux
-        rows, values, aux = ([entries[i] for i in at.tolist()] for entries in lists)
-        arrays = self.labels, self.counted, self.costs, self.applications
-        return type(self)(rows, values, *(array[at] for array in arrays), aux)  # type: ignore[arg-type,call-arg]
+    def take(self, positions: Indices) -> Self:
+        """Returns the rows at these positions of this subset."""
+        listed = positions.tolist()
+        return type(self)(
+            rows=[self.rows[i] for i in listed],
+            values=[self.values[i] for i in listed],
+            labels=self.labels[positions],
+            counted=self.counted[positions],
+            costs=self.costs[positions],
+            applications=self.applications[positions],
+            aux=[self.aux[i] for i in listed],
+        )
 
     def timed_on(self, choices: NDArray[np.bool_]) -> Self:
         """Returns these rows with only the costs of the marked `choices`. Each must keep one."""
@@ -89,7 +95,7 @@ class Subset:
 
 
 class OneBatch:
-    """All of `subset` at once, if it has any rows."""
+    """A loader that gives all of `subset` at once, if it has any rows."""
 
     def __init__(self, subset: Subset) -> None:
         self._batches = [subset] if subset else []
@@ -106,10 +112,10 @@ class Batching:
     """How a LightningModule wants its training rows, if it has this as its `batching`."""
 
     kernels: int | None = 16
-    """About this many distinct ones in a batch. None asks for one batch."""
+    """A batch has about this many distinct kernels. None asks for a single batch."""
     seed: int = 0
     epoch: Callable[[], int] = field(default_factory=lambda: count().__next__)
-    """Decides the batches, so that a resumed fit goes on as it would have."""
+    """Returns the current epoch. That decides the batches, so a resumed fit gets the same."""
 
 
 class KernelBatches:
@@ -124,12 +130,12 @@ class KernelBatches:
         self._partitions = [[subset]]
         if self._count > 1:
             shuffles = (self._random.permutation(len(kernels)) for _ in range(PARTITIONS))
-            self._partitions = [self._divided(subset, index, each) for each in shuffles]
+            self._partitions = [self._divided(subset, index, order) for order in shuffles]
 
     def _divided(self, subset: Subset, index: Indices, kernels: Indices) -> list[Subset]:
         batch_of = np.empty_like(kernels)
-        for batch, own in enumerate(np.array_split(kernels, self._count)):
-            batch_of[own] = batch
+        for batch, members in enumerate(np.array_split(kernels, self._count)):
+            batch_of[members] = batch
         batches = batch_of[index]
         ends = np.bincount(batches).cumsum()
         return list(map(subset.take, np.split(batches.argsort(kind="stable"), ends[:-1])))

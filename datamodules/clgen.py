@@ -43,7 +43,7 @@ _INTEGER = re.compile(r"\bu?int (\w+)\s*(?:,|$)")
 
 
 def clgen_sources() -> list[Source]:
-    """Each kernel's source, by name. The archive is read in memory and never unpacked."""
+    """Returns each kernel's source, by name. The archive is read in memory, never unpacked."""
     sources = []
     with tarfile.open(fetch(ARCHIVE)) as archive:
         for member in archive:

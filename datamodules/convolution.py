@@ -43,7 +43,7 @@ _SIDE = 4096
 
 
 class Convolution(TuningSpace):
-    """The HIP source differs from the CUDA source by one include, so that stands for both."""
+    """The convolution's space. Its HIP source differs by one include, so CUDA's stands for both."""
 
     credit = (
         "Timed by the authors of Kernel Tuner's benchmark hub, and published under the MIT "

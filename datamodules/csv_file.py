@@ -40,6 +40,7 @@ class _Loaded:
 
 
 def _unfit_for_work(measured: Measurements) -> str:
+    """Returns why the work counts would not explain these costs, or nothing if they would."""
     if measured.cost == "energy" and not measured.unit:
         return "its energies have no unit. Add one to their headers, as in energy_gpu_J."
     coarsenings = {
@@ -53,7 +54,7 @@ def _unfit_for_work(measured: Measurements) -> str:
 def _stale_by_manifest(
     manifest: Path, measured: Measurements, codes: Mapping[int, str]
 ) -> set[int]:
-    """The lines that repeat a launch of `manifest`, but with another fingerprint."""
+    """Returns the lines that repeat a launch of `manifest`, but with another fingerprint."""
     try:
         cases = read_manifest(manifest)
     except UserError:
@@ -68,7 +69,7 @@ def _stale_by_manifest(
 
 
 def _stale(path: Path, measured: Measurements, codes: Mapping[int, str]) -> list[Fault]:
-    """A fault for each line that `zoo measure` timed on other code than `codes` has for it now.
+    """Returns a fault for each line that was timed on other code than `codes` has for it.
 
     A line without a `code_digest` can be checked only against the manifest beside its file.
     """
@@ -88,7 +89,7 @@ def _stale(path: Path, measured: Measurements, codes: Mapping[int, str]) -> list
 
 
 def _pair(choices: Sequence[str], devices: Devices) -> dict[str, Profile]:
-    """A profile for each choice: the one given for it, or else that of its name or its class."""
+    """Returns each choice's profile: the one given for it, or that of its name or its class."""
     if isinstance(devices, Mapping):
         given = {str(key).upper(): find_profile(str(word)) for key, word in devices.items()}
         if extra := [key for key in given if key not in choices]:
@@ -111,7 +112,9 @@ def _pair(choices: Sequence[str], devices: Devices) -> dict[str, Profile]:
 
 
 class CsvFile(DataModule):
-    """`flags` go to every kernel, before those of its line. `cost` (`runtime` or `energy`) and
+    """The measurements in the CSV at `path`.
+
+    `flags` go to every kernel, before those of its line. `cost` (`runtime` or `energy`) and
     `decimal` (`point` or `comma`) are needed only for a file that could be read both ways.
     `devices` gives the profile of each choice, by its name or its path.
     """
@@ -161,15 +164,17 @@ class CsvFile(DataModule):
         kernels: dict[str, Kernel] = {}
         codes: dict[int, str] = {}
         for index, (line, reference) in enumerate(zip(lines, references, strict=True)):
-            found = results[reference]
-            if isinstance(found, UserError):
-                faults.append(Fault(line.number, str(found)))
+            resolved = results[reference]
+            if isinstance(resolved, UserError):
+                faults.append(Fault(line.number, str(resolved)))
                 continue
-            kernels.setdefault(found.code, found.kernel)
-            codes[line.number] = found.code
-            files.update(found.files)
+            kernels.setdefault(resolved.code, resolved.kernel)
+            codes[line.number] = resolved.code
+            files.update(resolved.files)
             groups = (group(line.cells.get("application", "")), group(line.cells.get("suite", "")))
-            row = Row(index, str(found.kernel.name), found.code, line.costs, *groups, line.aux)
+            row = Row(
+                index, str(resolved.kernel.name), resolved.code, line.costs, *groups, line.aux
+            )
             rows.append(replace(row, launch=line.launch, space=group(line.cells.get("space", ""))))
         if self.may_be_stale and not faults:
             faults = _stale(self.path, measured, codes)
@@ -207,7 +212,7 @@ class CsvFile(DataModule):
         return super().represent(representation, rows)
 
     def checksums(self) -> Mapping[str, str]:
-        """Profiles count too, so that a job is run again after a new calibration."""
+        """Returns the checksums of files and profiles, so a new calibration makes a new job."""
         profiles = {
             f"device {profile.name}": hashlib.sha256(to_json(profile).encode()).hexdigest()
             for profile in self._profiles

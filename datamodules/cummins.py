@@ -18,19 +18,19 @@ Cells = Mapping[str, str]
 
 
 def published(path: str, sha256: str) -> RemoteFile:
-    """A file under `data/` of the paper's repository."""
+    """Returns a file under `data/` of the paper's repository."""
     commit = "df6fa690cbf18bdcab23f26c5832f36884f037b5"
     return RemoteFile("ChrisCummins/paper-end2end-dl", commit, f"data/{path}", sha256)
 
 
 def read_lines(file: RemoteFile) -> list[Cells]:
-    """The data lines of a published CSV file, by column name."""
+    """Returns the data lines of a published CSV file, by column name."""
     with fetch(file).open(newline="", encoding="utf-8") as text:
         return list(csv.DictReader(text))
 
 
 def code_of(line: Cells) -> str:
-    """A digest of the line's source as published, whatever is repaired later."""
+    """Returns a digest of the line's source as published, whatever is repaired later."""
     return hashlib.sha256(line["src"].encode()).hexdigest()[:16]
 
 
@@ -41,7 +41,7 @@ class CumminsDataModule(DataModule):
 
     @abstractmethod
     def named_lines(self) -> list[tuple[str, Cells]]:
-        """The lines that hold the sources, each with its kernel's name."""
+        """Returns the lines that hold the sources, each with its kernel's name."""
 
     @cached_property
     def _sources(self) -> dict[str, Source]:
@@ -56,7 +56,7 @@ class CumminsDataModule(DataModule):
         return [Kernel(done.source) for done in repair_all([self._sources[c] for c in codes])]
 
     def repairs(self) -> dict[str, tuple[str, ...]]:
-        """What was done to each kernel that does not compile as published, by its name."""
+        """Returns by name what was done to each kernel that does not compile as published."""
         codes = {name: code_of(line) for name, line in self.named_lines()}
         repaired = repair_all([self._sources[code] for code in codes.values()])
         return {name: r.repairs for name, r in zip(codes, repaired, strict=True) if r.repairs}

@@ -29,7 +29,7 @@ def _as_published(lines: Sequence[Cells]) -> list[float]:
 
 
 def _per_run(lines: Sequence[Cells]) -> list[float]:
-    """One size for each run of a program: the smallest on its lines.
+    """Returns each line's transfer as the smallest among the lines of its program's run.
 
     A published size was copied from the run of the device that won. Where a program's CPU and GPU
     runs differ by a few bytes, those bytes give the label away.

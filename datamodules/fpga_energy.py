@@ -73,34 +73,34 @@ class Figures:
 
     @classmethod
     def read(cls) -> "Figures":
-        """As shipped."""
+        """Returns the figures that ship with the package."""
         stored = json.loads(FIGURES.read_bytes())
         check_version(FIGURES, stored["format_version"], FORMAT_VERSION)
         return cls(**stored | {"versions": tuple(Version(**v) for v in stored["versions"])})
 
     def fetch(self, path: str) -> Path:
-        """A verified copy of one of `files`."""
+        """Returns a verified copy of one of `files`."""
         return fetch(RemoteFile(self.repository, self.commit, path, self.files[path]))
 
     def headers(self, version: Version) -> list[Path]:
-        """Verified copies of what the kernel includes. They share one folder."""
+        """Returns verified copies of what the kernel includes. They share one folder."""
         folder = PurePosixPath(version.path).parents[1] / "include"
         return [self.fetch(path) for path in self.files if path.startswith(f"{folder}/")]
 
     def kernel(self, version: Version) -> Kernel:
-        """Download the kernel and its headers."""
+        """Downloads the kernel and its headers."""
         flags = [f"-I{header.parent}" for header in self.headers(version)[:1]]
         return Kernel(read_source(self.fetch(version.path), flags))
 
 
 def identity(representation: Representation) -> str:
-    """Its class, settings and version: all that its value for a kernel and a launch depends on."""
+    """Returns a representation's class, settings and version, which decide all its values."""
     version = getattr(representation, "version", None)
     return f"{type(representation).__module__}.{representation!r} {version}"
 
 
 class FpgaEnergy(DataModule):
-    """A platform is a pair of an FPGA and a GPU. A row's index is its place among all versions."""
+    """The energy of each kernel version. A platform is a pair of an FPGA and a GPU."""
 
     credit = (
         "Measured by André Bannwart Perina and Vanderlei Bonato, and published under the MIT "
@@ -149,7 +149,7 @@ class FpgaEnergy(DataModule):
         return [self._figures.kernel(self._by_code[code]) for code in codes]
 
     def checksums(self) -> Mapping[str, str]:
-        """Of the shipped figures, which hold those of all the files behind them."""
+        """Returns the checksums of the shipped figures, which pin all the files behind them."""
         files = (FIGURES, FEATURES, LAUNCHES)
         return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
 
@@ -157,12 +157,10 @@ class FpgaEnergy(DataModule):
         rows, versions = len(table.rows), len(self._figures.versions)
         notes = [
             f"{table.platform} has {rows} of the {versions} kernel versions: the authors have no "
-            f"time for the other {versions - rows} on one of its devices."
-        ]
-        notes.append(
+            f"time for the other {versions - rows} on one of its devices.",
             "Most tuned versions take the GPU time of their untuned namesake. Only "
-            "split=application keeps such a time on one side of a fold."
-        )
+            "split=application keeps such a time on one side of a fold.",
+        ]
         if (wins := sum(row.label == 0 for row in table.rows)) < _FEW_WINS * rows:
             notes.append(
                 f"On {table.platform} the FPGA wins only {wins} of {rows} rows, so always-GPU "

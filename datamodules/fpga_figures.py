@@ -45,7 +45,7 @@ def _device(path: str) -> str:
 
 
 def mean_times(figures: Figures) -> dict[str, dict[str, float]]:
-    """Microseconds by version and device, over all runs that did not fail.
+    """Returns the mean microseconds by version and device, over the runs that did not fail.
 
     Sets B and C are tuned for the FPGA, so they compete with the GPU time of the same kernel in
     set A, where it has one of that name.
@@ -77,7 +77,7 @@ def _code(figures: Figures, version: Version) -> str:
 
 
 def derive(figures: Figures) -> Figures:
-    """With every figure computed anew. Names, paths and checksums stay."""
+    """Returns `figures` with every figure computed anew. Names, paths and checksums stay."""
     times, opcount = mean_times(figures), OpCount()
     versions = tuple(
         replace(
@@ -92,7 +92,7 @@ def derive(figures: Figures) -> Figures:
 
 
 def to_text(figures: Figures) -> str:
-    """JSON with a line for each version."""
+    """Returns `figures` as JSON, with a line for each version."""
     fields = asdict(figures)
     lines = ",\n".join(f"  {json.dumps(version)}" for version in fields.pop("versions"))
     head = json.dumps(fields, indent=1).removesuffix("\n}")
@@ -100,35 +100,35 @@ def to_text(figures: Figures) -> str:
 
 
 def _section(features: Mapping[str, Mapping[str, float]]) -> str:
-    """The names, and a line for each version. Six digits are the same on every machine."""
-    lists = {name: [float(f"{x:.6g}") for x in own.values()] for name, own in features.items()}
+    """Returns the names and a line for each version, in six digits, which no machine changes."""
+    lists = {name: [float(f"{x:.6g}") for x in row.values()] for name, row in features.items()}
     lines = {"names": list(next(iter(features.values()))), **lists}
     return ",\n".join(f'   "{name}": {json.dumps(line)}' for name, line in lines.items())
 
 
 def _together(parts: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    """The work of some kernels' launches, as that many launches of a mean kernel."""
+    """Returns the work of some kernels' launches, as that many launches of a mean kernel."""
     launches = [part["launches"] for part in parts]
     mean = {name: fmean([part[name] for part in parts], launches) for name in parts[0]}
     return mean | {"launches": sum(launches)}
 
 
 def features_text(figures: Figures) -> str:
-    """The content of `FEATURES`, computed without any cached feature."""
-    runs, traits, work = read_runs(), Traits(), {}
+    """Returns the content of `FEATURES`, computed without any cached feature."""
+    runs, traits = read_runs(), Traits()
     kernels = {v.name: figures.kernel(v) for v in figures.versions if v.name in runs}
-    accounts = account_all([(kernel, runs[name].launch) for name, kernel in kernels.items()])
-    for name, account in zip(kernels, all_or_raise(accounts), strict=True):
-        work[name] = account.features
-    work = {
-        name: {**own, **of_choice(_together([work[part] for part in runs[name].gpu]), "GPU")}
-        for name, own in work.items()
+    launches = [(kernel, runs[name].launch) for name, kernel in kernels.items()]
+    accounts = dict(zip(kernels, all_or_raise(account_all(launches)), strict=True))
+
+    def work(name: str) -> dict[str, float]:
+        on_gpu = _together([accounts[part].features for part in runs[name].gpu])
+        return {**accounts[name].features, **of_choice(on_gpu, "GPU")}
+
+    sections: dict[str, Mapping[str, Mapping[str, float]]] = {
+        identity(traits): {name: traits.extract(kernels[name]).features for name in kernels},
+        identity(Work()): {name: work(name) for name in kernels},
     }
-    sections = {
-        identity(traits): {name: traits.extract(each).features for name, each in kernels.items()},
-        identity(Work()): work,
-    }
-    body = ",\n".join(f'  "{key}": {{\n{_section(own)}\n  }}' for key, own in sections.items())
+    body = ",\n".join(f'  "{key}": {{\n{_section(rows)}\n  }}' for key, rows in sections.items())
     return f'{{\n "format_version": {FORMAT_VERSION},\n "representations": {{\n{body}\n }}\n}}\n'
 
 

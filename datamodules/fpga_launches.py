@@ -23,7 +23,7 @@ class HostRun:
 
 
 def read_runs() -> dict[str, HostRun]:
-    """By name, for each version that is a row of some pair of devices."""
+    """Returns by name the run of each version that is a row of some pair of devices."""
     stored = json.loads(LAUNCHES.read_bytes())
     check_version(LAUNCHES, stored["format_version"], FORMAT_VERSION)
     return {

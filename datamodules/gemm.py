@@ -61,7 +61,7 @@ _ARGUMENTS = {"kSizeM": _SIDE, "kSizeN": _SIDE, "kSizeK": _SIDE, "arg_alpha": 1,
 
 
 class Gemm(TuningSpace):
-    """A work-group of `MDIMC` x `NDIMC` work-items computes a tile of `MWG` x `NWG` elements."""
+    """GEMM's space, where `MDIMC` x `NDIMC` work-items compute a tile of `MWG` x `NWG` elements."""
 
     credit = (
         "CLBlast's kernel (Nugteren, Apache-2.0), timed by Schoonhoven, van Werkhoven and "

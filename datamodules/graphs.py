@@ -1,6 +1,5 @@
 """A data set's graphs, for models and loops that are plain PyTorch Geometric."""
 
-import numpy as np
 import torch
 from torch.nn import functional
 from torch_geometric.data import Data, Dataset
@@ -18,7 +17,7 @@ class GraphDataset(Dataset):  # type: ignore[misc]
         loaded = data.represented(platform, representation)
         self._rows = rows = loaded.rows
         self._encoding = Encoding.fit(loaded.table.choices, rows.values, rows.aux)
-        self._groups = np.unique(rows.applications, return_inverse=True)[1]
+        self._groups = rows.groups
         self.choices = loaded.table.choices
         self.labels = ("", *self._encoding.vocabulary)
         """What each column of `x` stands for. The first is for labels that no row has."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from zoo.datamodules.base import DataModule
+from zoo.datamodules.base import DataModule, kernel_only_aux
 from zoo.datamodules.clgen import Clgen
 from zoo.datamodules.convolution import Convolution
 from zoo.datamodules.fpga_energy import FpgaEnergy
@@ -28,7 +28,8 @@ class _TwoGpus(FpgaEnergy):
     platforms = ("k620_gtx980",)  # type: ignore[assignment]
 
     def table(self, platform: str) -> Table:
-        devices, runs = platform.split("_"), self.runs
+        devices = platform.split("_")
+        launches = {name: run.launch for name, run in self.runs.items() if run.gpu == (name,)}
         rows = tuple(
             Row(
                 index=index,
@@ -36,16 +37,16 @@ class _TwoGpus(FpgaEnergy):
                 code=version.code,
                 costs=tuple(version.microseconds[device] / 1e3 for device in devices),
                 application=version.family,
-                aux={"transfer": 0.0, "wgsize": math.prod(launch.local_size or (0,))},
+                aux=kernel_only_aux(launch),
                 launch=launch,
             )
             for index, version in enumerate(self._figures.versions)
-            if version.name in runs and runs[version.name].gpu == (version.name,)
-            for launch in [runs[version.name].launch]
+            if (launch := launches.get(version.name))
         )
         return Table(platform, ("K620", "GTX980"), rows, unit="ms")
 
     def represent(self, representation: Representation, rows: Sequence[Row]) -> list[Value]:
+        """Leaves out the features such as `flops@GPU`, since both devices ran one version."""
         return [
             Features({name: n for name, n in value.features.items() if "@" not in name})
             if isinstance(value, Features)
@@ -62,7 +63,7 @@ class _System(NamedTuple):
     data: DataModule
     platform: str
     prefix: str = ""
-    """Tells its devices from another system's that have the same names."""
+    """The prefix that tells its devices from another system's with the same names."""
 
     @property
     def devices(self) -> tuple[Profile, ...]:
@@ -88,7 +89,9 @@ def _related(rows: Sequence[Row]) -> tuple[Row, ...]:
 
 
 class Launches(DataModule):
-    """Each data set is a suite. `sample` and `seed` are those of the two large tuning spaces.
+    """The data sets with launches, each as a suite.
+
+    `sample` and `seed` are those of the two large tuning spaces.
 
     `task=runtime` runs on the platform `pool`, where a row has the times of a few of the devices.
     A task that picks one of two devices gets the data sets of pairs, and a row's input `system`

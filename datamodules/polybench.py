@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from zoo.datamodules.base import DataModule
+from zoo.datamodules.base import DataModule, kernel_only_aux
 from zoo.datamodules.relatives import within_polybench
 from zoo.devices.catalogue import find_profile
 from zoo.devices.profile import Profile
@@ -29,6 +29,7 @@ _TIME = re.compile(r"elapsed_(\w+)=([\d.]+)")
 _COUNTERS = ("i", "k", "t")
 """The parameters that count a host's loop. Every other integer is the problem's size."""
 _UNEVEN = "gramschmidt/gramschmidt_kernel3"
+"""Its work shrinks from launch to launch, and the log has only the sum of their times."""
 _PARTIAL = "covariance/reduce_kernel"
 """Its grid covers only a part of the matrix, so its block shapes do not do the same work."""
 
@@ -64,7 +65,7 @@ def _records(program: str, log: str) -> Iterator[tuple[_Run, float, bool]]:
 
 
 class Polybench(DataModule):
-    """A source file is an application, and a kernel's block shapes at one size are a space."""
+    """Polybench's launches. A file is an application, and a kernel at one size is a space."""
 
     credit = (
         "PolyBench/GPU (Grauer-Gray and Pouchet), timed by the authors of KLARAPTOR, and published "
@@ -95,10 +96,9 @@ class Polybench(DataModule):
         left_out: Counter[str] = Counter()
         for program, facts in self._facts["programs"].items():
             for gpu, name in _GPUS.items():
-                log = self._paths.get(
-                    f"results/polybench_{facts['folder']}/cuda_results_{name}.txt"
-                )
-                for run, time, passed in _records(program, log.read_text("utf-8") if log else ""):
+                path = f"results/polybench_{facts['folder']}/cuda_results_{name}.txt"
+                log = self._paths[path].read_text("utf-8") if path in self._paths else ""
+                for run, time, passed in _records(program, log):
                     if run.code == _UNEVEN:
                         left_out["are sums of launches that differ in their work"] += 1
                     elif not passed:
@@ -110,6 +110,7 @@ class Polybench(DataModule):
         return timings, left_out
 
     def _launch(self, run: _Run) -> Launch:
+        """Returns the launch that the program's host makes for `run`."""
         facts = self._facts["programs"][run.program]["kernels"][run.kernel]
         columns, rows = (math.ceil(run.size / side) for side in run.block)
         if run.code == "gramschmidt/gramschmidt_kernel1":
@@ -124,23 +125,25 @@ class Polybench(DataModule):
         size = columns * run.block[0], rows * run.block[1]
         return Launch(size, run.block, args, kernel_only=True)
 
+    def _row(self, index: int, run: _Run, times: Mapping[str, float]) -> Row:
+        launch, problem = self._launch(run), f"{run.code} n={run.size}"
+        return Row(
+            index=index,
+            name=f"{problem} {run.block[0]}x{run.block[1]}",
+            code=run.code,
+            costs=tuple(times.get(gpu, math.nan) for gpu in _GPUS),
+            application=run.program,
+            suite=self.platforms[0],
+            aux=kernel_only_aux(launch),
+            launch=launch,
+            space="" if run.code == _PARTIAL else problem,
+            families=within_polybench(run.program),
+        )
+
     def table(self, platform: str) -> Table:
         self._check_platform(platform)
-        rows = tuple(
-            Row(
-                index=index,
-                name=f"{run.code} n={run.size} {run.block[0]}x{run.block[1]}",
-                code=run.code,
-                costs=tuple(times.get(gpu, math.nan) for gpu in _GPUS),
-                application=run.program,
-                suite=platform,
-                aux={"transfer": 0.0, "wgsize": float(math.prod(run.block))},
-                launch=self._launch(run),
-                space="" if run.code == _PARTIAL else f"{run.code} n={run.size}",
-                families=within_polybench(run.program),
-            )
-            for index, (run, times) in enumerate(self._timings[0].items())
-        )
+        timed = enumerate(self._timings[0].items())
+        rows = tuple(self._row(index, run, times) for index, (run, times) in timed)
         return Table(platform, tuple(_GPUS), rows, unit="ms")
 
     def kernels(self, codes: Sequence[str]) -> list[Kernel]:

@@ -21,16 +21,16 @@ _FACTS = Path(__file__).with_suffix(".json")
 _TIMINGS = "profiling/profiled_data.csv"
 _UNDESCRIBED = "FFC"
 _ELEMENT = 4
-"""Bytes. The file counts elements, whatever its headers say."""
+"""The bytes of an element. The file counts elements, whatever its headers say."""
 
 
 def _value(text: str, side: int) -> float:
-    """A number, `dataset` or `dataset-1`."""
+    """Returns the value of a number, of `dataset` or of `dataset-1`, where `dataset` is `side`."""
     return side + int(text.removeprefix("dataset") or 0) if "dataset" in text else float(text)
 
 
 class PySchedCl(DataModule):
-    """A source file is an application. A cost is the copy in, the kernel and the copy out."""
+    """PySchedCL's launches. A file is an application, and a cost includes both copies."""
 
     credit = (
         "Measured by Ghose, Singh, Kulaharia, Dokara and Maity, and published under the MIT "
@@ -89,7 +89,9 @@ class PySchedCl(DataModule):
         lines = enumerate(
             csv.DictReader(fetch(self._file(_TIMINGS)).read_text("utf-8").splitlines())
         )
-        rows = tuple(self._row(at, line) for at, line in lines if line["kernel"] != _UNDESCRIBED)
+        rows = tuple(
+            self._row(index, line) for index, line in lines if line["kernel"] != _UNDESCRIBED
+        )
         return Table(platform, ("CPU", "GPU"), rows, unit="ms")
 
     def kernels(self, codes: Sequence[str]) -> list[Kernel]:

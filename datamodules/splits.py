@@ -12,7 +12,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from sklearn import model_selection
 
 from zoo.errors import UserError, unknown
-from zoo.inference.encoding import Indices as Indices
+from zoo.inference.encoding import Indices
 from zoo.system import settings
 from zoo.table import SYSTEM, Row, Table
 
@@ -22,7 +22,7 @@ PUBLISHED_SEED = 204
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Positions in a table's rows."""
+    """The training and test rows of one fit, as positions in a table's rows."""
 
     index: int
     train: Indices
@@ -53,7 +53,7 @@ def _joined(rows: Sequence[Row], names: Sequence[str]) -> list[set[str]]:
 
 
 def kernels(rows: Sequence[Row]) -> list[str]:
-    """Each row's group: the least code among the versions of its kernel."""
+    """Returns each row's group, which is the least code among the versions of its kernel."""
     codes = [row.code for row in rows]
     least: dict[str, str] = {}
     for group in _joined(rows, codes):
@@ -62,14 +62,14 @@ def kernels(rows: Sequence[Row]) -> list[str]:
 
 
 def applications(rows: Sequence[Row]) -> list[str]:
-    """Each row's group: its application, joined with every other that shares a kernel with it."""
+    """Returns each row's application, joined with every other that shares a kernel with it."""
     names = [row.application or row.name for row in rows]
     joined = {name: "+".join(sorted(group)) for group in _joined(rows, names) for name in group}
     return [joined[name] for name in names]
 
 
 def numbered(folds: Sequence[Fold], number: object, or_all: bool = False) -> Fold:
-    """The one of `folds` that a user asks for. With `or_all`, they could have asked for all."""
+    """Returns the fold that a user asks for. With `or_all`, they could have asked for all."""
     if isinstance(number, bool) or not isinstance(number, int | np.integer):
         number = repr(number)
     elif 0 <= number < len(folds):
@@ -99,7 +99,10 @@ def _folds(pairs: Iterable[tuple[Indices, Indices]]) -> list[Fold]:
 
 @dataclass(frozen=True)
 class Split(ABC):
-    """`seed` redraws the folds. Only `train_share` of a fold's training groups is learned from."""
+    """A way to divide rows into folds.
+
+    `seed` redraws the folds. Only `train_share` of a fold's training groups is learned from.
+    """
 
     seed: int = PUBLISHED_SEED
     train_share: float = field(default=1.0, kw_only=True)
@@ -116,7 +119,7 @@ class Split(ABC):
         return True
 
     def groups(self, rows: Sequence[Row]) -> list[str]:
-        """What must stay on one side. Here, that is only the row itself."""
+        """Returns each row's group, which stays on one side. By default a row is its own."""
         return [str(position) for position in range(len(rows))]
 
     def apart(self, rows: Sequence[Row], train: Indices, held_out: Indices) -> Indices:
@@ -125,7 +128,7 @@ class Split(ABC):
 
     @abstractmethod
     def divide(self, rows: Sequence[Row]) -> list[Fold]:
-        """The folds of `rows`."""
+        """Returns the folds of `rows`."""
 
     def folds_of(self, table: Table) -> list[Fold]:
         """Returns the folds of `table`, with a held-out device's name on each fold of it."""
@@ -137,7 +140,7 @@ class Split(ABC):
     def training(
         self, rows: Sequence[Row], fold: Fold, validation: float
     ) -> tuple[Indices, Indices]:
-        """Of the training rows of `fold`: those to learn from, and those held out for validation.
+        """Divides the training rows of `fold` into those to learn from and those to validate on.
 
         Both are whole groups. The second are as near to the share `validation` of the rows as the
         drawn order allows, and are the same for every `train_share`. A smaller `train_share` keeps
@@ -168,7 +171,7 @@ class Split(ABC):
         return self.apart(rows, fold.train[np.isin(group_of, kept)], held_out), held_out
 
     def within(self, rows: Sequence[Row], fold: Fold, count: int) -> list[Fold]:
-        """Up to `count` folds of the training rows of `fold`, for choosing among settings."""
+        """Returns up to `count` folds of the training rows of `fold`, to choose settings on."""
         groups = np.array(self.groups(rows))[fold.train]
         count = min(count, len(set(groups)))
         if count < 2:
@@ -180,15 +183,15 @@ class Split(ABC):
         return [replace(part, hidden=fold.device) for part in inner]
 
 
-def _require(found: int, what: str, asked: int | str | None) -> int | None:
-    """The number of folds, or None for one fold for each of `what`."""
+def _require(available: int, what: str, asked: int | str | None) -> int | None:
+    """Returns the number of folds, or None for one for each of the `available` groups."""
     folds = None if asked in (None, "all") else asked
     if not (folds is None or (type(folds) is int and folds >= 2)):
         raise UserError(f"split.folds must be a whole number of at least 2, or all, not {asked!r}.")
-    if found < (folds or 2):
-        remedy = f" Set split.folds={found}, or add more." if found > 1 else ""
+    if available < (folds or 2):
+        remedy = f" Set split.folds={available}, or add more." if available > 1 else ""
         raise UnavailableError(
-            f"This split needs at least {folds or 2} {what}, and the data has {found}.{remedy}"
+            f"This split needs at least {folds or 2} {what}, and the data has {available}.{remedy}"
         )
     return folds
 
@@ -318,7 +321,7 @@ class ByDevice(Split):
 
 
 def possible(rows: Sequence[Row]) -> list[str]:
-    """The names of the splits that `rows` can offer at their default settings."""
+    """Returns the names of the splits that `rows` allow at their default settings."""
     splits = {
         "random": Random(),
         "kernel": Grouped(by="kernel"),

@@ -9,13 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from zoo.datamodules.base import DataModule
+from zoo.datamodules.base import DataModule, kernel_only_aux
 from zoo.devices.catalogue import find_profile
 from zoo.devices.profile import Profile
 from zoo.errors import UserError
 from zoo.kernel import Kernel, Launch
 from zoo.system import settings
 from zoo.system.download import RemoteFile, fetch
+from zoo.system.words import counted
 from zoo.table import Row, Table
 
 Configuration = Mapping[str, int]
@@ -31,7 +32,7 @@ def _configuration(code: str) -> Configuration:
 
 
 class TuningSpace(DataModule):
-    """`sample` configurations are drawn with `seed`, or with `all` every one is taken.
+    """One kernel's configurations: a `sample` of them drawn with `seed`, or `all`.
 
     The draw sees only the parameters, and a larger sample holds every smaller one.
     """
@@ -79,23 +80,26 @@ class TuningSpace(DataModule):
 
         return set(sorted(self._times, key=lot)[: self._sample])
 
+    def _row(self, index: int, code: str) -> Row:
+        (name,), launch = self.platforms, self.launch(_configuration(code))
+        return Row(
+            index=index,
+            name=f"{name} {code}",
+            code=code,
+            costs=tuple(self._times[code]),
+            application=name,
+            suite=name,
+            aux=kernel_only_aux(launch),
+            launch=launch,
+            space=name,
+        )
+
     def table(self, platform: str) -> Table:
         self._check_platform(platform)
         rows = tuple(
-            Row(
-                index=index,
-                name=f"{platform} {code}",
-                code=code,
-                costs=tuple(costs),
-                application=platform,
-                suite=platform,
-                aux={"transfer": 0.0, "wgsize": float(math.prod(launch.local_size or (0,)))},
-                launch=launch,
-                space=platform,
-            )
+            self._row(index, code)
             for index, (code, costs) in enumerate(self._times.items())
             if code in self._drawn and not all(map(math.isnan, costs))
-            for launch in [self.launch(_configuration(code))]
         )
         return Table(platform, tuple(self.timings), rows, unit="ms")
 
@@ -120,5 +124,5 @@ class TuningSpace(DataModule):
                 "the best speed is the best among them. datamodule.sample=all takes every one."
             )
         if failed := len(self._drawn) - len(table.rows):
-            notes.append(f"{failed:,} configurations ran on no GPU, and are left out.")
+            notes.append(f"Left out: {counted(failed, 'configuration')} that ran on no GPU.")
         return notes

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from zoo.datamodules.base import DataModule
+from zoo.datamodules.base import DataModule, kernel_only_aux
 from zoo.datamodules.hecbench import ARGUMENTS, SELECTION
 from zoo.datamodules.hecbench.profiled import GPUS, TABLE, ProfiledKernel, profiled_kernels
 from zoo.devices.catalogue import find_profile
@@ -23,7 +23,7 @@ SETTLED, LABELLED = "settled", "model_labelled"
 
 
 class HecBench(DataModule):
-    """A program is an application. A time is the kernel's alone, with cold caches."""
+    """HeCBench's kernels. A program is an application, and a time is of a kernel, caches cold."""
 
     credit = (
         "HeCBench's programs (Jin; BSD-3 and each program's own licence, "
@@ -59,7 +59,7 @@ class HecBench(DataModule):
             costs=tuple(times.get(gpu, math.nan) for gpu in GPUS.values()),
             application=program,
             suite=LABELLED if entry["needs_label"] else SETTLED,
-            aux={"transfer": 0.0, "wgsize": float(math.prod(kernel.block))},
+            aux=kernel_only_aux(launch),
             launch=launch,
             families=(template, *entry.get("same_as", ())),
         )
@@ -95,7 +95,7 @@ class HecBench(DataModule):
         return {file.name: file.sha256 for file in (self.timings, *self._files)}
 
     def devices(self, platform: str) -> tuple[Profile, ...]:
-        """Nsight Compute locks each GPU to its base clock."""
+        """Returns the GPUs at their base clocks, to which Nsight Compute locks them."""
         return tuple(find_profile(gpu).at_base_clock() for gpu in GPUS.values())
 
     def notes(self, table: Table) -> list[str]:
@@ -104,6 +104,5 @@ class HecBench(DataModule):
         labelled = sum(row.suite == LABELLED for row in table.rows)
         return [
             f"The work of {labelled} of these {len(table.rows)} kernels rests on model-labelled "
-            "arguments. "
-            f"{left_out.total()} more kernels are left out: {reasons}."
+            f"arguments. {left_out.total()} more kernels are left out: {reasons}."
         ]

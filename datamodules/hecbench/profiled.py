@@ -24,7 +24,7 @@ class ProfiledKernel:
     """One kernel of one program."""
 
     folder: str
-    """The program's, below HeCBench's `src`."""
+    """The program's folder, below HeCBench's `src`."""
     symbol: str
     grid: tuple[int, ...]
     block: tuple[int, ...]

@@ -15,12 +15,12 @@ from zoo.system.sealed import read_sealed, write_sealed
 
 
 def rules_checksum() -> str:
-    """Changes whenever the same source may be repaired in another way."""
+    """Returns a digest that changes whenever the same source may be repaired in another way."""
     return hashlib.sha256(json.dumps([rules.VERSION, rules.CONSTANTS]).encode()).hexdigest()
 
 
 def repair_all(sources: Sequence[Source]) -> list[Repaired]:
-    """Each source, made to compile."""
+    """Returns each source, made to compile."""
     done = {source: repaired for source in sources if (repaired := _load(source))}
     if missing := [source for source in dict.fromkeys(sources) if source not in done]:
         with track("Checking and repairing published kernels", len(missing)) as advance:

@@ -18,7 +18,7 @@ class Helper:
 
     name: str
     types: list[str | None]
-    """Of the result, then of each parameter. None while it is open."""
+    """The type of the result and then of each parameter, or None while it is open."""
 
     def declaration(self) -> str:
         names = [known or f"struct open_{self.name}_{i}" for i, known in enumerate(self.types)]
@@ -27,7 +27,7 @@ class Helper:
 
 
 def helper_for(name: str, call: str) -> Helper:
-    """An open prototype for the call whose opening parenthesis starts the text `call`."""
+    """Returns an open prototype for the call whose opening parenthesis starts `call`."""
     depth = commas = 0
     for character in call:
         depth += (character in "([{") - (character in ")]}")
@@ -39,7 +39,7 @@ def helper_for(name: str, call: str) -> Helper:
 
 
 def learn_type(message: str, helpers: dict[str, Helper]) -> None:
-    """Settle the open type that an error sets against a real one, if it does so."""
+    """Settles the open type that an error sets against a real one, if it does so."""
     quoted = re.findall(r"'([^']*)'", _ASIDE.sub("", message))
     opened = [match for text in quoted if (match := _OPEN.search(text))]
     real = [text for text in quoted if not _OPEN.search(text)]
@@ -51,7 +51,7 @@ def learn_type(message: str, helpers: dict[str, Helper]) -> None:
 
 
 def _by_value(spelling: str) -> str:
-    """Without the qualifiers of the variable itself, but with those of what it points to."""
+    """Returns a type without the variable's own qualifiers, but with those of its target."""
     if "*" in spelling:
         return re.sub(rf"\*(?:{_QUALIFIER})+(?!.*\*)", "*", spelling)
     return spelling if "[" in spelling else re.sub(_QUALIFIER, "", spelling)

@@ -56,7 +56,7 @@ class _Draft:
         self.edits.append(why)
 
     def located(self, errors: Sequence[Diagnostic]) -> list[tuple[int, str]]:
-        """Each error's offset in the body, with its message."""
+        """Returns each error's offset in the body, with its message."""
         starts = [0, *(match.end() for match in re.finditer("\n", self.body))]
         first = len(self.declarations()) + 1
         return [
@@ -103,7 +103,7 @@ def _resolve_names(draft: _Draft, errors: Errors) -> None:
 
 
 def _open_subscripts(draft: _Draft, errors: Errors) -> None:
-    """`p(i)*2]` was `p[(i)*2]`."""
+    """Restores a lost bracket: `p(i)*2]` was `p[(i)*2]`."""
     for offset, message in sorted(set(errors), reverse=True):
         if re.match(r"called object type '[^']*\*[^']*'", message):
             name = re.findall(r"\w+", draft.body[:offset])[-1]
@@ -127,7 +127,7 @@ def _type_helpers(draft: _Draft, errors: Errors) -> None:
 
 
 def _assume_int(draft: _Draft, errors: Errors) -> None:
-    """The error for a subscript or a condition names no type to learn from. It needs an integer."""
+    """Makes a helper return `int` where a subscript's or a condition's error names no type."""
     for offset, _ in errors:
         for name in re.findall(r"\w+", draft.body[offset:].partition("\n")[0]):
             if name in draft.helpers and draft.helpers[name].types[0] is None:

@@ -64,7 +64,7 @@ def test_convolution_keeps_what_its_source_ran_and_rounds_the_grid_up(load):
     (row,) = table.rows
     assert (row.costs, row.launch) == ((2.5,), Launch((29 * 48, 4096), (48, 2), kernel_only=True))
     assert flops(data, [row]) == [29 * 48 * 4096 * 15 * 3]
-    assert "1 configurations ran on no GPU" in data.notes(table)[1]
+    assert "1 configuration that ran on no GPU" in data.notes(table)[1]
 
 
 def test_polybench_follows_each_hosts_launch_and_counts_what_it_leaves_out(load):

@@ -94,8 +94,7 @@ def test_later_jobs_start_no_compiler_until_the_rules_change(tmp_path, monkeypat
     monkeypatch.setenv("ZOO_CACHE", str(tmp_path))
     sources = [kernel("B(c);"), kernel("a[0] = 1;")]
     first, checksums = cache.repair_all(sources), Devmap().checksums()
-    for path in sorted(tmp_path.glob("repairs/*.json"))[:1]:
-        path.write_text('{"text": "cut sh')
+    min(tmp_path.glob("repairs/*")).write_text('{"text": "cut sh')
     assert cache.repair_all(sources) == first
 
     def no_compiler(source):
