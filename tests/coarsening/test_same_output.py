@@ -238,6 +238,17 @@ def test_a_value_that_is_no_integer_is_checked_without_warnings_and_without_clan
     assert "has V built in, which this compiler cannot check" in errors("-U__clang__", other)
 
 
+def test_an_output_with_values_built_in_can_be_coarsened_along_another_dimension(compare):
+    case = case_of(KERNEL.format("", "out[i] = in[i] * V + N;"), "generated", (4, 2))
+    case = replace(case, kernel=built_with(case.kernel, ["-DV=0.5f", "-DN=4"]))
+    compare(
+        case,
+        (2,),
+        rewrite=lambda kernel, factor: coarsen(coarsen(kernel, factor), factor, 1),
+        launch=lambda launch, factor: coarsen_launch(coarsen_launch(launch, factor), factor, 1),
+    )
+
+
 def test_a_name_keeps_its_meaning_where_a_declaration_moves(compare):
     compare(stored_case("typedef-shadow.cl"), (2,))
     compare(case_of(SHADOWS, "generated", (4, 1)), (2,))

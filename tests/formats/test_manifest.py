@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from zoo.errors import UserError
 from zoo.formats.arguments import declare
 from zoo.formats.expressions import evaluate
+from zoo.formats.fingerprints import match_lines
 from zoo.formats.manifest import read_manifest
+from zoo.formats.measurements import read_measurements
 
 MANIFEST = """\
 kernels:
@@ -57,6 +59,18 @@ def test_every_size_meets_every_work_group_size(read):
     assert (cases[0].kernel.name, cases[0].application) == ("scale", "scale")
     # 320 float4s in both directions, and 16 shorts in one.
     assert cases[0].transfer == 320 * 16 * 2 + 16 * 2
+
+
+def test_a_line_whose_fingerprint_was_mangled_is_still_stale_after_an_edit(read, tmp_path):
+    case = read(MANIFEST)[0]
+    (tmp_path / "times.csv").write_text(
+        "source,kernel,runtime_a,runtime_b,code_digest,fingerprint\n"
+        f"scale.cl,scale,1,2,{case.code[:16]},1.23E+15\n"
+    )
+    measured = read_measurements(tmp_path / "times.csv")
+    assert not match_lines([case], measured)[0].is_stale
+    (tmp_path / "scale.cl").write_text(case.kernel.source.text.replace("{}", "{ *weights = 1; }"))
+    assert match_lines(read(MANIFEST)[:1], measured)[0].is_stale
 
 
 def test_a_manifest_from_windows_reads_the_same(read):

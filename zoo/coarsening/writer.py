@@ -162,6 +162,9 @@ class Writer:
             lines += braced(f"if ({mask[copy]})", alone) if mask else alone
         return lines
 
+    def _changes(self, expr: Expr) -> bool:
+        return bool(self._effects.of(expr) & Effect.CHANGE)
+
     def _once(self, expr: Expr) -> str:
         self.shared_loads += Effect.LOAD in self._effects.of(expr)
         return self._printer.expression(expr)
@@ -198,7 +201,7 @@ class Writer:
             is_access = part.kind in ("index", "assign") or is_load(part)
             if is_access or part.helper or part.operator in ("/", "%"):
                 return True
-        return bool(self._effects.of(expr) & Effect.CHANGE)
+        return self._changes(expr)
 
     @contextlib.contextmanager
     def _prepared(self, expr: Expr, mask: Mask, discarded: bool = False) -> Iterator[list[str]]:
@@ -219,23 +222,23 @@ class Writer:
         pending = [(expr, False)]
         while pending:
             part, stays = pending.pop()
-            changes = self._effects.of(part) & Effect.CHANGE
+            changes = self._changes(part)
             inner = ungrouped(part)
             if stays or changes or self._divergence.varies(part) or not _is_worth_a_name(inner):
                 pending += reversed(list(self._shareable(part, stays)))
                 continue
             if (text := self._printer.expression(inner)) not in known:
-                stem = next((x.variable.name for x in inner.walk() if x.variable), "value")
+                stem = next((leaf.variable.name for leaf in inner.walk() if leaf.variable), "value")
                 known[text] = self._names.fresh(f"shared_{stem}")
                 lines.append(f"const {inner.type} {known[text]} = {self._once(inner)};")
             self._printer.computed[part] = [known[text]] * len(self._copies)
         # What has been read anyway serves the operands of `&&` and `?:` too.
-        if known and not any(self._effects.of(x) & Effect.CHANGE for x in ungrouped(expr).operands):
+        if known and not any(map(self._changes, ungrouped(expr).operands)):
             self._reuse(expr, known, False)
 
     def _shareable(self, expr: Expr, stays: bool) -> Iterator[tuple[Expr, bool]]:
         """Yields the operands to look into, each with whether it must itself stay where it is."""
-        changing = [x for x in expr.operands if self._effects.of(x) & Effect.CHANGE]
+        changing = list(filter(self._changes, expr.operands))
         for operand in _always_evaluated(expr):
             if changing in ([], [operand]):
                 yield operand, self._stays(expr, operand, stays)
@@ -311,7 +314,7 @@ class Writer:
     def _arguments(self, call: Expr) -> Iterator[str]:
         """Yields the arguments of a built-in that all of a work-group call with the same ones."""
         for operand in call.operands:
-            if operand not in self._printer.computed and self._effects.of(operand) & Effect.CHANGE:
+            if operand not in self._printer.computed and self._changes(operand):
                 raise UserError(f"{call.place}: an argument of {call.operator} has a side effect.")
             yield self._printer.expression(operand)
 
@@ -319,7 +322,7 @@ class Writer:
         """Tells whether a call gives the same if it is made before the rest of its statement."""
         if call is top or (top.kind == "assign" and call is ungrouped(top.operands[-1])):
             return True
-        return not any(self._effects.of(x) & Effect.CHANGE for x in top.operands)
+        return not any(map(self._changes, top.operands))
 
     def _test(self, condition: Expr, copy: int) -> str:
         """Returns a copy's condition as an operand of `&&`."""
@@ -433,7 +436,7 @@ class Writer:
         if not condition or loop.keyword in ("do", "switch") or loop in self._divergence.jumps:
             return []
         breaks = any(isinstance(jump, Jump) and jump.keyword == "break" for jump in walk(loop.body))
-        if breaks or self._effects.of(condition) & Effect.CHANGE:
+        if breaks or self._changes(condition):
             return []
         loads, loops = self.shared_loads, self.shared_loops
         body = self._version_for_all(loop.body)

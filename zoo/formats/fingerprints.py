@@ -134,8 +134,8 @@ def _written_flags(cell: str) -> tuple[str, ...]:
 def match_lines(cases: Sequence[Case], measured: Measurements) -> list[MatchedLine | None]:
     """Returns the line of each case, or None where it has none.
 
-    A line with a fingerprint holds only if that does. One without counts for the launch and the
-    flags in its cells, and the order of the lines settles what those leave open.
+    A line with a fingerprint holds only if that does. One without counts for the launch, the flags
+    and the code digest in its cells, and the order of the lines settles what those leave open.
     """
     columns = [
         name for name in ("size", "wgsize", "global", "local", "args") if name in measured.columns
@@ -156,8 +156,9 @@ def match_lines(cases: Sequence[Case], measured: Measurements) -> list[MatchedLi
     verifier, taken = _Verifier(measured), set[int]()
 
     def holds(line: Line, case: Case) -> bool:
-        has_fingerprint = digest_in(line, "fingerprint")
-        return verifier.holds(line, case) if has_fingerprint else line.number not in taken
+        if digest_in(line, "fingerprint"):
+            return verifier.holds(line, case)
+        return line.number not in taken and case.code.startswith(digest_in(line, "code_digest"))
 
     matches: list[MatchedLine | None] = [None] * len(cases)
     for position, case in enumerate(cases):

@@ -64,7 +64,7 @@ _SIDES = ("nx", "ny", "nz")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SHAPE = re.compile(r"[1-9][0-9]*[KMGT]?( *[x\u00d7] *[0-9]+[KMGT]?)+", re.I)
 
-Names = dict[str, Any]
+Bindings = dict[str, Any]
 """The values that an entry's expressions may use, by name."""
 Extents = tuple[int, ...]
 
@@ -171,7 +171,7 @@ def _parameters(node: Node, sizes: list[dict[str, list[float]]]) -> dict[str, li
     return parameters
 
 
-def _grid(node: Node, size: Names, local: Extents | None) -> tuple[Extents, Names]:
+def _grid(node: Node, size: Bindings, local: Extents | None) -> tuple[Extents, Bindings]:
     """Returns the global size, and the names that the arguments may use."""
     names = size | ({"wg": math.prod(local)} if local else {})
     sides = [text_of(side) for side in items_of(node)]
@@ -237,7 +237,7 @@ def _label(space: Space) -> str:
     return " ".join(f"{name}={value}" for name, value in space.constants.items())
 
 
-def _optional_count(fields: Fields, key: str, names: Names, least: int) -> int:
+def _optional_count(fields: Fields, key: str, names: Bindings, least: int) -> int:
     """Returns the value of an optional expression, which is `least` by default."""
     if key not in fields or text_of(fields[key]) == str(least):
         return least

@@ -98,7 +98,7 @@ def preprocessor_flags(flags: Iterable[str]) -> list[str]:
 
 
 def language_options(source: Source) -> list[str]:
-    """Returns the `clang_flags` of a source, and refuse one that is for another language."""
+    """Returns the `clang_flags` of a source, and refuses one that is for another language."""
     flags, language = clang_flags(source.flags), language_of(source)
     for flag in flags:
         if flag.startswith("-cl-") if language.is_cpp else nvcc.checked(flag):

@@ -45,7 +45,7 @@ def file_checksum(path: Path) -> str:
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """Gives `path` the whole of `content`, or leave it as it was."""
+    """Gives `path` the whole of `content`, or leaves it as it was."""
     data = content.encode() if isinstance(content, str) else content
     scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
@@ -95,8 +95,8 @@ def guard_output(
 ) -> None:
     """Refuses an output that would replace one of `inputs`, or a file that is not `kind`.
 
-    `kind` is like "a report", and `is_of_kind` tells one by the first 64 KiB. Links are followed, as
-    `write_output` follows them. An empty file, a pipe and a device hold nothing to lose.
+    `kind` is like "a report", and `is_of_kind` tells one by the first 64 KiB. Links are followed,
+    as `write_output` follows them. An empty file, a pipe and a device hold nothing to lose.
     """
     try:
         status = path.stat()

@@ -27,7 +27,7 @@ def find_modules_here() -> None:
 
 
 def import_for_good(module: str) -> None:
-    """Imports `module`, and spare the collector its objects, which last as long as the process.
+    """Imports `module`, and spares the collector its objects, which last as long as the process.
 
     Walking those of torch and Lightning again and again takes a third of a job's start-up.
     """

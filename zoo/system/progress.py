@@ -17,7 +17,7 @@ _listener: ContextVar[Listener] = ContextVar("listener", default=ignore)
 
 
 def track(description: str, total: float) -> AbstractContextManager[Advance]:
-    """Announces `total` units of work, and yield the function that reports units as done.
+    """Announces `total` units of work, and yields the function that reports units as done.
 
     That function may be called from any thread. Work of unknown size has a total of 0.
     """

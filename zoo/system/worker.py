@@ -244,7 +244,7 @@ class Worker:
             process.kill()
 
     def stop(self) -> int | None:
-        """Ends the process, and return its exit status."""
+        """Ends the process, and returns its exit status."""
         process, self._process = self._process, None
         if not process:
             return None

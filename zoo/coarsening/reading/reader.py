@@ -286,7 +286,7 @@ class Reader:
     def _expression(self, cursor: Cursor) -> Expr:
         start, end = self.span(cursor)
         inside = [child for child in c.children(cursor) if kind_of(child) in c.CODE]
-        if kind_of(cursor) == c.UNEXPOSED and [self.span(x) for x in inside] == [(start, end)]:
+        if kind_of(cursor) == c.UNEXPOSED and list(map(self.span, inside)) == [(start, end)]:
             return self._expression(inside[0])  # An implicit conversion.
         expr = self._typed(cursor, start)
         if end - start == 1 or c.kind_name(kind_of(cursor)) == "StringLiteral":

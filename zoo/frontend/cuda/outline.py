@@ -201,7 +201,7 @@ class CppOutline:
         return opening
 
     def _read_declaration(self, declaration: Declaration, end: int) -> int:
-        """Fills in `declaration`, and return its last token."""
+        """Fills in `declaration`, and returns its last token."""
         position, name, in_value, has_colon = declaration.first, "", False, False
         while position < end and (word := self._words[position]) != "}":
             previous = self._words[position - 1]

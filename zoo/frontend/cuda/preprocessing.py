@@ -57,7 +57,7 @@ def _doubtful(texts: Iterable[str], flags: Iterable[str]) -> tuple[str, ...]:
 
 
 def _write_empty(root: Path, folder: Path, names: Iterable[str]) -> dict[str, str]:
-    """Makes an empty file for each name that leads below `root`, and return the names by path."""
+    """Makes an empty file for each name that leads below `root`, and returns them by path."""
     written = {}
     for name in names:
         path = Path(os.path.normpath(folder / name))
