@@ -82,7 +82,7 @@ def test_twelve_triangular_loops_take_little_memory_and_are_stated_as_sampled():
     result = case("deep-triangle", 1024, n=1)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 128 * 2**20  # The case asks for about 100 MB.
+    assert peak < 100e6
     assert "counted from samples" in result.assumptions[0] and "lines" in result.assumptions[0]
 
 
@@ -106,6 +106,32 @@ def test_twelve_triangular_loops_take_little_memory_and_are_stated_as_sampled():
 def test_conditions_that_few_of_many_work_items_pass_are_counted_exactly(control, runs):
     for symbolic in forms(f"{control} {COUNT}"):
         assert counted(symbolic, Launch((2**28,), (256,), {"n": 1000}))[0] == runs
+
+
+@pytest.mark.parametrize("value", ["g", "g % 700"])
+def test_a_chain_of_early_returns_leaves_out_exactly_its_work_items(value):
+    skipped = {7 * step + 3 for step in range(90)} | set(range(64, 96))
+    returns = "".join(f"if ({value} == {k}) return; count[{k}] = g;" for k in skipped)
+    running = [g for g in range(1024) if (g % 700 if "%" in value else g) not in skipped]
+    for symbolic in forms(f"{returns} {COUNT}"):
+        total, lanes, *_ = counted(symbolic, Launch((1024,), (256,)))
+        assert (total, lanes) == pytest.approx((len(running), 32 * len({g // 32 for g in running})))
+        repeats = 1024 if "%" in value else 1
+        total, *_ = counted(symbolic, Launch((700 * 1024,), (256,)))
+        assert total == 700 * 1024 - len(skipped) * repeats
+
+
+def test_many_different_conditions_take_little_more_memory_than_a_few():
+    def peak(conditions):
+        returns = "".join(f"if (g % {50 + k} == 1) return;" for k in range(conditions))
+        symbolic = forms(f"{returns} {COUNT}")[0]
+        tracemalloc.start()
+        counted(symbolic, Launch((2**20,), (256,)))
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    assert peak(32) < 2 * peak(8)
 
 
 def test_a_rare_condition_that_only_samples_can_find_is_stated():

@@ -105,7 +105,8 @@ def _comparison(condition: Term) -> tuple[Term, str, float]:
     if not (comparison := terms.as_comparison(condition)):
         return condition, "", 0
     difference, is_equality, is_negated = comparison
-    return difference - difference.offset, _RELATIONS[is_equality][is_negated], difference.offset
+    x, offset = terms.split_constant(difference)
+    return x, _RELATIONS[is_equality][is_negated], offset
 
 
 def _implies(a: Term, b: Term) -> bool:
@@ -195,6 +196,8 @@ class ExecutionCounter:
         self._counts: dict[tuple[PathCondition, int], ExecutionCount] = {}
         self._lanes_per_item: dict[tuple[_SumKey, int], Numbers] = {}
         self._distinct_data: dict[tuple[Term, int], Numbers] = {}
+        self._latest: dict[_SumKey, warps.Divergence] = {}
+        """Only one sum's samples are kept. They are large, and its widths are asked for in turn."""
 
     def total(self, path: PathCondition) -> Numbers:
         """Returns `count(path).total`, without the work of looking at warps."""
@@ -296,8 +299,9 @@ class ExecutionCounter:
         """
         inputs = self._inputs
         if (key, warp) not in self._lanes_per_item:
-            summation = Summation(*key, path.last)
-            self._lanes_per_item[key, warp] = warps.lanes_per_item(summation, inputs, warp)
+            if key not in self._latest:
+                self._latest = {key: warps.Divergence(Summation(*key, path.last), inputs)}
+            self._lanes_per_item[key, warp] = self._latest[key].lanes_per_item(warp)
         ratio = self._lanes_per_item[key, warp]
         chance, draws = np.ones((2, len(inputs)))
         for condition in path.on_data:

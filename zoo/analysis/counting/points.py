@@ -1,6 +1,6 @@
 """Terms evaluated at many points at once. A point is a launch and values of some variables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 
 import numpy as np
@@ -28,6 +28,12 @@ _FIRST_BUFFER, _BUFFER_BYTES, _BUFFERS = 2.0**46, 2.0**36, 2**14
 _STEPS, _ROUNDS = 4, 128
 """The search for a loop's end tries so many iterations in a round, and gives up after so many."""
 _ENDLESS = 2.0**50
+_BATCH = 8
+
+
+def batches(conditions: Sequence[Term]) -> Iterator[Sequence[Term]]:
+    """Yields a few conditions at a time, so that memory need not hold the subterms of all."""
+    return (conditions[start : start + _BATCH] for start in range(0, len(conditions), _BATCH))
 
 
 class PointSet:
@@ -79,6 +85,15 @@ class PointSet:
                 self._values[term] = self._computed(term)
         return self._values[term]
 
+    def chance(self, conditions: Sequence[Term]) -> Numbers:
+        """Returns the chance that all of `conditions` hold. Only the last few are kept."""
+        chance, known = np.ones(len(self)), (self._values, self._residues)
+        for batch in batches(conditions):
+            self._values, self._residues = dict(known[0]), dict(known[1])
+            for condition in batch:
+                chance *= np.where(np.isnan(self[condition]), 0.5, self[condition])
+        return chance
+
     def _computed(self, term: Term) -> Numbers:
         op = term.op
         if op == "sum":
@@ -105,6 +120,10 @@ class PointSet:
                 holds = operands[0] < 0 if op == "negative" else operands[0] == 0
                 undecided, chance = np.isnan(operands[0]), holds.astype(np.float64)
                 return np.where(undecided, prior(term), chance) if undecided.any() else chance
+            case "avoids":
+                constants = np.array(term.value)
+                nearest = constants.take(constants.searchsorted(operands[0]), mode="clip")
+                return np.where(np.isnan(operands[0]), prior(term), operands[0] != nearest)
             case "trips" | "passes":
                 count = functions.trip_count if op == "trips" else functions.pass_count
                 return count(operands, self.stated(term.value[0]), term.value[1])

@@ -104,6 +104,7 @@ class Ranges:
     def __init__(self, points: TermValues, box: Mapping[int, Bounds]) -> None:
         self.points, self.box, self._mask = points, box, sum(box)
         self._bounds = {variable(bit): bounds for bit, bounds in box.items()}
+        self._steady: dict[tuple[Term, int], NDArray[np.bool_]] = {}
 
     def __getitem__(self, term: Term) -> Bounds:
         if term not in self._bounds:
@@ -117,23 +118,19 @@ class Ranges:
         """Returns the ranges with one more variable, which runs from 0 to `last`."""
         return Ranges(self.points, {**self.box, bit: (np.zeros(len(last)), np.minimum(last, HUGE))})
 
-    def ignores(self, conditions: Iterable[Term], bit: int) -> NDArray[np.bool_]:
-        """Returns where none of `conditions` changes while the variable `bit` runs its range."""
-        steady: dict[Term, NDArray[np.bool_]] = {}
-
-        def all_steady(terms: Iterable[Term]) -> NDArray[np.bool_]:
-            result = np.ones(len(self.points), bool)
-            for term in terms:
-                if term.variables & bit:
-                    if term not in steady:
-                        low, high = self[term]
-                        steady[term] = (low == high) & (np.abs(low) < EXACT)
-                        if term.op not in ("variable", "first"):
-                            steady[term] |= all_steady(term.operands)
-                    result &= steady[term]
-            return result
-
-        return all_steady(conditions)
+    def ignores(self, terms: Iterable[Term], bit: int) -> NDArray[np.bool_]:
+        """Returns where none of `terms` changes while the variable `bit` runs its range."""
+        result = np.ones(len(self.points), bool)
+        for term in terms:
+            if term.variables & bit:
+                if (term, bit) not in self._steady:
+                    low, high = self[term]
+                    is_steady = (low == high) & (np.abs(low) < EXACT)
+                    if term.op not in ("variable", "first"):
+                        is_steady |= self.ignores(term.operands, bit)
+                    self._steady[term, bit] = is_steady
+                result &= self._steady[term, bit]
+        return result
 
     def _computed(self, term: Term) -> Bounds:
         op, zero = term.op, np.zeros(len(self.points))
@@ -154,6 +151,11 @@ class Ranges:
                 always = high < 0 if is_less else (low == 0) & (high == 0)
                 never = low >= 0 if is_less else (low > 0) | (high < 0)
                 return _where(~np.isnan(low), (zero + always, 1.0 - never), (prior(term),) * 2)
+            case "avoids":
+                (low, high), constants = operands[0], np.array(term.value)
+                meets = constants.searchsorted(low) < constants.searchsorted(high, "right")
+                known = 1.0 - meets, 1.0 - (meets & (low == high))
+                return _where(~np.isnan(low), known, (prior(term),) * 2)
             case "not":
                 return 1 - highs[0], 1 - lows[0]
             case "and" | "product":

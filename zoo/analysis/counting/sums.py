@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from zoo.analysis.counting.linear import LinearTest, linear_test
 from zoo.analysis.counting.periods import period
-from zoo.analysis.counting.points import PointSet, Positions
+from zoo.analysis.counting.points import PointSet, Positions, batches
 from zoo.analysis.counting.ranges import Ranges
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.functions import Numbers, hashed
@@ -194,7 +194,8 @@ class Summation:
     def __init__(
         self, order: Sequence[int], conditions: Sequence[Term], last: Mapping[int, Numbers]
     ) -> None:
-        self.order, self.conditions, self.last = order, conditions, last
+        self.order, self.last = order, last
+        self.conditions = terms.with_merged_inequalities(conditions)
         self.cuts: dict[int, list[Term]] = {bit: [] for bit in order}
         """For each variable, the linear conditions in which it is the innermost."""
         self.tests: dict[int, list[Term]] = {bit: [] for bit in order}
@@ -203,7 +204,7 @@ class Summation:
         """The length of each variable's range, by which the points are shared out."""
         self.tried = 0
         """The mask of the variables whose values have to be tried one by one."""
-        for condition in conditions:
+        for condition in self.conditions:
             bit = next(bit for bit in reversed(order) if bit & condition.variables)
             is_cut = as_cut(condition, bit) is not None
             (self.cuts if is_cut else self.tests)[bit].append(condition)
@@ -252,8 +253,7 @@ class Summation:
                 stretches = self._narrowed(depth, points, stretches, most, bool(spread))
             samples = _sampled(stretches, most, points.launch, bit)
             inside = points.fix({bit: samples.value}, samples.origin)
-            chances = (np.nan_to_num(inside[test], nan=0.5) for test in self.tests[bit])
-            chance = reduce(np.multiply, chances, np.ones(len(inside)))
+            chance = inside.chance(self.tests[bit])
             levels.append(SumLevel(bit, points, extent, share, samples, chance))
             points, alive = inside, chance > 0
         return levels, points
@@ -290,16 +290,19 @@ class Summation:
 
         is_long = stretches.length > most[stretches.origin]
         settled, pending = [stretches.chosen(~is_long)], stretches.chosen(is_long)
-        if not spread:
+        if not spread and len(pending.origin):
             pending = _folded(pending, period(conditions, bit, ranges(pending)))
         kept = np.zeros(len(points))
         whole = np.bincount(pending.origin, pending.length, len(points))
         while len(pending.origin):
-            bounds = ranges(pending)
-            may_hold = reduce(
-                np.logical_and, (~(bounds[c][1] <= 0) for c in conditions), pending.length > 0
-            )
-            is_steady = may_hold & bounds.ignores(conditions, bit)
+            may_hold, is_steady, bounds = pending.length > 0, pending.length > 0, ranges(pending)
+            for batch in batches(conditions):
+                bounds = Ranges(bounds.points, bounds.box)
+                for condition in batch:
+                    may_hold &= ~(bounds[condition][1] <= 0)
+                if is_steady.any():
+                    is_steady &= bounds.ignores(batch, bit)
+            is_steady &= may_hold
             settled.append(pending._replace(is_steady=is_steady & (not spread)).chosen(is_steady))
             kept += np.bincount(pending.origin, is_steady, len(points))
             pending = pending.chosen(may_hold & ~is_steady)

@@ -7,12 +7,12 @@ it goes round a loop as often as its slowest one.
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.analysis.counting.points import PointSet, Positions
+from zoo.analysis.counting.points import PointSet
 from zoo.analysis.counting.sums import Summation
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.functions import Numbers
@@ -20,8 +20,8 @@ from zoo.analysis.symbolic.terms import GLOBAL, GROUP, LOCAL, Term, variable
 
 _SAMPLES = 1024
 """The work-items of one launch whose warps are looked at."""
-_TOGETHER = 2048
-"""The warps that are evaluated in one pass, which bounds the memory."""
+_TOGETHER = 2**14
+"""The lanes that are evaluated in one pass, so that their values stay in the processor's cache."""
 _LARGEST_GROUP = 2**16
 
 
@@ -92,66 +92,85 @@ def _is_tiled(inputs: PointSet, warp: int) -> NDArray[np.bool_]:
     return np.asarray(is_even | (spans[2] <= warp))
 
 
-def _of_samples(summation: Summation, inputs: PointSet, warp: int) -> Numbers:
-    """Returns `lanes_per_item` as the mean over the warps of a sample of running work-items."""
-    order, conditions = list(summation.order), summation.conditions
-    # In work-groups such as 10x10, an id that no condition reads still says where a warp begins.
-    unread = [b for b, whole in zip(LOCAL, GLOBAL, strict=True) if not (b | whole) & sum(order)]
-    last = dict(summation.last)
-    last |= {bit: last[bit] * ~_is_tiled(inputs, warp) for bit in unread}
-    summation = Summation([*unread, *order], conditions, last)
-    # An innermost loop that is only cut needs no samples: its warp runs the union of the ranges.
-    cut_loop = 0 if order[-1] & (terms.IDS | summation.tried) else order[-1]
-    levels, points = summation.levels(inputs, _SAMPLES, sum(summation.order) - cut_loop)
-    weight = np.ones(len(inputs))
-    for level in levels:
-        weight = weight * level.share
-        if level.samples:
-            weight = weight[level.samples.origin] * level.samples.weight * level.chance
-        else:
-            weight = weight * level.extent
-    ids = []
-    for axis, side in enumerate(terms.LOCAL_SIZE):
-        group, local, id_ = (
-            np.nan_to_num(points[variable(b[axis])]) for b in (GROUP, LOCAL, GLOBAL)
-        )
-        ids.append(group * points[side] + local + id_)
-    loops = [bit for bit in order if not bit & terms.IDS and bit != cut_loop]
+class _Sample:
+    """Some work-items that meet a sum's conditions, each in some iteration of its loops."""
 
-    def ratios(chosen: Positions) -> Numbers:
-        """Returns the lanes for each running work-item in the warp of each chosen sample."""
-        iterations = {bit: points[variable(bit)][chosen] for bit in loops}
-        launches = inputs.fix({}, points.launch[chosen])
-        lanes, exists = _lanes(launches, [x[chosen] for x in ids], iterations, warp)
-        tests = (np.nan_to_num(lanes[c], nan=0.5) for c in conditions if not c.variables & cut_loop)
-        chance = reduce(np.multiply, tests, exists.ravel() + 0.0)
+    def __init__(self, summation: Summation, inputs: PointSet, is_tiled: NDArray[np.bool_]) -> None:
+        self._inputs, order, last = inputs, summation.order, dict(summation.last)
+        # In work-groups such as 10x10, an id that no condition reads still says where warps begin.
+        unread = [b for b, whole in zip(LOCAL, GLOBAL, strict=True) if not (b | whole) & sum(order)]
+        last |= {bit: last[bit] * ~is_tiled for bit in unread}
+        self._summation = summation = Summation([*unread, *order], summation.conditions, last)
+        self._cut_loop = 0 if order[-1] & (terms.IDS | summation.tried) else order[-1]
+        """An innermost loop that is only cut. It needs no samples: warps run its ranges' union."""
+        levels, points = summation.levels(inputs, _SAMPLES, sum(summation.order) - self._cut_loop)
+        weight = np.ones(len(inputs))
+        for level in levels:
+            weight = weight * level.share
+            if level.samples:
+                weight = weight[level.samples.origin] * level.samples.weight * level.chance
+            else:
+                weight = weight * level.extent
+        running = np.flatnonzero(weight > 0)
+        self._launch, self._weight = points.launch[running], weight[running]
+        self._ids = []
+        for axis, side in enumerate(terms.LOCAL_SIZE):
+            bits = GROUP[axis], LOCAL[axis], GLOBAL[axis]
+            group, local, whole = (np.nan_to_num(points[variable(bit)]) for bit in bits)
+            self._ids.append((group * points[side] + local + whole)[running])
+        loops = (bit for bit in order if not bit & terms.IDS and bit != self._cut_loop)
+        self._iterations = {bit: points[variable(bit)][running] for bit in loops}
+
+    def _ratios(self, chosen: slice, warp: int) -> Numbers:
+        """Returns the lanes for each running work-item, in the warp of each chosen sample."""
+        summation, cut_loop = self._summation, self._cut_loop
+        iterations = {bit: values[chosen] for bit, values in self._iterations.items()}
+        launches = self._inputs.fix({}, self._launch[chosen])
+        lanes, exists = _lanes(launches, [ids[chosen] for ids in self._ids], iterations, warp)
+        tests = [test for test in summation.conditions if not test.variables & cut_loop]
+        chance = lanes.chance(tests) * exists.ravel()
         low, length, share = summation.cut(cut_loop, lanes) if cut_loop else (0 * chance, 1, 1)
         low, runs = (np.reshape(x, (-1, warp)) for x in (low, chance * share * length))
         start = np.where(runs > 0, low, np.inf).min(axis=1)
         together = np.where(runs > 0, low + runs, 0).max(axis=1) - start
         return np.asarray(warp * np.clip(together / runs.sum(axis=1), 1 / warp, 1))
 
-    running = np.flatnonzero(weight > 0)
-    passes = np.split(running, range(_TOGETHER, len(running), _TOGETHER))
-    ratio = np.nan_to_num(np.concatenate([ratios(chosen) for chosen in passes]), nan=warp)
-    launch, weight = points.launch[running], weight[running]
-    items = np.bincount(launch, weight, len(inputs))
-    # Work-items that are too rare for any sample to hit have a warp each.
-    return np.where(items > 0, np.bincount(launch, weight * ratio, len(inputs)) / items, warp)
+    def lanes_per_item(self, warp: int) -> Numbers:
+        """Returns each launch's mean ratio over the warps of the sampled work-items."""
+        launch, weight, step = self._launch, self._weight, _TOGETHER // warp
+        ratios = np.empty(len(launch))
+        for start in range(0, len(launch), step):
+            ratios[start : start + step] = self._ratios(slice(start, start + step), warp)
+        lanes = np.bincount(launch, weight * np.nan_to_num(ratios, nan=warp), len(self._inputs))
+        items = np.bincount(launch, weight, len(self._inputs))
+        # Work-items that are too rare for any sample to hit have a warp each.
+        return np.where(items > 0, lanes / items, warp)
 
 
-def lanes_per_item(summation: Summation, inputs: PointSet, warp: int) -> Numbers:
-    """Returns the lanes that are occupied for each work-item that meets a sum's conditions.
+class Divergence:
+    """How the work-items that meet a sum's conditions fill warps, of any width."""
 
-    The ratio of a launch is 1 where its warps are full, and `warp` where work-items run alone.
-    """
-    group = inputs[terms.GROUP_SIZE]
-    if not summation.order:
-        return np.asarray(np.ceil(group / warp) * warp / group)
-    is_box = not summation.tried and not sum(summation.order) & ~terms.ITEM_IDS
-    if is_box and group.max() <= _LARGEST_GROUP:
-        return _of_box(summation, inputs, warp)
-    return _of_samples(summation, inputs, warp)
+    def __init__(self, summation: Summation, inputs: PointSet) -> None:
+        self._summation, self._inputs = summation, inputs
+        self._samples: dict[bytes, _Sample] = {}
+        """Widths that tile the same launches share a sample."""
+
+    def lanes_per_item(self, warp: int) -> Numbers:
+        """Returns the lanes that are occupied for each of those work-items, in each launch.
+
+        The ratio is 1 where warps are full, and `warp` where work-items run alone.
+        """
+        summation, inputs = self._summation, self._inputs
+        group = inputs[terms.GROUP_SIZE]
+        if not summation.order:
+            return np.asarray(np.ceil(group / warp) * warp / group)
+        is_box = not summation.tried and not sum(summation.order) & ~terms.ITEM_IDS
+        if is_box and group.max() <= _LARGEST_GROUP:
+            return _of_box(summation, inputs, warp)
+        is_tiled = _is_tiled(inputs, warp)
+        if (key := is_tiled.tobytes()) not in self._samples:
+            self._samples[key] = _Sample(summation, inputs, is_tiled)
+        return self._samples[key].lanes_per_item(warp)
 
 
 def distinct_in_warp(condition: Term, inputs: PointSet, warp: int) -> Numbers:

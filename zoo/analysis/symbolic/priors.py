@@ -38,6 +38,8 @@ def prior(comparison: Term) -> float:
     """
     if comparison.op in ("entered", "in_bounds"):
         return 1
+    if comparison.op == "avoids":
+        return 0.5 ** len(comparison.value)
     if comparison.op == "not":
         return 1 - prior(comparison.operands[0])
     if comparison.op == "zero" and comparison.depends_on_data:

@@ -15,6 +15,7 @@ are these:
     carried     The value of a loop's phi, until `evolution` finds its closed form.
     wrap        The low bits of an integer, read as signed or unsigned.
     negative    The condition `x < 0`. With `zero`, which is `x == 0`, it makes every comparison.
+    avoids      The condition that x is none of some constants, which stands for a chain of `!=`.
     first       The first iteration in which a loop's test fails.
     undecided   What stands for `first` where the test depends on data.
     trips       How often a loop goes round, given a `first` or `undecided` for each of its tests.
@@ -34,7 +35,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from zoo.analysis import integers
-from zoo.analysis.symbolic.functions import ON_NUMBERS, ON_RESIDUES
+from zoo.analysis.symbolic.functions import EXACT, ON_NUMBERS, ON_RESIDUES
 
 Monomial = tuple["Term", ...]
 Summand = tuple[Monomial, float]
@@ -287,6 +288,12 @@ def _selected(condition: Term, chosen: Term, otherwise: Term) -> Term:
     return _limited(make("select", condition, chosen, otherwise))
 
 
+@lru_cache(maxsize=2**14)
+def split_constant(term: Term) -> tuple[Term, float]:
+    """Returns `term` without its constant summand, and that summand."""
+    return term - term.offset, term.offset
+
+
 def is_multiple(term: Term, divisor: int) -> bool:
     """Whether `divisor` divides every coefficient of `term`."""
     return all(factor % divisor == 0 for _, factor in term.summands)
@@ -393,6 +400,28 @@ def as_comparison(condition: Term) -> Comparison | None:
     if test.op not in ("negative", "zero"):
         return None
     return Comparison(test.operands[0], test.op == "zero", is_negated)
+
+
+def with_merged_inequalities(conditions: Iterable[Term]) -> list[Term]:
+    """Returns `conditions` with all that say `x != constant` of one x as a single condition.
+
+    A chain of early returns makes hundreds of them, which then take no longer to test than one.
+    """
+    merged = []
+    chains: dict[Term, dict[float, Term]] = {}
+    for condition in conditions:
+        match as_comparison(condition):
+            case Comparison(difference, True, True) if abs(difference.offset) < EXACT:
+                x, offset = split_constant(difference)
+                chains.setdefault(x, {})[-offset] = condition
+            case _:
+                merged.append(condition)
+    for x, chain in chains.items():
+        if len(chain) > 1:
+            merged.append(make("avoids", x, value=tuple(sorted(chain))))
+        else:
+            merged += chain.values()
+    return merged
 
 
 def conjuncts(condition: Term) -> list[Term]:

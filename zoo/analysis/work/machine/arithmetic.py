@@ -10,11 +10,12 @@ from zoo.analysis.counting.counter import ExecutionCounter
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.functions import Numbers
 from zoo.analysis.symbolic.kernel import CountedLoop
+from zoo.analysis.symbolic.terms import split_constant
 from zoo.analysis.work.features import ARITHMETIC, OTHER_WARPS, REGISTER_LIMITS, WARP
 from zoo.analysis.work.ledger import Ledger
 from zoo.analysis.work.machine import chains, registers
 from zoo.analysis.work.machine.instructions import VECTOR_BYTES, name_of
-from zoo.analysis.work.machine.lowering import LINEAR, WIDEST_ACCESS, LoweredKernel, split_constant
+from zoo.analysis.work.machine.lowering import LINEAR, WIDEST_ACCESS, LoweredKernel
 from zoo.frontend.program import Instruction
 
 Amounts = defaultdict[str, float]
@@ -37,6 +38,8 @@ class Arithmetic:
     def __init__(self, lowered: LoweredKernel) -> None:
         self._lowered, self._symbolic = lowered, lowered.symbolic
         self.recurrences = chains.recurrences(lowered.symbolic)
+        self._outer_loops = {loop.parent for loop in self.recurrences if not loop.has_barrier}
+        """The loops around a loop without a barrier, and None if one stands outside all loops."""
         self.pressures, self.sunk_pressures = registers.pressures(lowered)
         self._critical_paths = {
             block: chains.critical_path(lowered, block) for block in self._symbolic.paths
@@ -135,7 +138,7 @@ class Arithmetic:
             for reference in lowered.references.get(instruction.index, ()):
                 if reference.access.atomic or reference.address.depends_on_data:
                     return False
-        if any(inner.parent is loop and not inner.has_barrier for inner in self.recurrences):
+        if loop in self._outer_loops:
             return False
         return loop is None or (self.recurrences[loop].cpu_cycles <= 2 and not loop.ends_on_data)
 

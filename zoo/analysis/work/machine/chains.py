@@ -5,9 +5,9 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from zoo.analysis.symbolic.kernel import CountedLoop, MemoryReference, SymbolicKernel
-from zoo.analysis.symbolic.terms import Term
+from zoo.analysis.symbolic.terms import Term, split_constant
 from zoo.analysis.work.machine.instructions import InstructionCost, cost_of
-from zoo.analysis.work.machine.lowering import LoweredKernel, producers, split_constant
+from zoo.analysis.work.machine.lowering import LoweredKernel, producers
 from zoo.frontend.program import Instruction, users_among
 
 _LOAD_CYCLES = 5

@@ -5,7 +5,6 @@ makers' own. This module does the steps that they all share: it folds constant o
 addresses, fuses pairs of operations, and merges neighbouring accesses to local memory.
 """
 
-import functools
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ from dataclasses import replace
 from zoo.analysis.dominators import Dominators
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.kernel import CountedLoop, MemoryReference, SymbolicKernel
-from zoo.analysis.symbolic.terms import Term
+from zoo.analysis.symbolic.terms import Term, split_constant
 from zoo.analysis.work.machine.instructions import cost_of, name_of
 from zoo.frontend.program import Instruction, users_among
 
@@ -34,12 +33,6 @@ _FUSED_INTO = {
     **dict.fromkeys(_LOGIC, _LOGIC),
 }
 """Pairs that are one instruction, such as a multiply-add or a logic operation of three inputs."""
-
-
-@functools.lru_cache(maxsize=2**14)
-def split_constant(address: Term) -> tuple[Term, float]:
-    """Returns `address` without its constant summand, and that summand."""
-    return address - address.offset, address.offset
 
 
 def producers(instruction: Instruction) -> list[int]:

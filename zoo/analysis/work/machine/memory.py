@@ -15,11 +15,11 @@ from zoo.analysis.counting.points import PointSet
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.functions import Numbers
 from zoo.analysis.symbolic.kernel import CountedLoop, MemoryReference
-from zoo.analysis.symbolic.terms import GLOBAL, GROUP, LOCAL, Term
+from zoo.analysis.symbolic.terms import GLOBAL, GROUP, LOCAL, Term, split_constant
 from zoo.analysis.work.asked import bytes_of
 from zoo.analysis.work.features import WARP
 from zoo.analysis.work.ledger import Ledger
-from zoo.analysis.work.machine.lowering import WIDEST_ACCESS, LoweredKernel, split_constant
+from zoo.analysis.work.machine.lowering import WIDEST_ACCESS, LoweredKernel
 from zoo.analysis.work.machine.probes import AddressPattern, Level, Mask, Probes, lane_guards
 from zoo.analysis.work.machine.requests import LINE, SECTOR, WORD, WarpRequests
 from zoo.analysis.work.machine.traffic import Stream, count_traffic

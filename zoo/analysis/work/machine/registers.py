@@ -9,8 +9,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from zoo.analysis.symbolic.terms import bits
-from zoo.analysis.work.machine.lowering import LoweredKernel, producers, split_constant
+from zoo.analysis.symbolic.terms import bits, split_constant
+from zoo.analysis.work.machine.lowering import LoweredKernel, producers
 from zoo.frontend.program import Instruction, Operand
 
 _RESERVED, _SLACK = 10, 1.1
