@@ -154,6 +154,18 @@ def test_intervals_widen_without_rows_and_with_assumed_trips():
     assert widths[0] < widths[1] < widths[2]
 
 
+def test_a_launch_that_no_row_timed_is_as_unsure_as_on_a_device_without_rows():
+    """The H100's rows all come from a profiler, which leaves out the host's round trip."""
+    timed, stranger = find_profile("h100"), find_profile("rtx4090")
+    assert shipped().with_rows(timed) and not shipped().with_rows(stranger)
+    counts = work(kernel(EMPTY), line(64), line(64, kernel_only=True, cold=True))
+    (launched, profiled), (usual, _) = (
+        shipped().estimate(counts, device).widths for device in (timed, stranger)
+    )
+    assert launched == pytest.approx(usual, rel=0.1)
+    assert profiled < usual / 3
+
+
 def test_energy_follows_the_work():
     fitted = shipped("fpga_energy")
     for device in fitted.devices:

@@ -15,6 +15,7 @@ from zoo.devices.profile import Profile
 
 _LEAST_SPREAD = Spread(host=0, streaming=0.08, regular=0.3, erratic=0.6, assumed=0)
 """Rows whose time is mostly the host's cannot show that a kernel's is known better."""
+_HOST_LIMITS: tuple[Limit, ...] = ("launch", "transfer")
 _LEAST_STRANGE_WIDTH = 0.4
 """The least width of a gain on a device without rows. It is a guess, since only one CPU has any."""
 
@@ -64,6 +65,13 @@ class TimedDevice:
     efficiencies: Mapping[str, float]
     """The logarithm of a factor on each term."""
     spread: Spread
+    untimed: frozenset[str] = frozenset()
+    """The terms that none of its rows exercised. They follow from the fit, and are not stored."""
+
+
+def untimed_terms(of_device: Mapping[str, float], of_class: Mapping[str, float]) -> frozenset[str]:
+    """Returns the terms whose efficiencies no row has moved away from those of the class."""
+    return frozenset(name for name in of_device if of_device[name] == of_class.get(name))
 
 
 @dataclass(frozen=True)
@@ -104,9 +112,12 @@ class Fitted:
 
     def _known(self, profile: Profile) -> TimedDevice:
         """Returns what was learned of a device, or else of its class."""
+        return self.with_rows(profile) or self._without_rows(profile)
+
+    def _without_rows(self, profile: Profile) -> TimedDevice:
+        """Returns what holds for a device by its class alone."""
         efficiencies = self.classes.get(profile.device_class, {})
-        usual = self.spreads.get(kind_of(profile), USUAL)
-        return self.with_rows(profile) or TimedDevice(profile, {}, efficiencies, usual)
+        return TimedDevice(profile, {}, efficiencies, self.spreads.get(kind_of(profile), USUAL))
 
     def _parts(self, work: Counts, profile: Profile) -> tuple[Profile, CostTerms, Numbers]:
         """Returns the device with its fitted figures, its terms, and what each adds to the time."""
@@ -121,10 +132,14 @@ class Fitted:
         """Returns the times of the launches whose counts are `work`, on one device."""
         _, terms, parts = self._parts(work, profile)
         seconds, limits = parts.sum(axis=0), np.array([c.limit for c in terms.costs.values()])
-        shares = terms.shares(parts)
+        known, shares = self._known(profile), terms.shares(parts)
+        widths = Spread(*np.maximum(known.spread, _LEAST_SPREAD)).widths(shares)
+        # Times that were taken on the device say nothing of what its host pays to launch and copy.
+        is_untimed = np.isin(limits, _HOST_LIMITS) & [name in known.untimed for name in terms.costs]
+        wider = max(self._without_rows(profile).spread.host - known.spread.host, 0)
         return Estimate(
             seconds,
-            Spread(*np.maximum(self._known(profile).spread, _LEAST_SPREAD)).widths(shares),
+            widths + wider * parts[is_untimed].sum(axis=0) / seconds,
             {limit: parts[limits == limit].sum(axis=0) / seconds for limit in LIMITS},
             terms.least,
             self.ratio_spread.widths(shares),

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from zoo.costmodel import fitting
 from zoo.costmodel.cost import Numbers
-from zoo.costmodel.fitted import Fitted, TimedDevice, kind_of
+from zoo.costmodel.fitted import Fitted, TimedDevice, kind_of, untimed_terms
 from zoo.costmodel.fitting import Solution, Timings
 from zoo.costmodel.spread import NO_ERRORS, USUAL_RATIO, Errors, Spread
 from zoo.costmodel.timing import CostTerms
@@ -116,7 +116,8 @@ def learn(timings: Sequence[Timings], folds: int) -> Learned:
         figures = {name: getattr(device, name) for name in fitting.unknown(profile)}
         efficiencies = dict(zip(names, whole.efficiencies(position, device).tolist(), strict=True))
         spread = held_out[position].spread(usual[kind_of(profile)])
-        devices.append(TimedDevice(profile, figures, efficiencies, spread))
+        untimed = untimed_terms(efficiencies, classes[timed.device_class])
+        devices.append(TimedDevice(profile, figures, efficiencies, spread, untimed))
         ratios += _ratios(held_out[position], _space_partners(timed.spaces))
     fitted = Fitted(
         tuple(devices),

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from zoo.costmodel.fitted import Fitted, TimedDevice
+from zoo.costmodel.fitted import Fitted, TimedDevice, untimed_terms
 from zoo.costmodel.spread import USUAL_RATIO, Spread
 from zoo.devices.profile import from_document, to_document
 from zoo.system.formats import check_version
@@ -22,6 +22,7 @@ def to_bytes(fitted: Fitted) -> bytes:
     document: dict[str, Any] = asdict(fitted) | {"format_version": FORMAT_VERSION}
     for stored, device in zip(document["devices"], fitted.devices, strict=True):
         stored["profile"] = to_document(device.profile)
+        del stored["untimed"]
     return json.dumps(document).encode()
 
 
@@ -54,24 +55,28 @@ def _spread(stored: Sequence[Any]) -> Spread:
     return Spread(*(_number(width, 1e-9, 30) for width in stored))
 
 
+def _device(stored: Mapping[str, Any], classes: Mapping[str, Mapping[str, float]]) -> TimedDevice:
+    profile = from_document(stored["profile"], "A device of this roofline model")
+    efficiencies = _numbers(stored["efficiencies"], -30, 30)
+    return TimedDevice(
+        profile,
+        _numbers(stored["figures"], 1e-9, 1e15),
+        efficiencies,
+        _spread(stored["spread"]),
+        untimed_terms(efficiencies, classes.get(profile.device_class, {})),
+    )
+
+
 def from_weights(weights: Mapping[str, NDArray[Any]]) -> Fitted:
     """Returns a checkpoint's model. Any exception but a `UserError` means that it is damaged."""
     stored = json.loads(weights[STATE].tobytes())
     check_version("This roofline model", stored["format_version"], FORMAT_VERSION)
     if stored["format_version"] == 1:
         stored = _upgraded(stored)
-    devices = tuple(
-        TimedDevice(
-            from_document(device["profile"], "A device of this roofline model"),
-            _numbers(device["figures"], 1e-9, 1e15),
-            _numbers(device["efficiencies"], -30, 30),
-            _spread(device["spread"]),
-        )
-        for device in stored["devices"]
-    )
+    classes = {name: _numbers(usual, -30, 30) for name, usual in (stored["classes"] or {}).items()}
     return Fitted(
-        devices,
-        {name: _numbers(usual, -30, 30) for name, usual in (stored["classes"] or {}).items()},
+        tuple(_device(device, classes) for device in stored["devices"]),
+        classes,
         {kind: _spread(spread) for kind, spread in (stored["spreads"] or {}).items()},
         _number(stored["sharpness"], 1e-3, 1e3),
         tuple(_number(scale, 1e-15, 1e18) for scale in stored["scales"]),
