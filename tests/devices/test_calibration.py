@@ -52,6 +52,11 @@ def test_a_quick_calibration_replaces_a_full_one_only_by_force_and_keeps_it(cli,
     assert path.with_name("mine.json.1.bak").read_text() == full
 
 
+def test_a_cpu_with_more_units_than_free_cores_is_warned_of(figures, caplog):
+    calibrate(OpenCLWorker(), "wide", LocalDevice("0:0", "Wide", "cpu", 4096, "Example", "1"))
+    assert "wide has 4,096 compute units" in caplog.text and "idle machine" in caplog.text
+
+
 def test_a_gpu_gets_its_last_cache_from_its_card_and_not_from_its_driver(figures):
     figures |= {"cache_bytes": 32 * 2**10, "memory_bytes": 2**34, "gflops": 50_000}
     facts = ("0:0", "gfx1100", "gpu", 48, "AMD", "1")

@@ -74,13 +74,13 @@ def test_a_log_that_is_far_too_slow_does_not_stand_for_its_card(name, gflops):
 
 @pytest.mark.parametrize("name", architecture.names())
 def test_every_figure_of_an_architecture_says_where_it_comes_from(name):
-    own = architecture.shipped_architecture(name)
+    chip = architecture.shipped_architecture(name)
     about = {"name", "description", "maker", "targets", "origins"}
-    assert own.origins.keys() == {field.name for field in dataclasses.fields(own)} - about
-    assert own.float_lanes <= own.warp * own.schedulers
-    assert own.max_group <= own.declared_max_group <= own.warp * own.max_warps
-    assert own.group_local_bytes <= own.native_local_bytes <= own.local_bytes
-    assert own.first_cache_cycles < own.second_cache_cycles < own.memory_cycles
+    assert chip.origins.keys() == {field.name for field in dataclasses.fields(chip)} - about
+    assert chip.float_lanes <= chip.warp * chip.schedulers
+    assert chip.max_group <= chip.declared_max_group <= chip.warp * chip.max_warps
+    assert chip.group_local_bytes <= chip.native_local_bytes <= chip.local_bytes
+    assert chip.first_cache_cycles < chip.second_cache_cycles < chip.memory_cycles
 
 
 def test_the_base_clock_lowers_the_rates_but_not_the_bandwidth():

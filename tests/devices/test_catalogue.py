@@ -49,16 +49,16 @@ XML = """<?xml version="1.0"?><clpeak><platform name="Example">
     "content", [LOG, XML, LOG.replace("\n", "\r\n").encode("utf-16"), LOG.replace(".", ",")]
 )
 def test_a_log_gives_its_figures_and_marks_the_defaults(read, content):
-    found = read(content)
-    assert (found.name, found.device_class, found.units) == ("Mine", "gpu", 20)
-    assert (found.gflops, found.scalar_gflops) == (5000, 4000)
-    assert (found.memory_gbps, found.copy_gbps) == (250.5, 12)
-    assert "double_gflops" in found.defaults and "copy_gbps" not in found.defaults
+    profile = read(content)
+    assert (profile.name, profile.device_class, profile.units) == ("Mine", "gpu", 20)
+    assert (profile.gflops, profile.scalar_gflops) == (5000, 4000)
+    assert (profile.memory_gbps, profile.copy_gbps) == (250.5, 12)
+    assert "double_gflops" in profile.defaults and "copy_gbps" not in profile.defaults
 
 
 def test_a_figure_that_no_such_device_gives_takes_the_default(read):
-    found = read(LOG.replace("12.00", "0.40"))
-    assert found.copy_gbps == 11 and "implausibly low" in found.defaults["copy_gbps"]
+    profile = read(LOG.replace("12.00", "0.40"))
+    assert profile.copy_gbps == 11 and "implausibly low" in profile.defaults["copy_gbps"]
 
 
 def test_every_shipped_profile_has_its_credit_and_reads_back(read):

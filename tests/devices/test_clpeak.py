@@ -24,23 +24,23 @@ def run(backend, platform, device, facts=None, **tests):
         "memory": ("Global memory bandwidth", "gbps"),
         "launch": ("Kernel launch latency", "us"),
     }
-    who = {"backend": backend, "platform": platform, "device": device}
-    return who, facts or {}, {names[test]: metrics for test, metrics in tests.items()}
+    identity = {"backend": backend, "platform": platform, "device": device}
+    return identity, facts or {}, {names[test]: metrics for test, metrics in tests.items()}
 
 
 def entries(runs):
-    for who, _, tests in runs:
+    for identity, _, tests in runs:
         for (title, unit), metrics in tests.items():
             for metric, value in metrics.items():
                 test = title.lower().replace("-", "_").replace(" ", "_")
                 outcome = {"reason" if isinstance(value, str) else "value": value}
-                yield who | {"test": test, "metric": metric, "unit": unit} | outcome
+                yield identity | {"test": test, "metric": metric, "unit": unit} | outcome
 
 
 def as_json(runs):
     devices = [
-        who | {"props": [{"k": key, "v": value} for key, value in facts.items()]}
-        for who, facts, _ in runs
+        identity | {"props": [{"k": key, "v": value} for key, value in facts.items()]}
+        for identity, facts, _ in runs
     ]
     return json.dumps({"format_version": 2, "devices": devices, "entries": list(entries(runs))})
 
@@ -53,9 +53,12 @@ def as_csv(runs):
 
 def as_text(runs):
     lines = []
-    for who, facts, tests in runs:
-        lines += [f"Backend: {who['backend']}", f"  Platform 0: {who['platform']}"]
-        lines += [f"    Device 0: {who['device']}", *(f"      {k} : {v}" for k, v in facts.items())]
+    for identity, facts, tests in runs:
+        lines += [f"Backend: {identity['backend']}", f"  Platform 0: {identity['platform']}"]
+        lines += [
+            f"    Device 0: {identity['device']}",
+            *(f"      {k} : {v}" for k, v in facts.items()),
+        ]
         for (title, unit), metrics in tests.items():
             lines += [f"      {title} ({unit.upper()})"]
             lines += [f"        {metric} : {value}" for metric, value in metrics.items()]
@@ -74,12 +77,12 @@ DRIVERS = [
 
 
 @pytest.mark.parametrize("layout", [as_json, as_csv, as_text])
-def test_the_makers_driver_is_meant_in_every_layout(read, layout, caplog):
+def test_the_makers_driver_is_meant_in_every_layout(read, layout):
     card = read(layout(DRIVERS))
     assert (card.memory_gbps, card.double_gflops, card.launch_us) == (480, 460, 16)
     assert card.half_gflops == 30000, "NVIDIA's OpenCL has no halves, and its CUDA has."
     assert (card.architecture.name, card.multiprocessors) == ("ada", 46)
-    assert card.cache_bytes == 36 * 2**20 and card.has_doubles and not caplog.records
+    assert card.cache_bytes == 36 * 2**20 and card.has_doubles
     layered = read(layout(DRIVERS), pick="#1")
     assert layered.memory_gbps == 14 and not layered.has_doubles
 
@@ -91,11 +94,11 @@ def test_an_unknown_card_gets_the_architecture_and_the_memory_that_its_log_gives
     assert (card.architecture.name, card.memory_bytes, card.max_group) == ("cdna3", 2**30, 256)
 
 
-def test_a_card_that_opencl_knows_by_its_architecture_gets_its_name_from_rocm(read, caplog):
+def test_a_card_that_opencl_knows_by_its_architecture_gets_its_name_from_rocm(read):
     rocm = run("ROCm", "ROCm", "AMD Radeon RX 7900 XT", {"Arch": "gfx1100"})
     opencl = run("OpenCL", "AMD Accelerated Parallel Processing", "gfx1100", memory={"float": 700})
     card = read(as_json([rocm, opencl]))
-    assert (card.memory_gbps, card.cache_bytes) == (700, 80 * 2**20) and not caplog.records
+    assert (card.memory_gbps, card.cache_bytes) == (700, 80 * 2**20)
 
 
 def test_the_class_is_the_logs_or_is_asked_for(read):
@@ -110,10 +113,15 @@ def test_the_class_is_the_logs_or_is_asked_for(read):
     ]
 
 
-def test_a_second_device_is_named_and_can_be_picked(read, caplog):
+def test_one_of_several_devices_must_be_picked(read):
     both = as_json([run("Metal", "Metal", "Apple M9"), run("CPU", "CPU", "Apple M9")])
-    assert read(both).device_class == "gpu" and "#2 names another" in caplog.text
+    with pytest.raises(UserError, match=r"several devices: #1 Apple M9 \(Metal\); #2 .*log#1\."):
+        read(both)
+    assert read(both, pick="#1").device_class == read(both, pick="#gpu").device_class == "gpu"
     assert read(both, pick="#2").device_class == read(both, pick="#cpu").device_class == "cpu"
+    cards = as_json([run("CUDA", "CUDA", CARD), run("CUDA", "CUDA", "NVIDIA T4")])
+    with pytest.raises(UserError, match="several devices"):
+        read(cards, pick="#gpu")
     with pytest.raises(UserError, match="has no device #3"):
         read(both, pick="#3")
 

@@ -226,7 +226,7 @@ def test_text_reads_back_and_close_times_are_shown_with_a_warning(measure, folde
     assert CsvFile(folder / "plan.csv").table("local").rows[0].suite == "=1+1\nb,c"
 
 
-def test_a_file_without_launches_as_release_1_wrote_it_resumes(measure, folder):
+def test_a_file_without_the_columns_of_a_launch_resumes(measure, folder):
     measure(entry("works"))
     (row,) = lines(folder)
     old = {name: cell for name, cell in row.items() if name not in ("global", "local", "args")}

@@ -15,17 +15,17 @@ def scored(answers, **options):
 
 
 def test_the_mark_is_the_better_fixed_choice_and_a_clear_gain_beats_it():
-    found = scored("G" * 12 + "C" * 8, estimate=3.0)
-    assert (found.static_accuracy, found.static_speedup) == pytest.approx((0.6, 2**0.2))
-    assert found.speedup_interval[0] < found.speedup < found.speedup_interval[1]
-    assert found.shown("accuracy") == "100.0% [100.0, 100.0]"
-    assert found.error_factor == pytest.approx(1.5)
-    assert found.shortfalls() == []
+    marks = scored("G" * 12 + "C" * 8, estimate=3.0)
+    assert (marks.static_accuracy, marks.static_speedup) == pytest.approx((0.6, 2**0.2))
+    assert marks.speedup_interval[0] < marks.speedup < marks.speedup_interval[1]
+    assert marks.shown("accuracy") == "100.0% [100.0, 100.0]"
+    assert marks.error_factor == pytest.approx(1.5)
+    assert marks.shortfalls() == []
 
 
 def test_a_gain_within_its_interval_does_not_beat_the_mark():
-    found = scored("G" * 19 + "C")
-    assert found.answers == {"CPU": 1, "GPU": 19}
-    assert found.accuracy > found.static_accuracy and found.speedup > found.static_speedup
-    assert (found.shortfalls(), found.error_factor) == (["accuracy", "speedup"], None)
-    assert replace(found, wins=None).shortfalls() == []  # as a stored card may lack them
+    marks = scored("G" * 19 + "C")
+    assert marks.answers == {"CPU": 1, "GPU": 19}
+    assert marks.accuracy > marks.static_accuracy and marks.speedup > marks.static_speedup
+    assert (marks.shortfalls(), marks.error_factor) == (["accuracy", "speedup"], None)
+    assert replace(marks, wins=None).shortfalls() == []  # as a stored card may lack them

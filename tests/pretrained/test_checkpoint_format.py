@@ -51,15 +51,15 @@ def in_memory(checkpoint):
     return checkpoint.predictor.answer(values, [ASKED] * len(kernels))
 
 
-# roofline needs launches, so tests/api/test_launches.py has its counterpart.
+# roofline needs launches, so tests/prediction/test_launches.py has its counterpart.
 @pytest.mark.parametrize("model", sorted(set(MODELS) - {"roofline"}))
 def test_an_exported_model_gives_the_probabilities_that_it_gave_in_memory(model, tmp_path):
     checkpoint = trained(model, "devmap", *SETTINGS.get(model, []))
     save(checkpoint, tmp_path / "folder")
     pack(load(tmp_path / "folder"), tmp_path / "a.zoo")
-    found = zoo.predict(FILES, tmp_path / "a.zoo", **ASKED)
+    answered = zoo.predict(FILES, tmp_path / "a.zoo", **ASKED)
     np.testing.assert_allclose(
-        probabilities(found), in_memory(checkpoint).probabilities, rtol=0, atol=1e-5
+        probabilities(answered), in_memory(checkpoint).probabilities, rtol=0, atol=1e-5
     )
     assert load(tmp_path / "a.zoo").digest == checkpoint.digest
 
@@ -68,8 +68,8 @@ def test_an_exported_model_gives_the_probabilities_that_it_gave_in_memory(model,
 def test_estimated_energies_survive_the_export(model, tmp_path):
     checkpoint = trained(model, "fpga_energy")
     pack(checkpoint, tmp_path / "a.zoo")
-    found = [list(each.estimates.values()) for each in zoo.predict(FILES, tmp_path / "a.zoo")]
-    np.testing.assert_allclose(found, in_memory(checkpoint).estimates, rtol=1e-5)
+    answered = [list(item.estimates.values()) for item in zoo.predict(FILES, tmp_path / "a.zoo")]
+    np.testing.assert_allclose(answered, in_memory(checkpoint).estimates, rtol=1e-5)
 
 
 def test_a_model_trained_on_the_plain_path_predicts_on_the_fast_one(tmp_path):
@@ -85,20 +85,20 @@ def test_a_model_trained_on_the_plain_path_predicts_on_the_fast_one(tmp_path):
 def test_a_checkpoint_of_format_1_still_gives_its_answers():
     expected = json.loads((FIXTURES / "format-1.json").read_text())
     checkpoint = load(FIXTURES / "format-1.zoo")
-    assert {each["kernel"] for each in expected} == set(KERNELS)
+    assert {item["kernel"] for item in expected} == set(KERNELS)
     # The answers must depend on the code, or a change in reading it would go unseen.
-    assert np.ptp([each["probabilities"]["CPU"] for each in expected[: len(KERNELS)]]) > 1e-3
-    for each in expected:
-        asked = {"kernel": each["kernel"], "transfer": each["transfer"], "wgsize": 128}
-        (found,) = zoo.predict(EXAMPLES / KERNELS[each["kernel"]], checkpoint, **asked)
-        assert found.probabilities == pytest.approx(each["probabilities"], abs=1e-5)
+    assert np.ptp([item["probabilities"]["CPU"] for item in expected[: len(KERNELS)]]) > 1e-3
+    for item in expected:
+        asked = {"kernel": item["kernel"], "transfer": item["transfer"], "wgsize": 128}
+        (answered,) = zoo.predict(EXAMPLES / KERNELS[item["kernel"]], checkpoint, **asked)
+        assert answered.probabilities == pytest.approx(item["probabilities"], abs=1e-5)
 
 
 def test_a_checkpoint_on_the_first_version_of_traits_answers_with_a_warning():
-    (found,) = zoo.predict(EXAMPLES / "saxpy.cl", FIXTURES / "traits-1.zoo")
-    assert found.checkpoint == "fusion-coarsening-cypress"
-    assert sum(found.probabilities.values()) == pytest.approx(1)
-    assert any("trained on version 1 of its representation" in text for text in found.warnings)
+    (answered,) = zoo.predict(EXAMPLES / "saxpy.cl", FIXTURES / "traits-1.zoo")
+    assert answered.checkpoint == "fusion-coarsening-cypress"
+    assert sum(answered.probabilities.values()) == pytest.approx(1)
+    assert any("trained on version 1 of its representation" in text for text in answered.warnings)
 
 
 def test_a_zoo_file_is_json_and_safetensors_and_always_the_same_bytes(tmp_path):
@@ -153,10 +153,12 @@ def test_a_checkpoint_needs_and_names_no_file_of_the_machine_that_made_it(tmp_pa
 def test_any_changed_missing_or_added_byte_is_refused(tmp_path_factory, data):
     whole = (FIXTURES / "format-1.zoo").read_bytes()
     # The archive's own headers lie at both ends.
-    at = data.draw(st.integers(-250, 60) | st.integers(0, len(whole) - 1)) % len(whole)
-    flipped = whole[:at] + bytes([whole[at] ^ data.draw(st.integers(1, 255))]) + whole[at + 1 :]
+    place = data.draw(st.integers(-250, 60) | st.integers(0, len(whole) - 1)) % len(whole)
+    flipped = (
+        whole[:place] + bytes([whole[place] ^ data.draw(st.integers(1, 255))]) + whole[place + 1 :]
+    )
     path = tmp_path_factory.getbasetemp() / "changed.zoo"
-    path.write_bytes(data.draw(st.sampled_from([flipped, whole[:at], whole + b"\n"])))
+    path.write_bytes(data.draw(st.sampled_from([flipped, whole[:place], whole + b"\n"])))
     with pytest.raises(UserError, match=r"changed\.zoo"):
         load(path)
 
@@ -178,8 +180,8 @@ def test_a_damaged_or_newer_checkpoint_is_refused(cli, tmp_path, name, change, c
     files = forest().files()
     files[name] = change(files[name])
     (tmp_path / "a.zoo").write_bytes(archive(files))
-    for each, content in files.items():
-        (tmp_path / each).write_bytes(content)
+    for item, content in files.items():
+        (tmp_path / item).write_bytes(content)
     run = cli("predict", SAXPY, "--checkpoint", tmp_path / "a.zoo" if packed else tmp_path)
     assert (run.returncode, run.stdout) == (2, "")
     assert cause in run.stderr
@@ -289,8 +291,8 @@ def test_a_newer_extractor_is_refused_and_an_older_one_or_another_clang_warned_o
     with pytest.raises(UserError, match=r"version 99 .* Upgrade"):
         load(tmp_path)
     save(replace(forest(), extractor_version=0, compiler_version="3.6.2"), tmp_path)
-    (found,) = zoo.predict(SAXPY, tmp_path, **ASKED)
-    older, clang = found.warnings
+    (answered,) = zoo.predict(SAXPY, tmp_path, **ASKED)
+    older, clang = answered.warnings
     assert "version 0 of its representation" in older
     assert "clang 3.6.2" in clang
 

@@ -38,17 +38,20 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
         files = self.server.files
-        found = next((files[path] for path in files if self.path.endswith(path)), None)
+        content = next((files[path] for path in files if self.path.endswith(path)), None)
         self.server.tokens.add(self.headers["Authorization"])
-        hub = {"X-Repo-Commit": "c" * 40, "ETag": hashlib.sha256(repr(found).encode()).hexdigest()}
+        hub = {
+            "X-Repo-Commit": "c" * 40,
+            "ETag": hashlib.sha256(repr(content).encode()).hexdigest(),
+        }
         if self.server.busy:
             self.reply(b"", self.server.busy.pop())
-        elif isinstance(found, tuple):
-            self.reply(b"", found[0], **{"X-Error-Code": found[1]})
-        elif isinstance(found, str):
-            self.reply(b"", 302, Location=found, **hub)
+        elif isinstance(content, tuple):
+            self.reply(b"", content[0], **{"X-Error-Code": content[1]})
+        elif isinstance(content, str):
+            self.reply(b"", 302, Location=content, **hub)
         else:
-            self.reply(found or b"", 200 if found else 404, **hub)
+            self.reply(content or b"", 200 if content else 404, **hub)
 
     do_HEAD = do_GET
 
@@ -289,7 +292,7 @@ def test_a_run_saves_a_checkpoint_that_exports_and_predicts(cli, tmp_path, monke
     assert cli(*data, *model, "split.folds=2", "save=true", "logger=none", "out=o").returncode == 0
     (job,) = (path.parent for path in tmp_path.rglob("result.json"))
     printed = {
-        cli("checkpoints", "export", at).stdout for at in ("o", job, job / "checkpoint-local")
+        cli("checkpoints", "export", place).stdout for place in ("o", job, job / "checkpoint-local")
     }
     checksum = hashlib.sha256(Path("forest-devmap-local.zoo").read_bytes()).hexdigest()
     assert printed == {f"{checksum}  forest-devmap-local.zoo\n"}
@@ -314,11 +317,11 @@ def test_export_asks_for_the_platform_where_there_are_several(cli, tmp_path):
 
 
 def test_export_packs_a_class_that_it_cannot_import_into_a_new_folder(cli, tmp_path):
-    own = replace(forest(), model_config={"_target_": "nowhere.Mine"})
-    save(own, tmp_path / "saved")
+    mine = replace(forest(), model_config={"_target_": "nowhere.Mine"})
+    save(mine, tmp_path / "saved")
     export = "checkpoints", "export", tmp_path / "saved", "-o", f"{tmp_path}/new/"
     assert cli(*export).returncode == 0
-    assert (tmp_path / "new/forest-devmap-local.zoo").read_bytes() == archive(own.files())
+    assert (tmp_path / "new/forest-devmap-local.zoo").read_bytes() == archive(mine.files())
     assert "platform local, not amd" in cli(*export, "--platform", "amd").stderr
     (tmp_path / "saved/weights.safetensors").write_bytes(b"other")
     assert "is damaged" in cli(*export).stderr
@@ -396,7 +399,7 @@ def test_list_shows_scores_beside_the_static_choice_and_marks_defaults(cli, inde
         ["deeptune-devmap-nvidia", "*", "tokens", "no", "applications", "90.0%", "(50.0%)"]
     )
     listed = json.loads(cli("checkpoints", "list", "--task", "devmap", "--json").stdout)
-    assert {each["name"]: (each["default"], each["reads_ir"]) for each in listed} == {
+    assert {item["name"]: (item["default"], item["reads_ir"]) for item in listed} == {
         "deeptune-devmap-amd": (True, False),
         "deeptune-devmap-nvidia": (True, False),
         "forest-devmap-nvidia": (False, True),

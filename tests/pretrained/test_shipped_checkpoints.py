@@ -33,8 +33,8 @@ def test_every_task_and_platform_has_a_default_and_every_family_a_checkpoint(ind
 
 @pytest.mark.parametrize("platform", PLATFORMS["fpga_energy"])
 def test_the_default_for_energy_gives_joules(index, platform):
-    (found,) = zoo.predict(EXAMPLES / "saxpy.cl", task="fpga_energy", platform=platform)
-    assert set(found.estimates) == {"FPGA", "GPU"}
+    (answered,) = zoo.predict(EXAMPLES / "saxpy.cl", task="fpga_energy", platform=platform)
+    assert set(answered.estimates) == {"FPGA", "GPU"}
 
 
 def test_no_default_for_coarsening_does_harm(index):
@@ -73,8 +73,8 @@ def test_every_checkpoint_has_a_card_is_current_and_answers(index):
         asked = {"transfer": 2**22, "wgsize": 256} | (
             {"global_size": 2**20} if entry.needs_launch else {}
         )
-        (found,) = zoo.predict(EXAMPLES / "saxpy.cl", checkpoint, **asked)
-        assert found.prediction in entry.choices
+        (answered,) = zoo.predict(EXAMPLES / "saxpy.cl", checkpoint, **asked)
+        assert answered.prediction in entry.choices
 
 
 def test_the_example_script_runs(index, capsys):

@@ -1,1 +1,1 @@
-"""What devices can do: profiles, their defaults and clpeak's logs. Free of torch."""
+"""What devices can do: profiles, architectures, cards and clpeak's logs. It needs no torch."""

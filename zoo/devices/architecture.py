@@ -7,7 +7,7 @@ With `like`, it takes the figures that it leaves out from a shipped architecture
 import functools
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +15,6 @@ from pydantic import Field
 
 from zoo.devices.figures import Count, Figure, checked
 from zoo.errors import UserError, unknown
-from zoo.system.text import MIB, read_text
 
 SHIPPED = Path(__file__).parents[1] / "checkpoints" / "devices"
 FOLDER = SHIPPED / "architectures"
@@ -78,7 +77,7 @@ class Architecture:
     second_cache_bytes_per_cycle: Figure
     """What one multiprocessor gets while all of them load."""
     third_cache_bytes_per_cycle: Figure
-    """The same for an Infinity Cache or a system cache, on the cards that have one."""
+    """That rate for an Infinity Cache or a system cache, on the cards that have one."""
     memory_share: Annotated[Figure, Field(le=1)]
     """The share of the memory's nominal bandwidth that a streaming kernel reaches."""
 
@@ -95,7 +94,7 @@ class Architecture:
     max_group: Count
     """The most work-items of a work-group under OpenCL."""
     declared_max_group: Count
-    """The same for a kernel with `reqd_work_group_size`, and under CUDA and HIP."""
+    """That limit for a kernel with `reqd_work_group_size`, and under CUDA and HIP."""
     max_group_depth: Count
     """The longest third side of a work-group."""
     group_local_bytes: Count
@@ -113,28 +112,27 @@ class Architecture:
     """For each figure, one of `KINDS`, a colon, and where it comes from."""
 
 
+@functools.cache
 def names() -> list[str]:
+    """Returns the names of the shipped architectures."""
     return sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 
-def figures_of(architecture: Architecture) -> dict[str, Any]:
-    return {spec.name: getattr(architecture, spec.name) for spec in fields(Architecture)}
-
-
 def _inherited(parent: Architecture, maker: object) -> dict[str, Any]:
-    """What was measured on another architecture is only typical of this one."""
+    """Returns the figures that `like` takes over. What was measured there is only typical here."""
     origins = {
         name: f"typical: as {parent.name}"
         if origin.startswith("measured") or (origin.startswith("nominal") and maker != parent.maker)
         else origin
         for name, origin in parent.origins.items()
     }
-    return figures_of(parent) | {"description": "", "targets": (), "origins": origins}
+    return vars(parent) | {"description": "", "targets": (), "origins": origins}
 
 
-def read_architecture(path: Path) -> Architecture:
+def parse_architecture(text: str, path: Path) -> Architecture:
+    """Parses and checks the text of an architecture's TOML file, whose stem is its name."""
     try:
-        document = tomllib.loads(read_text(path, MIB))
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML: {error}. Correct it.") from error
     values: dict[str, Any] = {"description": "", "maker": "", "origins": {}}
@@ -156,12 +154,13 @@ def read_architecture(path: Path) -> Architecture:
 
 @functools.cache
 def shipped_architecture(name: str = "generic") -> Architecture:
-    if not (name.isidentifier() and len(name) < 99 and (FOLDER / f"{name}.toml").is_file()):
+    if name not in names():
         raise unknown("architecture", name[:40], names())
-    return read_architecture(FOLDER / f"{name}.toml")
+    path = FOLDER / f"{name}.toml"
+    return parse_architecture(path.read_text("utf-8"), path)
 
 
 def architecture_of(target: str) -> Architecture:
-    """The architecture that a compiler calls `target`, or else the generic one."""
+    """Returns the architecture that a compiler calls `target`, or else the generic one."""
     candidates = map(shipped_architecture, names())
     return next((a for a in candidates if target.startswith(a.targets)), shipped_architecture())

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from zoo.devices.architecture import Architecture, read_architecture, shipped_architecture
+from zoo.devices.architecture import Architecture, parse_architecture, shipped_architecture
 from zoo.devices.defaults import typical_cache
 from zoo.devices.profile import NO_DOUBLES, RATES, Profile, rounded
 from zoo.errors import UserError, unknown
-from zoo.system.text import MIB
+from zoo.system.text import MIB, read_text
 
 Entry = Mapping[str, str]
 
@@ -22,7 +22,7 @@ RANGES = {
     "bus_gbps": (0, 2000),
     "watts": (0.1, 10_000),
 }
-"""An entry's figures. One outside its range is impossible, and most likely in another unit."""
+"""The range of each figure. A figure outside it is most likely in another unit."""
 COLUMNS = ("name", "description", "architecture", *RANGES, "source")
 _REQUIRED = ("architecture", "units", "boost_mhz", "memory_gbps", "memory_gb")
 _SOURCES = {
@@ -50,6 +50,7 @@ _BUS_SHARE, _HOST_GBPS = 0.7, 16
 
 
 def _figures(entry: Entry, where: str) -> dict[str, float]:
+    """Returns an entry's numbers by column, and refuses a missing or impossible one by name."""
     if strange := [column for column in entry if column not in COLUMNS]:
         raise UserError(f"{where}: {unknown('column', strange[0][:40], COLUMNS)}")
     if missing := [column for column in _REQUIRED if not entry.get(column)]:
@@ -77,14 +78,17 @@ def _figures(entry: Entry, where: str) -> dict[str, float]:
 def _architecture(word: str, folder: Path, where: str) -> Architecture:
     try:
         if word.lower().endswith(".toml"):
-            return read_architecture(folder / word)
+            return parse_architecture(read_text(folder / word, MIB), folder / word)
         return shipped_architecture(word.lower())
     except UserError as error:
         raise UserError(f"{where}: {error}") from error
 
 
 def _origins(source: str, figures: Mapping[str, float]) -> dict[str, str]:
-    """By the profile's field. In `xla; units watts: maker`, two columns have a source apart."""
+    """Returns where each field of the profile comes from, given an entry's `source` cell.
+
+    `xla; units watts: maker` means that those two columns are the maker's, and the rest XLA's.
+    """
     usual, *exceptions = source.split("; ")
     sources = dict.fromkeys(figures, usual)
     for columns, _, other in (exception.partition(": ") for exception in exceptions):
@@ -98,7 +102,7 @@ def _origins(source: str, figures: Mapping[str, float]) -> dict[str, str]:
 
 
 def nominal_profile(entry: Entry, path: Path) -> Profile:
-    """The profile of an entry in the file at `path`. A `bus_gbps` of 0 means the host's memory."""
+    """Returns the profile of an entry in the file `path`. A `bus_gbps` of 0 is shared memory."""
     name = entry.get("name") or path.stem
     where = f"{path}: the card {name:.80}"
     figures = _figures(entry, where)

@@ -3,7 +3,6 @@
 import csv
 import functools
 import json
-import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -17,12 +16,10 @@ from zoo.devices.architecture import SHIPPED as SHIPPED
 from zoo.devices.cards import RANGES, Entry, nominal_profile
 from zoo.devices.logged import complete
 from zoo.devices.names import Listing, containing, matching, nearest
-from zoo.devices.profile import Profile, from_document, slug
+from zoo.devices.profile import REMEDY, Profile, from_document, slug
 from zoo.errors import UserError
 from zoo.system.files import from_home
 from zoo.system.text import MIB, read_text
-
-log = logging.getLogger(__name__)
 
 CARDS = SHIPPED / "cards.csv"
 LARGEST_FILE = 8 * MIB
@@ -31,11 +28,10 @@ DESKTOP = ("intel_i9_13900k", "geforce_rtx_4070")
 """A recent desktop's CPU and GPU."""
 _CARDS_HEADER = re.compile(r"^(?=.*[,;\t|])[^#:<\n]*\b(architecture|boost_mhz)\b", re.I | re.M)
 _CLPEAK_HEADER = re.compile(r"^(?=.*\btest\b)(?=.*\bdevice\b)[^#:<\n]*\bmetric\b", re.I | re.M)
-_REMEDY = "Correct it, or write it again with zoo devices calibrate."
 
 
 def calibrated_dir() -> Path:
-    """Where calibration keeps its profiles. They cannot be fetched again, so not in the cache."""
+    """Returns the folder of calibrated profiles. They cannot be fetched, so it is no cache."""
     return platformdirs.user_data_path("kernel-zoo") / "devices"
 
 
@@ -44,29 +40,31 @@ def _files(folder: Path) -> dict[str, Path]:
 
 
 @functools.cache
+def _shipped_files() -> dict[str, Path]:
+    return _files(SHIPPED)
+
+
+@functools.cache
 def shipped_entries() -> dict[str, Entry]:
-    """The shipped cards by name. The usual member of a family comes before the others."""
+    """Returns the shipped cards by name. The usual member of a family comes before the others."""
     return {row["name"]: row for row in csv.DictReader(CARDS.read_text("utf-8").splitlines())}
 
 
 @functools.cache
-def _measured_documents() -> dict[str, Any]:
-    return {name: json.loads(path.read_bytes()) for name, path in _files(SHIPPED).items()}
-
-
-@functools.cache
 def _shipped_listings() -> list[Listing]:
+    """Returns the words by which each shipped device can be named."""
     listings = {
         name: Listing(name, entry["description"], f"{entry['memory_gb']}gb")
         for name, entry in shipped_entries().items()
     }
-    for name, document in _measured_documents().items():
-        listings.setdefault(name, Listing(name, document["description"]))
+    for name, path in _shipped_files().items():
+        if name not in listings:
+            listings[name] = Listing(name, json.loads(path.read_bytes())["description"])
     return list(listings.values())
 
 
 def _shipped(name: str) -> Profile:
-    """The profile that a log gave, where there is one, and else the card's nominal figures."""
+    """Returns a shipped device's profile: that of its log if it has one, or else its card's."""
     path = SHIPPED / f"{name}.json"
     if path.exists():
         profile = from_document(json.loads(path.read_bytes()), path)
@@ -76,16 +74,16 @@ def _shipped(name: str) -> Profile:
 
 
 def shipped_profiles() -> list[Profile]:
-    return [_shipped(name) for name in sorted({*shipped_entries(), *_files(SHIPPED)})]
+    return [_shipped(name) for name in sorted({*shipped_entries(), *_shipped_files()})]
 
 
 def calibrated_profiles() -> list[Profile]:
-    """What `zoo devices calibrate` has kept on this machine, by name."""
+    """Returns the profiles that `zoo devices calibrate` has kept on this machine."""
     return [read_profile(path) for path in _files(calibrated_dir()).values()]
 
 
 def filtered(text: str, profiles: Sequence[Profile]) -> list[Profile]:
-    """The profiles with the words of `text` in their names, or of that class or architecture."""
+    """Returns the profiles that `text` fits, by their names, class or architecture."""
     listings, key = [Listing(p.name, p.description) for p in profiles], slug(text)
     # Whole words come first, or `a100` would list the RTX A1000.
     named = set(containing(text, listings)) or {
@@ -108,7 +106,7 @@ def _hint(near: Sequence[str]) -> str:
 
 
 def known_card(reported: str) -> Profile | None:
-    """The shipped GPU that a driver calls `reported`, which has the figures that drivers omit."""
+    """Returns the shipped GPU that a driver calls `reported`, for the figures that drivers omit."""
     members = matching(re.sub(r"\((?!(R|TM)\)).*", "", reported), _shipped_listings())
     if len({member.family for member in members}) != 1:
         return None
@@ -117,7 +115,7 @@ def known_card(reported: str) -> Profile | None:
 
 
 def _records(text: str, first: re.Pattern[str], path: Path) -> list[dict[str, str]]:
-    """The rows of a CSV as any spreadsheet saves it, with a point in each of their numbers."""
+    """Returns the rows of a CSV as any spreadsheet saves it, with a point in their numbers."""
     from zoo.formats.sheet import decimal_mark, read_records, readings
 
     lines = text.split("\n")
@@ -139,6 +137,7 @@ def _records(text: str, first: re.Pattern[str], path: Path) -> list[dict[str, st
 
 
 def _card(entries: list[dict[str, str]], path: Path, pick: str) -> Profile:
+    """Returns the only card of a user's file, or the one whose name or number is `pick`."""
     names = [entry.get("name") or str(number) for number, entry in enumerate(entries, 1)]
     if not entries:
         raise UserError(f"{path} has no card. Add a row below its header.")
@@ -156,10 +155,11 @@ def _document(text: str, path: Path) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not valid JSON: {error}. {_REMEDY}") from error
+        raise UserError(f"{path} is not valid JSON: {error}. {REMEDY}") from error
 
 
 def _read(path: Path, pick: str) -> Profile:
+    """Reads a profile, a card's entry or any of clpeak's formats, whichever the file holds."""
     text = read_text(path, LARGEST_FILE)
     if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
         document = _document(text, path)
@@ -180,12 +180,13 @@ def _read(path: Path, pick: str) -> Profile:
 
 
 def read_profile(path: Path, pick: str = "") -> Profile:
-    """The device of a file, named by its stem. `pick` is what follows the `#` after its path."""
+    """Returns a file's device, named by its stem. `pick` is what follows a `#` after its path."""
     name = f"{path.stem}#{pick}" if pick else path.stem
     return replace(_read(path, pick), name=name, is_shipped=False)
 
 
 def _by_spelling(word: str, calibrated: Mapping[str, Path]) -> tuple[Profile, str | None]:
+    """Returns what `resolve` does, for a word that is no exact name and no path."""
     members = matching(word, _shipped_listings())
     if len({member.family for member in members}) == 1:
         usual, note = members[0], None
@@ -203,7 +204,7 @@ def _by_spelling(word: str, calibrated: Mapping[str, Path]) -> tuple[Profile, st
 
 
 def resolve(word: str) -> tuple[Profile, str | None]:
-    """The device that `word` names, and a note if it is only the usual member of a family.
+    """Returns the device that `word` names, and a note if it is only a family's usual member.
 
     The profile is named `word`, as it is given, or after its file.
     """
@@ -212,7 +213,7 @@ def resolve(word: str) -> tuple[Profile, str | None]:
     is_path = bool(re.search(r"[/\\.]", word))
     if not is_path and key in calibrated:
         return replace(read_profile(calibrated[key]), name=word), None
-    if not is_path and (key in _files(SHIPPED) or key in shipped_entries()):
+    if not is_path and (key in _shipped_files() or key in shipped_entries()):
         return replace(_shipped(key), name=word), None
     file, _, pick = word.rpartition("#")
     for path, after in ((word, ""), (file, pick)):
@@ -225,20 +226,17 @@ def resolve(word: str) -> tuple[Profile, str | None]:
 
 
 def _is_given(path: Path, is_path: bool) -> bool:
-    """A folder that happens to be called `a100` does not hide the device."""
+    """Tells whether a word means this file. A folder called `a100` does not hide the device."""
     return len(path.name) < 256 and path.exists() and (is_path or not path.is_dir())
 
 
 def find_profile(word: str) -> Profile:
-    """The profile that `resolve` gives. Its note goes to the log."""
-    profile, note = resolve(word)
-    if note:
-        log.info(note)
-    return profile
+    """Returns the device that `word` names, for a caller that has no place for a note."""
+    return resolve(word)[0]
 
 
 def resolve_all(words: Iterable[str]) -> tuple[list[Profile], list[str]]:
-    """The devices of some words, and their notes. `all` adds every device that is not named."""
+    """Returns the devices of some words, and their notes. `all` adds every other device."""
     words = [word.strip() for word in words]
     resolved = [resolve(word) for word in words if word.lower() != ALL]
     profiles: dict[str, Profile] = {}

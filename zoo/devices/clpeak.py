@@ -1,6 +1,5 @@
-"""The results of clpeak 1 and 2, as text, XML, JSON and CSV, from any of its back ends."""
+"""Reads the results of clpeak 1 and 2, as text, XML, JSON and CSV, from any back end."""
 
-import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +7,6 @@ from typing import Any
 
 from zoo.devices.profile import slug
 from zoo.errors import UserError
-
-log = logging.getLogger(__name__)
 
 REMEDY = "Run clpeak again with all its tests, and save its output: clpeak > device.log"
 
@@ -58,7 +55,7 @@ class Reading:
     lacks_doubles: bool = False
 
     def add(self, test: str, metric: str, written: str) -> None:
-        """Keeps a figure if it is one, and of use. What belongs to no test is a fact."""
+        """Records one line of a log: a figure of a known test, or a fact if `test` is empty."""
         self.lacks_doubles |= bool(_NO_DOUBLES.search(written))
         if not test:
             self.facts[slug(metric)] = written.strip()
@@ -72,12 +69,12 @@ class Reading:
                 figures[slug(metric)] = max(value, figures.get(slug(metric), 0))
 
     def best(self, test: str, metrics: str) -> float | None:
-        """The largest figure of `test` whose name matches `metrics`."""
+        """Returns the largest figure of `test` whose name matches the pattern `metrics`."""
         figures = self.tests.get(test, {}).items()
         return max((value for name, value in figures if re.fullmatch(metrics, name)), default=None)
 
     def fact(self, *names: str) -> float | None:
-        """The number with which the first of these facts begins, unless that is 0."""
+        """Returns the number with which the first of these facts begins, unless that is 0."""
         matches = (re.match(r"\d{1,9}", self.facts.get(name, "")) for name in names)
         return next((float(match[0]) for match in matches if match and int(match[0])), None)
 
@@ -99,7 +96,7 @@ class Reading:
 
     @property
     def device_class(self) -> str | None:
-        """`cpu` or `gpu`: what the log says, or else what the name or the rate shows."""
+        """The class that the log states, or else the one that the name or the rate shows."""
         if (stated := self.facts.get("type", self.backend).lower()) in ("cpu", "gpu"):
             return stated
         if self.backend.lower() in ("cuda", "rocm", "metal"):
@@ -112,7 +109,7 @@ class Reading:
 
     @property
     def rank(self) -> int:
-        """0 for the maker's OpenCL driver, then the maker's own API, Vulkan, and other drivers."""
+        """The driver's place: the maker's OpenCL is 0, then its own API, Vulkan and the rest."""
         if _LAYERED.search(self.platform):
             return _LAYERED_RANK
         if self.platform.startswith("Portable Computing") and self.device_class == "gpu":
@@ -120,7 +117,7 @@ class Reading:
         return {"opencl": 0, "vulkan": 2}.get(self.backend.lower(), 1)
 
     def is_same_device(self, other: "Reading") -> bool:
-        """AMD's OpenCL driver names a card by its architecture, which ROCm's part gives too."""
+        """Tells whether two readings are of one card. AMD's OpenCL names it by its architecture."""
         names = [
             {re.sub(r":.*| \(.*", "", name) for name in (r.device, r.facts.get("arch", ""))}
             for r in (self, other)
@@ -182,7 +179,7 @@ def _from_xml(root: Any) -> Iterator[Reading]:
 
 
 def from_log(text: str, where: object) -> list[Reading]:
-    """The readings in clpeak's output or in its XML."""
+    """Returns the readings in clpeak's printed output or in its XML."""
     from xml.etree import ElementTree
 
     if not text.lstrip().startswith("<"):
@@ -194,7 +191,7 @@ def from_log(text: str, where: object) -> list[Reading]:
 
 
 def from_rows(rows: Iterable[Mapping[str, Any]]) -> list[Reading]:
-    """The readings in the rows of clpeak's CSV. A row without a test gives a fact."""
+    """Returns the readings in the rows of clpeak's CSV. A row without a test gives a fact."""
     readings: dict[tuple[str, ...], Reading] = {}
     for row in rows:
         key = tuple(str(row.get(part, "")).strip() for part in ("device", "platform", "backend"))
@@ -205,6 +202,7 @@ def from_rows(rows: Iterable[Mapping[str, Any]]) -> list[Reading]:
 
 
 def from_json(document: Mapping[str, Any], where: object) -> list[Reading]:
+    """Returns the readings in clpeak's JSON."""
     try:
         facts = [
             {**device, "metric": fact["k"], "value": fact["v"]}
@@ -217,7 +215,7 @@ def from_json(document: Mapping[str, Any], where: object) -> list[Reading]:
 
 
 def _usable(readings: Sequence[Reading], where: object) -> list[Reading]:
-    """The readings with the two rates without which there is no profile, OpenCL's first."""
+    """Returns the readings that have the two rates which a profile needs, OpenCL's first."""
     if not readings:
         raise UserError(f"{where} is no profile and no clpeak log: it names no device. {REMEDY}")
     usable = [reading for reading in readings if reading.gflops and reading.memory_gbps]
@@ -228,9 +226,10 @@ def _usable(readings: Sequence[Reading], where: object) -> list[Reading]:
 
 
 def choose(readings: Sequence[Reading], where: object, pick: str = "") -> Reading:
-    """The reading that `pick` names, such as `2`, `gpu` or `2cpu`, or else a maker's driver's.
+    """Returns the device that `pick` names, such as `2`, `gpu` or `2cpu`, or else the only one.
 
-    The tests and the facts that it lacks come from the device's other back ends.
+    Of a device's several readings, that of the maker's driver is taken. The tests and the facts
+    that it lacks come from the others.
     """
     usable = _usable(readings, where)
     listing = "; ".join(
@@ -245,13 +244,12 @@ def choose(readings: Sequence[Reading], where: object, pick: str = "") -> Readin
     if not match or not candidates:
         raise UserError(f"{where} has no device #{pick:.40}. It has {listing}.")
     chosen = min(candidates, key=lambda reading: reading.rank)
-    others = [reading for reading in usable if not reading.is_same_device(chosen)]
-    if not pick and (others := [reading for reading in others if reading is not chosen]):
-        used, other = usable.index(chosen) + 1, usable.index(others[0]) + 1
-        log.warning(
-            "%s has %s. #%d is used; %s#%d names another.", where, listing, used, where, other
+    siblings = [r for r in usable if r is chosen or r.is_same_device(chosen)]
+    if any(reading not in siblings for reading in candidates):
+        raise UserError(
+            f"{where} has several devices: {listing}. Name one, as in "
+            f"{where}#{usable.index(chosen) + 1}."
         )
-    siblings = [reading for reading in usable if reading.is_same_device(chosen)]
     for sibling in sorted(siblings, key=lambda reading: reading.rank):
         if max(sibling.rank, chosen.rank) < _LAYERED_RANK:
             chosen.facts, chosen.tests = sibling.facts | chosen.facts, sibling.tests | chosen.tests

@@ -31,14 +31,14 @@ def typical_local(cpu: bool) -> int:
 
 
 def typical_cache(cpu: bool, units: int, gflops: float) -> int:
-    """A GPU's last cache has grown with its rate: 2 MiB at 5 TFLOPS."""
+    """Returns a typical last cache. A GPU's has grown with its rate, and is 2 MiB at 5 TFLOPS."""
     if cpu:
         return min(units, 256) * MIB
     return 1 << round(math.log2(min(max(350 * gflops, 256 * KIB), 64 * MIB)))
 
 
 def unmeasured(name: str, device_class: DeviceClass, known: Mapping[str, float]) -> Profile:
-    """A desktop's CPU or GPU, of which only the figures in `known` are known."""
+    """Returns a typical desktop's CPU or GPU, of which only the figures in `known` are known."""
     cpu = device_class == "cpu"
     typical: dict[str, Any] = {
         "units": 8 if cpu else 16,

@@ -44,7 +44,7 @@ def _group_obstacle(device: Profile, needs: Needs) -> str | None:
         most, has_larger = architecture.declared_max_group, False
     if items > most:
         remedy = f", or {architecture.declared_max_group} with reqd_work_group_size" * has_larger
-        return f"{items} work-items: {_whose(device, 'max_group')} is {most}{remedy}"
+        return f"{items} work-items: {_limit_name(device, 'max_group')} is {most}{remedy}"
     depth = architecture.max_group_depth
     if architecture.maker and math.prod(needs.group[2:]) > depth:
         return f"a third side of {needs.group[2]}: its limit is {depth}"
@@ -55,10 +55,10 @@ def _local_obstacle(device: Profile, needs: Needs) -> str | None:
     architecture, asked = device.architecture, f"{format_size(needs.local_bytes)} of local memory"
     if not _is_native(device, needs.api):
         most = device.local_bytes
-        whose = _whose(device, "local_bytes")
+        limit = _limit_name(device, "local_bytes")
         if architecture.native_api and architecture.native_local_bytes > most:
-            whose += " under OpenCL"
-        return f"{asked}: {whose} is {format_size(most)}" if needs.local_bytes > most else None
+            limit += " under OpenCL"
+        return f"{asked}: {limit} is {format_size(most)}" if needs.local_bytes > most else None
     if needs.local_bytes > architecture.native_local_bytes:
         return f"{asked}: its limit is {format_size(architecture.native_local_bytes)}"
     static, most = needs.local_bytes - needs.dynamic_bytes, architecture.group_local_bytes
@@ -67,12 +67,12 @@ def _local_obstacle(device: Profile, needs: Needs) -> str | None:
     return None
 
 
-def _whose(device: Profile, field: str) -> str:
+def _limit_name(device: Profile, field: str) -> str:
     return "the usual limit of its class" if field in device.defaults else "its limit"
 
 
 def obstacle(name: str, device: Profile, needs: Needs) -> str | None:
-    """A sentence on why the device called `name` cannot run the launch, or None if it can."""
+    """Says why the device called `name` cannot run the launch, or returns None if it can."""
     if cause := _group_obstacle(device, needs) or _local_obstacle(device, needs):
         return f"{name} cannot run a work-group with {cause}."
     if needs.doubles and not device.has_doubles:
@@ -86,7 +86,7 @@ def obstacle(name: str, device: Profile, needs: Needs) -> str | None:
 
 
 def needs_porting(device: Profile, api: str) -> bool:
-    """Whether a kernel in the language `api` must be rewritten before the device can run it."""
+    """Tells whether a kernel in the language `api` must be rewritten to run on the device."""
     native = device.architecture.native_api
     if device.device_class == "gpu" and not device.architecture.maker:
         return False

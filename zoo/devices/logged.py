@@ -36,28 +36,34 @@ _OF_THE_CARD = (
 
 
 class _FigureChooser:
-    """Takes a figure or what stands in for it, and remembers which."""
+    """Chooses each figure of a profile, and records in `reasons` why one is only typical."""
 
     def __init__(self, known: Mapping[str, float]) -> None:
         self.known = known
         self.reasons: dict[str, str] = {}
 
     def take(
-        self, name: str, found: float | None, default: float, low: float = 0, high: float = math.inf
+        self,
+        name: str,
+        logged: float | None,
+        default: float,
+        low: float = 0,
+        high: float = math.inf,
     ) -> float:
+        """Returns the known figure, or else the log's if it is plausible, or else `default`."""
         if name in self.known:
             return self.known[name]
-        if found is not None and low <= found <= high:
-            return rounded(found)
+        if logged is not None and low <= logged <= high:
+            return rounded(logged)
         self.reasons[name] = (
             "the log has none"
-            if found is None
-            else f"the log's {found:.4g} is implausibly {'low' if found < low else 'high'}"
+            if logged is None
+            else f"the log's {logged:.4g} is implausibly {'low' if logged < low else 'high'}"
         )
         return rounded(default)
 
     def limit(self, name: str, default: int) -> int:
-        """A whole number that clpeak never reports."""
+        """Returns a whole number that clpeak never reports: the known one, or else `default`."""
         self.take(name, None, default)
         return int(self.known.get(name, default))
 
@@ -65,6 +71,7 @@ class _FigureChooser:
 def _copy(
     reading: Reading, figures: _FigureChooser, typical: float, low: float, memory: float
 ) -> float:
+    """Returns the rate of copying, as the mean of the log's two directions if they agree."""
     names = ("enqueuewritebuffer|h2d.*", "enqueuereadbuffer|d2h.*")
     ways = [rate for name in names if (rate := reading.best("copy", name))]
     if ways and max(ways) > 2.5 * min(ways):
@@ -76,7 +83,8 @@ def _copy(
 
 
 def _launch(reading: Reading, figures: _FigureChooser, cpu: bool, shared: bool) -> float:
-    # `dispatch`, which is version 1's only figure, runs from queueing a kernel to its start.
+    """Returns the microseconds of an empty kernel's round trip."""
+    # `dispatch`, which is clpeak 1's only figure, runs from queueing a kernel to its start.
     # The logs that have both show how much longer a round trip takes.
     rest = 20 if cpu else 190 if reading.device.startswith("Apple") else 7
     typical = rest + (10 if cpu else 40 if shared else 8)
@@ -100,23 +108,22 @@ def _shares_memory(reading: Reading, card: Profile | None) -> bool:
 
 
 def architecture_in(*texts: str) -> Architecture:
-    """The architecture of a target that a driver reports, such as `gfx906` or `sm_86`."""
+    """Returns the architecture of a target that a driver reports, such as `gfx906` or `sm_86`."""
     target = re.search(r"\b(gfx[0-9a-f]{3,4}|sm_\d+)", " ".join(texts))
     return architecture_of(target[0]) if target else shipped_architecture()
 
 
 def _replaced(profile: Profile, figures: Mapping[str, Any], origins: Mapping[str, str]) -> Profile:
-    """`profile` with nominal figures in place of its own."""
+    """Returns `profile` with nominal figures in place of its own."""
     defaults = {name: why for name, why in profile.defaults.items() if name not in figures}
     return replace(profile, **figures, defaults=defaults, nominal={**profile.nominal, **origins})
 
 
 def with_card(profile: Profile, card: Profile) -> Profile:
-    """A measured profile of the card's architecture, with the figures that drivers omit."""
+    """Returns a measured profile with those figures of its card that drivers omit."""
     names = [name for name in _OF_THE_CARD if name in card.nominal]
-    if (
-        profile.memory_bytes
-    ):  # A card may be sold with several sizes, and the driver knows this one.
+    # A card may be sold with several sizes of memory, and the driver knows this one.
+    if profile.memory_bytes:
         names = [name for name in names if name != "memory_bytes"]
     figures = {name: getattr(card, name) for name in names}
     origins = {name: card.nominal[name] for name in names}
@@ -130,7 +137,7 @@ def with_card(profile: Profile, card: Profile) -> Profile:
 
 
 def _corrected(profile: Profile, card: Profile) -> Profile:
-    """`profile` with the card's rates in place of those that the log lacks or has far below."""
+    """Returns `profile` with the card's rates where the log has none, or far lower ones."""
     least = {"gflops": 0.7, "scalar_gflops": 0.6, "half_gflops": 0.6, "integer_gops": 0.5}
     least |= {"memory_gbps": 0.7}
     figures, origins = {}, {}
@@ -151,11 +158,11 @@ def complete(
     known: Mapping[str, float] | None = None,
     architecture: Architecture | None = None,
 ) -> Profile:
-    """The profile of `reading`, which is of the device `card` if that is given.
+    """Returns the profile of `reading`. `card` is the same device in the catalogue, if it is there.
 
-    `known` is for a log that is to stand for all such devices, and has nominal figures that replace
-    the log's. What only shows that contributor's machine or driver is then replaced too. A user's
-    own log is of the machine that matters, and is believed.
+    `known` is given for a shipped profile, which stands for all such devices. Its nominal figures
+    replace the log's, and so does the card where the log only shows a slow machine or driver. A
+    user's own log is of the machine that matters, and is believed.
     """
     assert reading.gflops and reading.memory_gbps
     cpu, is_own = reading.device_class == "cpu", known is None
@@ -195,8 +202,8 @@ def complete(
     reported = reading.fact("vram", "working_set") if is_own else None
     memory_mib = figures.known.get("memory_bytes", 0) / MIB or reported
 
-    limits = {"max_group": typical_group(cpu), "local_bytes": typical_local(cpu)}
-    limits = {field: figures.limit(field, default) for field, default in limits.items()}
+    max_group = figures.limit("max_group", typical_group(cpu))
+    local_bytes = figures.limit("local_bytes", typical_local(cpu))
     profile = Profile(
         name=name,
         device_class="cpu" if cpu else "gpu",
@@ -211,8 +218,8 @@ def complete(
         copy_gbps=_copy(reading, figures, copy, least_copy, memory),
         launch_us=_launch(reading, figures, cpu, shared),
         cache_bytes=figures.limit("cache_bytes", typical_cache(cpu, units, gflops)),
-        max_group=limits["max_group"],
-        local_bytes=limits["local_bytes"],
+        max_group=max_group,
+        local_bytes=local_bytes,
         watts=figures.known.get("watts"),
         defaults=figures.reasons,
         description=reading.device,

@@ -18,12 +18,12 @@ _VARIANT = re.compile(r"pcie(gen\d)?|sxm\d?|nvl|\d+gb|hbm\d")
 
 
 def _atoms(text: str) -> list[str]:
-    """The runs of letters and of digits."""
+    """Splits a name into atoms, which are its runs of letters and its runs of digits."""
     return re.findall(r"[^\W\d_]+|\d+", _FILLER.sub(" ", text[:200].lower()))
 
 
 def _number(words: Iterable[str]) -> str:
-    """The longest run of digits, which in a device's name is its model's number."""
+    """Returns the longest run of digits, which in a device's name is its model's number."""
     return max(re.findall(r"\d+", " ".join(words)), key=len, default="")
 
 
@@ -38,7 +38,7 @@ class Listing:
 
     @cached_property
     def atoms(self) -> set[str]:
-        """Those of the name and of the description, without a remark after a comma."""
+        """The atoms of the name and of the description, without a remark after a comma."""
         return set(_atoms(f"{self.name} {re.sub(r', [a-z].*', '', self.description)}"))
 
     @property
@@ -51,32 +51,32 @@ class Listing:
         return tuple(word for word in words if word not in _BRANDS)
 
     def spelled(self, text: str) -> set[str] | None:
-        """The atoms that `text` consists of, or None if it has a word that this device lacks."""
+        """Returns the atoms that `text` consists of, or None if it has one that is not here."""
         atoms, spelled = _atoms(text), set[str]()
-        own = self.atoms | set(_atoms(self.memory) if "gb" in atoms else ())
-        if any(atom.isdigit() and atom not in own for atom in atoms):
+        known = self.atoms | set(_atoms(self.memory) if "gb" in atoms else ())
+        if any(atom.isdigit() and atom not in known for atom in atoms):
             return None
-        longest_first = "|".join(sorted(own, key=len, reverse=True))
+        longest_first = "|".join(sorted(known, key=len, reverse=True))
         for atom in atoms:
-            parts = [atom] if atom in own else re.findall(longest_first, atom)
+            parts = [atom] if atom in known else re.findall(longest_first, atom)
             if "".join(parts) != atom:
                 return None
             spelled.update(parts)
         return spelled
 
     def leaves_open(self, text: str) -> bool:
-        """Whether the description names a variant of which `text` says nothing."""
+        """Tells whether the description names a variant of which `text` says nothing."""
         variants = filter(_VARIANT.fullmatch, slug(self.description).split("_"))
         return not {_atoms(word)[0] for word in variants} - {"hbm"} <= (self.spelled(text) or set())
 
 
 def containing(text: str, listings: Iterable[Listing]) -> list[Listing]:
-    """The devices that have all the words of `text`."""
+    """Returns the devices that have all the words of `text`."""
     return [listing for listing in listings if listing.spelled(text)]
 
 
 def matching(text: str, listings: Iterable[Listing]) -> list[Listing]:
-    """The devices that `text` names. `RTX 3060` does not name the RTX 3060 Ti."""
+    """Returns the devices that `text` names. `RTX 3060` does not name the RTX 3060 Ti."""
     return [
         listing
         for listing in containing(text, listings)
@@ -84,8 +84,8 @@ def matching(text: str, listings: Iterable[Listing]) -> list[Listing]:
     ]
 
 
-def nearest(text: str, listings: Sequence[Listing], count: int = 5) -> list[str]:
-    """The names of the same series, such as RTX or Xeon, whose numbers are closest to `text`'s."""
+def nearest(text: str, listings: Sequence[Listing]) -> list[str]:
+    """Returns the names of the same series, such as RTX or Xeon, with the closest numbers."""
     atoms = _atoms(text)
     number = _number(atoms)[:12]
     letters = {atom for atom in atoms if not atom.isdigit()} - {"gb"}
@@ -101,5 +101,5 @@ def nearest(text: str, listings: Sequence[Listing], count: int = 5) -> list[str]
         if series & listing.atoms or (len(number) > 3 and number in listing.family)
     ]
     if related:
-        return [listing.name for listing in sorted(related, key=distance)[:count]]
+        return [listing.name for listing in sorted(related, key=distance)[:5]]
     return difflib.get_close_matches(slug(text[:80]), [entry.name for entry in listings], 3, 0.5)

@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
-from zoo.devices.architecture import Architecture, figures_of, shipped_architecture
+from zoo.devices.architecture import Architecture, shipped_architecture
 from zoo.devices.architecture import names as architecture_names
 from zoo.devices.figures import Count, Figure, checked
 from zoo.errors import UserError
@@ -16,6 +16,7 @@ FORMAT_VERSION = 2
 CREDIT = "Measured by a contributor to clpeak"
 """The `source` of a shipped profile with a log begins with this."""
 NO_DOUBLES = "the device has no doubles"
+REMEDY = "Correct it, or write it again with zoo devices calibrate."
 RATES = ("gflops", "scalar_gflops", "double_gflops", "half_gflops", "integer_gops")
 """The fields that follow the clock."""
 
@@ -24,7 +25,7 @@ DeviceClass = Literal["cpu", "gpu", "fpga"]
 
 @dataclass(frozen=True)
 class Profile:
-    """Rates are those of the whole device, at the vector width that suits it best.
+    """A device's figures. Rates are the whole device's, at the vector width that suits it best.
 
     A figure was measured unless `nominal` or `defaults` names it.
     """
@@ -36,21 +37,21 @@ class Profile:
     clock_mhz: Figure
     """The clock at which the rates hold: a card's boost clock, or the one that its log shows."""
     gflops: Figure
-    """In single precision, with a fused multiply-add as two."""
+    """The peak rate in single precision, with a fused multiply-add as two operations."""
     scalar_gflops: Figure
-    """The same, from code without vector types."""
+    """That rate for code without vector types."""
     double_gflops: Figure
     """A device without doubles has a typical figure here, so that any time stays finite."""
     integer_gops: Figure
-    """Of 32-bit multiply-adds, each as two."""
+    """The peak rate of 32-bit integer multiply-adds, each as two operations."""
     memory_gbps: Figure
-    """What a streaming kernel reaches."""
+    """The bandwidth that a streaming kernel reaches."""
     copy_gbps: Figure
-    """Between the host and the device."""
+    """The bandwidth between the host and the device."""
     launch_us: Figure
-    """From enqueueing an empty kernel until the host knows that it is done."""
+    """The time from enqueueing an empty kernel until the host knows that it is done."""
     cache_bytes: Count
-    """Of the last level."""
+    """The size of the last cache."""
     max_group: Count
     """The most work-items in a work-group, under OpenCL."""
     local_bytes: Count
@@ -68,11 +69,11 @@ class Profile:
     nominal: Mapping[str, str] = field(default_factory=dict)
     """The fields that hold a nominal figure, each with where it comes from."""
     architecture: Architecture = field(default_factory=shipped_architecture)
-    """It describes only a GPU. Other devices have the generic one."""
+    """A GPU's architecture. Other devices have the generic one."""
     multiprocessors: Count = 0
-    """How many of the architecture's there are. Left at 0, it follows from `units` and `gflops`."""
+    """The number of SMs or the like. Left at 0, it follows from `units` and `gflops`."""
     half_gflops: Figure = 0
-    """Left at 0, it follows from the architecture."""
+    """The peak rate in half precision. Left at 0, it follows from the architecture."""
     second_cache_bytes: Count = 0
     """The second cache, where a third lies behind it. Left at 0, it is `cache_bytes`."""
     has_doubles: bool = True
@@ -81,7 +82,7 @@ class Profile:
     """The memory's bandwidth on the data sheet."""
     base_mhz: Figure | None = None
     is_shipped: bool = field(default=False, compare=False)
-    """Whether it is one of the catalogue's, whose figures a later release may correct."""
+    """Whether it is one of the catalogue's, whose figures may be corrected later."""
 
     def __post_init__(self) -> None:
         lanes = self.architecture.paired_float_lanes
@@ -114,7 +115,7 @@ class Profile:
         }
 
     def is_same_device(self, other: "Profile") -> bool:
-        """Names do not count, since each is only what a user typed, or a CSV's choice.
+        """Tells whether both are one device. A name does not count, since a user typed it.
 
         A shipped device stays the same when its figures are corrected, or its clock is lowered.
         """
@@ -123,7 +124,7 @@ class Profile:
         return replace(self, name=other.name) == other
 
     def at_base_clock(self) -> Self:
-        """The card as Nsight Compute runs it. That lock leaves the memory's clock as it is."""
+        """Returns the card as Nsight Compute runs it, which leaves the memory's clock as it is."""
         if self.base_mhz is None:
             raise UserError(f"The profile of {self.name} gives no base clock. Add its base_mhz.")
         share = self.base_mhz / self.clock_mhz
@@ -132,11 +133,11 @@ class Profile:
 
 
 def to_document(profile: Profile) -> dict[str, Any]:
-    """What a profile's file holds. A shipped architecture is only named there."""
+    """Returns what a profile's file holds. A shipped architecture is only named there."""
     document = {spec.name: getattr(profile, spec.name) for spec in fields(Profile)}
-    own, name = profile.architecture, profile.architecture.name
-    is_shipped = name in architecture_names() and own == shipped_architecture(name)
-    document["architecture"] = name if is_shipped else figures_of(own)
+    architecture, name = profile.architecture, profile.architecture.name
+    is_shipped = name in architecture_names() and architecture == shipped_architecture(name)
+    document["architecture"] = name if is_shipped else asdict(architecture)
     return {"format_version": FORMAT_VERSION, **document}
 
 
@@ -145,19 +146,18 @@ def to_json(profile: Profile) -> str:
 
 
 def from_document(document: object, where: object) -> Profile:
-    """The inverse of `to_document`. `where` names the file in an error."""
-    remedy = "Correct it, or write it again with zoo devices calibrate."
+    """Returns the profile that a document of any version holds. `where` names it in an error."""
     if not isinstance(document, dict) or type(document.get("format_version")) not in (int, float):
-        raise UserError(f"{where} is not a device profile: it has no format_version. {remedy}")
+        raise UserError(f"{where} is not a device profile: it has no format_version. {REMEDY}")
     values = dict(document)
     version = values.pop("format_version")
     check_version(where, version, FORMAT_VERSION)
     if isinstance(name := values.get("architecture"), str):
         try:
-            values["architecture"] = figures_of(shipped_architecture(name))
+            values["architecture"] = vars(shipped_architecture(name))
         except UserError as error:
             raise UserError(f"{where}: {error}") from error
-    profile = checked(Profile, values, where, remedy)
+    profile = checked(Profile, values, where, REMEDY)
     if version < 2:
         has_doubles = profile.defaults.get("double_gflops") != NO_DOUBLES
         return replace(
@@ -167,10 +167,10 @@ def from_document(document: object, where: object) -> Profile:
 
 
 def rounded(figure: float) -> float:
-    """To four digits, which is more than any measurement of a rate bears out."""
+    """Rounds a figure to four digits, which is more than any measurement of a rate bears out."""
     return float(f"{figure:.4g}")
 
 
 def slug(text: str) -> str:
-    """`Tesla V100-PCIE` as `tesla_v100_pcie`."""
+    """Returns a name in the form of a key, such as `tesla_v100_pcie` for `Tesla V100-PCIE`."""
     return re.sub(r"[\W_]+", "_", text.lower()).strip("_")

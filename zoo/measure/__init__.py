@@ -1,1 +1,1 @@
-"""Time kernels on the local OpenCL devices. The only user of PyOpenCL, and free of torch."""
+"""Times kernels on the local OpenCL devices. It is PyOpenCL's only user, and needs no torch."""

@@ -1,4 +1,4 @@
-"""Match the lines of a measurements file with those of another, or with a manifest's launches."""
+"""Matches the lines of a measurements file with another file's, or with a manifest's launches."""
 
 import logging
 from collections import Counter
@@ -26,7 +26,7 @@ def _read(path: Path) -> Measurements:
 def recorded_times(
     cases: Sequence[Case], path: Path, manifest: Path
 ) -> list[dict[str, float] | None]:
-    """Each case's milliseconds by choice in a file of `zoo measure`, or None if it has no line.
+    """Returns each case's milliseconds by choice in a file of `zoo measure`, if it has a line.
 
     A line of other code or other inputs is named in a warning, and is not used.
     """
@@ -53,15 +53,17 @@ def recorded_times(
 
 @dataclass(frozen=True)
 class Agreement:
+    """How two measurements of the same kernels compare, in numbers of rows."""
+
     shared: int
-    """Rows that both files have."""
+    """The rows that both files have."""
     same: int
-    """Those of them with the same cheapest choice."""
+    """Those of them that have the same cheapest choice in both."""
     unmatched: int
 
 
 def labels(path: Path) -> dict[tuple[object, ...], str]:
-    """The cheapest choice of each line, by what was run."""
+    """Returns the cheapest choice of each line, by its file, kernel, size and inputs."""
     measured = _read(path)
     seen = Counter[tuple[object, ...]]()
     winners = {}
@@ -75,7 +77,7 @@ def labels(path: Path) -> dict[tuple[object, ...], str]:
 
 
 def agreement(first: Path, second: Path) -> Agreement:
-    """How many labels two measurements of the same kernels share."""
+    """Counts the labels that two measurements of the same kernels share."""
     a, b = labels(first), labels(second)
     shared = a.keys() & b.keys()
     if not shared:

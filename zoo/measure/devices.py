@@ -1,4 +1,4 @@
-"""Find the local devices, and give the chosen ones the names that become the choices."""
+"""Finds the local devices, and gives the chosen ones the names that become the choices."""
 
 import argparse
 import importlib.util
@@ -25,7 +25,7 @@ DRIVER_HELP = (
 
 
 def discover(driver: OpenCLWorker) -> list[LocalDevice]:
-    """All devices. On a machine with only CPUs, PoCL is asked for its one-thread device too."""
+    """Returns all devices. Where all are CPUs, PoCL is asked for its one-thread device too."""
     if importlib.util.find_spec("pyopencl") is None:
         raise UserError(
             "Timing needs PyOpenCL, which is an optional extra. "
@@ -45,6 +45,7 @@ def discover(driver: OpenCLWorker) -> list[LocalDevice]:
 
 
 def require_working(devices: Sequence[LocalDevice]) -> None:
+    """Says how to get a driver, unless one of the devices can run a kernel."""
     if not devices:
         raise UserError(f"No OpenCL driver was found. {DRIVER_HELP}")
     if all(device.fault for device in devices):
@@ -53,7 +54,7 @@ def require_working(devices: Sequence[LocalDevice]) -> None:
 
 
 def default_names(devices: Sequence[LocalDevice]) -> dict[str, LocalDevice]:
-    """The working devices by kind, or as `serial` and `parallel` for PoCL's pair."""
+    """Names the working devices by their kind, or `serial` and `parallel` for PoCL's pair."""
     working = [device for device in devices if not device.fault]
 
     def one_thread(device: LocalDevice) -> bool:
@@ -91,7 +92,7 @@ def _select(wanted: str, devices: Sequence[LocalDevice]) -> LocalDevice:
 
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:
-    """The option whose words `choose` takes."""
+    """Adds the option whose words `choose` takes."""
     parser.add_argument(
         "--device",
         action="append",
@@ -103,7 +104,7 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
 
 
 def choose(requests: Sequence[str], devices: Sequence[LocalDevice]) -> dict[str, LocalDevice]:
-    """The devices that `[NAME=]DEVICE` words ask for, or with none all that work."""
+    """Returns the devices that `[NAME=]DEVICE` words ask for, or else all that work."""
     require_working(devices)
     defaults = default_names(devices)
     chosen: dict[str, LocalDevice] = {}

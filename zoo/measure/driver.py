@@ -13,7 +13,7 @@ from zoo.measure.plan import LocalDevice, Protocol, Timing
 from zoo.system.worker import Worker, WorkerCrash, WorkerFailure, WorkerTimeout, announce
 
 START_SECONDS = 120.0
-"""For loading the drivers and trying them, which a short limit for kernels must not cut off."""
+"""The time for loading and trying the drivers, which a kernel's short limit must not cut."""
 
 
 class KernelFailure(Exception):
@@ -21,15 +21,15 @@ class KernelFailure(Exception):
 
 
 def _run(name: str, arguments: tuple[object, ...], limit: float) -> object:
-    """Within the worker, which alone imports PyOpenCL."""
+    """Calls a function of this package within the worker, which alone imports PyOpenCL."""
     announce("starting", START_SECONDS)
     module, _, function = name.rpartition(".")
-    found = getattr(importlib.import_module(f"zoo.measure.{module}"), function)
-    return found(functools.partial(announce, seconds=limit), *arguments)
+    step = getattr(importlib.import_module(f"zoo.measure.{module}"), function)
+    return step(functools.partial(announce, seconds=limit), *arguments)
 
 
 class OpenCLWorker(Worker):
-    """Use it in a `with` block."""
+    """The process that holds the OpenCL drivers. Use it in a `with` block."""
 
     def __init__(self) -> None:
         # PyOpenCL's cache of binaries loses the names of arguments. Drivers keep their own caches.
@@ -51,7 +51,7 @@ class OpenCLWorker(Worker):
         return timings
 
     def ask(self, function: str, arguments: tuple[object, ...], limit: float) -> Any:
-        """Call `function` of this package, with a function to announce stages before `arguments`.
+        """Calls `function` of this package, with a callback for its stages and `arguments`.
 
         Each stage has `limit` seconds. After any failure, the next call gets a new process.
         """

@@ -28,7 +28,7 @@ def add_factor_options(parser: argparse.ArgumentParser) -> None:
 
 
 def read_factor_options(options: argparse.Namespace) -> list[Merge]:
-    """In rising order, from factor 1, which the others are checked against. Empty without any."""
+    """Returns the coarsenings to time, if any. The first has factor 1, to check the others by."""
     given = {k: v for k in ("dimension", "stride") if (v := getattr(options, k)) is not None}
     if options.factors is None:
         if given:
@@ -46,14 +46,14 @@ def read_factor_options(options: argparse.Namespace) -> list[Merge]:
 
 
 def coarsened(case: Case, kernel: Kernel, launch: Launch) -> Case:
-    """The arguments stay those of the original launch, even where they depend on `wg`."""
+    """Returns `case` with a coarser kernel and launch. Even arguments that use `wg` stay as is."""
     return replace(
         case, kernel=kernel, global_size=launch.global_size, local_size=launch.local_size
     )
 
 
 class FactorFile(MeasurementFile):
-    """`coarsenings` differ only in their factors, of which the first is 1."""
+    """A file whose choices are `coarsenings`. They differ only in their factors, from 1 up."""
 
     task = "coarsening"
 
@@ -86,7 +86,7 @@ class FactorFile(MeasurementFile):
         return {} if how == Merge(1) else {"dimension": how.dimension, "stride": how.stride}
 
     def _variants(self, case: Case) -> dict[int, Case]:
-        """By factor, for those that divide the launch."""
+        """Returns the coarsened case under each factor that divides the launch."""
         variants = {1: case}
         for how in self.coarsenings[1:]:
             setting = (how.factor, how.dimension, how.stride)
@@ -106,6 +106,6 @@ class FactorFile(MeasurementFile):
         if case.tolerance is None:
             log.warning("%s: with 'check: false', no factor's output is checked.", case.title)
         (device,) = self.devices.values()
-        named = {f"factor {factor}": (device, each) for factor, each in variants.items()}
+        named = {f"factor {factor}": (device, variant) for factor, variant in variants.items()}
         times = driver.time_variants(named, self.protocol)
         return {str(factor): times[name] for factor, name in zip(variants, named, strict=True)}

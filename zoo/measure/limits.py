@@ -1,4 +1,4 @@
-"""Whether a device can run a launch. A driver may give a bare code instead, or run it anyway."""
+"""Checks that a device can run a launch. A driver may give a bare code, or run it anyway."""
 
 import math
 from collections import Counter
@@ -13,8 +13,9 @@ from zoo.system.sizes import format_shape, format_size
 
 
 def check_limits(kernel: cl.Kernel, device: cl.Device, case: Case, constant: Set[str]) -> None:
-    """Ask before any argument is set, since drivers differ in whether they then count those.
+    """Refuses a work-group, or local or constant memory, beyond the device's limits.
 
+    Call it before any argument is set, since only some drivers then count the local ones.
     `constant` names the buffers that lie in constant memory.
     """
     info, name = cl.kernel_work_group_info, device.name.strip()
@@ -50,7 +51,7 @@ def check_limits(kernel: cl.Kernel, device: cl.Device, case: Case, constant: Set
 
 
 def check_memory(devices: Sequence[cl.Device], case: Case) -> None:
-    """Each of `devices` gets its own buffers at the same time. One may be listed several times."""
+    """Refuses buffers that do not fit. Each entry of `devices` holds a copy at the same time."""
     buffers = [argument for argument in case.arguments if argument.is_buffer]
     total = sum(buffer.bytes for buffer in buffers)
     for device, copies in Counter(devices).items():

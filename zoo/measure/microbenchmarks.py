@@ -1,4 +1,4 @@
-"""Time the kernels of microbenchmarks.cl. Only the worker process imports this."""
+"""Times the kernels of microbenchmarks.cl. Only the worker process imports this."""
 
 import functools
 import time
@@ -21,12 +21,12 @@ LARGEST_GPU_CACHE = 256 * MIB
 
 
 def _power_of_two(limit: int) -> int:
-    """The largest that is at most `limit`."""
+    """Returns the largest power of two that is at most `limit`."""
     return 1 << max(limit, 1).bit_length() - 1
 
 
 def buffer_bytes(device: cl.Device, quick: bool) -> int:
-    """A size of which the last cache holds only a small part, as far as the memory has room."""
+    """Returns a buffer's size that is far above the last cache's, as far as memory allows."""
     # The drivers of AMD's and NVIDIA's GPUs report their first caches.
     is_cpu = device.type & cl.device_type.CPU
     cache = device.global_mem_cache_size if is_cpu else LARGEST_GPU_CACHE
@@ -67,7 +67,7 @@ class _Bench:
         return _power_of_two(min(GROUP, most, self.device.max_work_item_sizes[0]))
 
     def trip_seconds(self, copies: int, size: int) -> float:
-        """As `zoo measure` times it: an empty kernel between `copies` in and as many out."""
+        """Times an empty kernel between `copies` in and as many out, as `zoo measure` would."""
         kernel, (sent, fetched) = self.kernel("touch"), np.split(self.host, 2)
         group = self.group(kernel)
         inputs = [(self.ones, sent[: size // 4])] * copies
@@ -82,9 +82,9 @@ class _Bench:
         return median(times[2:])
 
     def _rates(self, run: Callable[[int], float], least: int, most: int) -> list[float]:
-        """Amounts a second. The amount grows until a run is long enough, so no run is very long.
+        """Returns the rate of each of several runs of an amount of work.
 
-        Each of the timed runs must be: a stall can make one run of a tiny amount long.
+        The amount grows until every run is long enough, since a stall can make any one run long.
         """
         amount, times = least, list[float]()
         run(amount)
@@ -92,10 +92,10 @@ class _Bench:
             times.append(taken := run(amount))
             if amount < most and taken < self.seconds / (2 if times[1:] else 1):
                 amount, times = min(most, amount * (8 if taken < self.seconds / 16 else 2)), []
-        return [amount / max(each - self.launch, each / 2) / 1e9 for each in times]
+        return [amount / max(taken - self.launch, taken / 2) / 1e9 for taken in times]
 
     def trips(self, kernel: cl.Kernel, alone: bool = False) -> list[float]:
-        """Loop trips of all work-items, of which there are enough to fill the device, or one."""
+        """Returns rates of loop trips, over a full device or in one work-item `alone`."""
         group = 1 if alone else self.group(kernel)
         per_unit = 8 if self.device.type & cl.device_type.CPU else 32
         groups = min(per_unit * self.device.max_compute_units, self.bytes // 4 // group)
@@ -110,7 +110,7 @@ class _Bench:
     def items(
         self, kernel: cl.Kernel, mask: int = 1, size: int = 4, whole: bool = False, group: int = 0
     ) -> list[float]:
-        """Work-items, each with `size` bytes of a buffer. `whole` keeps caches from serving it."""
+        """Returns rates of work-items with `size` bytes each. `whole` keeps caches from serving."""
         group, most = group or self.group(kernel), self.bytes // size
         kernel.set_arg(2, np.uint32(mask))
 
@@ -120,7 +120,7 @@ class _Bench:
         return self._rates(run, most if whole else GROUP, most)
 
     def arithmetic(self, scalar: str, widths: tuple[int, ...]) -> float:
-        """Operations of multiply-adds, at the best of `widths`."""
+        """Returns the rate of operations in multiply-adds, at the best of `widths`."""
         trips = {w: max(self.trips(self.kernel("multiply_add", scalar, w))) for w in widths}
         return max(2 * 48 * width * rate for width, rate in trips.items())
 
@@ -129,7 +129,7 @@ class _Bench:
         return max(unrolled, self.arithmetic("float", (1,)))
 
     def reading(self, span: int) -> float:
-        """Bytes, from the first `span` of the buffer."""
+        """Returns the rate at which bytes are read from the first `span` of the buffer."""
         rates, whole = [], span == self.bytes
         for width in self.widths:
             kernel, block = self.kernel("stream", width=width), 16 * 4 * width
@@ -139,13 +139,13 @@ class _Bench:
         return max(rates)
 
     def memory(self) -> float:
-        """Some devices move more bytes when they read and write than when they only read."""
+        """Returns the memory's bandwidth. Some devices reach more if they also write."""
         width = self.widths[len(self.widths) // 3]
         moved = 8 * width * max(self.items(self.kernel("move", width=width), 1, 4 * width, True))
         return max(moved, self.reading(self.bytes))
 
     def copy_cost(self) -> float:
-        """In seconds. A difference of two medians can come out below what any copy costs."""
+        """Returns the fixed seconds of one copy, which are above 0 however noisy the runs are."""
         return max((self.trip_seconds(2, 4) - self.trip_seconds(0, 0)) / 4, 1e-7)
 
     def copying(self, size: int) -> float:
@@ -192,7 +192,7 @@ _bench = functools.lru_cache(maxsize=1)(_Bench)
 
 
 def measure(announce: Announce, device: str, figure: str, quick: bool) -> float:
-    """One figure of a profile, or 0 where the device has none."""
+    """Returns one figure of a profile, or 0 where the device has none."""
     announce(f"measuring {figure}")
     try:
         return float(_FIGURES[figure](_bench(device, quick)))

@@ -27,8 +27,8 @@ Announce = Callable[[str], None]
 Arrays = Mapping[str, NDArray[Any]]
 
 GUARD = np.full(4096, 0xA5, np.uint8)
-"""Follows every buffer that a kernel can write, as far as the largest allocation leaves room. A
-kernel that writes past the end spoils this, and not the heap."""
+"""These bytes follow each writable buffer, as far as the largest allocation leaves room. A kernel
+that writes past the end spoils them, and not the heap."""
 HEARTBEAT_SECONDS = 0.25
 POCL_PREFIX = "_cl_"
 """PoCL puts this before any name that is also a built-in's, such as `length` or `step`."""
@@ -61,13 +61,13 @@ def _all_devices() -> dict[str, cl.Device]:
         platforms = cl.get_platforms()
     except cl.Error:
         return {}
-    found: dict[str, cl.Device] = {}
+    devices: dict[str, cl.Device] = {}
     for p, platform in enumerate(platforms):
         try:
-            found |= {f"{p}:{d}": device for d, device in enumerate(platform.get_devices())}
+            devices |= {f"{p}:{d}": device for d, device in enumerate(platform.get_devices())}
         except cl.Error:
             continue  # A driver whose hardware is absent.
-    return found
+    return devices
 
 
 @functools.cache
@@ -76,7 +76,7 @@ def queue_of(device: str) -> cl.CommandQueue:
 
 
 def _option(flag: str, spare: Path) -> str:
-    """`flag` as a driver takes it. `spare` is a free path, for a link."""
+    """Returns `flag` as a driver takes it. `spare` is a free path, at which a link may be made."""
     value = flag[2:]
     if flag.startswith("-I") and " " in value and os.name == "posix":
         # PoCL splits a folder's name at its spaces, however it is quoted.
@@ -98,7 +98,7 @@ def build(device: str, source: Source) -> cl.Program:
 
 
 def explain(error: cl.Error) -> str:
-    """The compiler's errors if there are any, and otherwise the cause of the driver's status."""
+    """Returns the compiler's errors if there are any, or else the cause of the driver's status."""
     lines = str(error).strip().splitlines() or ["the driver failed"]
     if errors := [line for line in lines if "error:" in line.lower()]:
         return "\n".join(errors)
@@ -107,6 +107,7 @@ def explain(error: cl.Error) -> str:
 
 
 def _probe(device: str) -> str:
+    """Returns why a device cannot run a trivial kernel, or nothing if it can."""
     try:
         queue = queue_of(device)
         buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4)
@@ -118,7 +119,7 @@ def _probe(device: str) -> str:
 
 
 def list_devices(announce: Announce) -> list[LocalDevice]:
-    """Every device of every driver, each tried on a trivial kernel."""
+    """Returns every device of every driver, each tried on a trivial kernel."""
     kinds = {cl.device_type.GPU: "gpu", cl.device_type.CPU: "cpu"}
     devices = []
     for key, device in _all_devices().items():
@@ -137,7 +138,7 @@ def list_devices(announce: Announce) -> list[LocalDevice]:
 
 
 def _parameters(kernel: cl.Kernel) -> list[Parameter]:
-    """The kernel's arguments as this driver built them, which its own macros may have decided."""
+    """Returns the kernel's arguments as this driver built them, under its own macros."""
     info, qualifier = cl.kernel_arg_info, cl.kernel_arg_address_qualifier
     spaces: dict[object, Space] = {
         qualifier.GLOBAL: "global",
@@ -162,7 +163,7 @@ def round_trip(
     local_size: tuple[int, ...] | None,
     fetched: Sequence[tuple[NDArray[Any], cl.Buffer]],
 ) -> float:
-    """Seconds on the host's clock to copy in, compute and copy out, with one wait at the end."""
+    """Returns the host's seconds to copy in, compute and copy out, with one wait at the end."""
     queue.finish()
     start = time.perf_counter()
     # Dropping the event of a copy waits for it, which would add a round trip to each.
@@ -214,7 +215,7 @@ class _PreparedLaunch:
         return buffer
 
     def run(self, inputs: Arrays) -> float:
-        """Milliseconds to copy in, compute and copy out. Every run starts from the same state."""
+        """Returns the milliseconds of one round trip. Every run starts from the same state."""
         queue, buffers = self.queue, self.buffers
         for argument in self.arguments:
             if argument.is_buffer and not argument.sent:
@@ -239,6 +240,7 @@ class _PreparedLaunch:
 
 
 def _compare(launches: Mapping[str, _PreparedLaunch], tolerance: float) -> None:
+    """Refuses launches whose outputs differ from those of the first."""
     (first, reference), *others = launches.items()
     for choice, launch in others:
         for name, expected in reference.outputs.items():
@@ -251,18 +253,18 @@ def _compare(launches: Mapping[str, _PreparedLaunch], tolerance: float) -> None:
                 floor = tolerance * float(np.median(finite)) if finite.size else 0.0
                 same = np.isclose(actual, expected, tolerance, floor, equal_nan=True)
             if not same.all():
-                at = int(np.argmin(same))
+                index = int(np.argmin(same))
                 raise UserError(
                     f"the outputs disagree on {np.count_nonzero(~same)} of {same.size} values: "
-                    f"{name}[{at}] is {expected[at]} on {first} and {actual[at]} on {choice}. "
-                    "If that is expected, raise 'tolerance' or set 'check: false'."
+                    f"{name}[{index}] is {expected[index]} on {first} and {actual[index]} on "
+                    f"{choice}. If that is expected, raise 'tolerance' or set 'check: false'."
                 )
 
 
 def time_variants(
     announce: Announce, variants: Mapping[str, tuple[LocalDevice, Case]], protocol: Protocol
 ) -> dict[str, Timing]:
-    """Warm up, check and time each. All get the first one's inputs, and must give its outputs."""
+    """Times each variant. All get the first one's inputs, and must give its outputs."""
     _, case = next(iter(variants.values()))
     try:
         check_memory([_all_devices()[device.id] for device, _ in variants.values()], case)

@@ -29,7 +29,7 @@ Cells = Mapping[str, object]
 
 
 def relative_flags(flags: Sequence[str], folder: Path) -> list[str]:
-    """As a file in `folder` must give them."""
+    """Returns `flags` with their paths relative to `folder`, as a file there must give them."""
     return [
         option + relative(path, folder) if option else flag
         for flag in flags
@@ -39,7 +39,7 @@ def relative_flags(flags: Sequence[str], folder: Path) -> list[str]:
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Keep other commands from measuring into `path`. The lock ends with its process."""
+    """Keeps other commands from measuring into `path`. The lock ends with its process."""
     real = Path(os.path.realpath(path))
     lock = FileLock(real.with_name(f".{real.name[:60]}.lock"))
     try:
@@ -62,7 +62,7 @@ class MeasurementFile:
     """Holds the finished lines of `cases`, and writes them in the manifest's order."""
 
     task = "devmap"
-    """The one that learns from the file."""
+    """The task that learns from the file."""
     factors: Sequence[fingerprints.Coarsening] = ()
 
     def __init__(
@@ -74,7 +74,7 @@ class MeasurementFile:
     ) -> None:
         self.path, self.devices, self.protocol = path, devices, protocol
         self.cases = [(self._fingerprint(case), case) for case in cases]
-        self.timed = [f"{what}_{each}" for what in ("runtime", "spread") for each in self.choices]
+        self.timed = [f"{kind}_{name}" for kind in ("runtime", "spread") for name in self.choices]
         self.finished: dict[str, Cells] = {}
         self.origin = {"manifest": "", "options": ""}
         """The cells from which a reader can tell the command that measures a line again."""
@@ -89,7 +89,7 @@ class MeasurementFile:
         return {}
 
     def time(self, driver: OpenCLWorker, case: Case) -> dict[str, Timing]:
-        """By choice. A `KernelFailure` says why there are no times."""
+        """Times a case under each choice. A `KernelFailure` says why there are no times."""
         variants = {choice: (device, case) for choice, device in self.devices.items()}
         return driver.time_variants(variants, self.protocol)
 
@@ -99,7 +99,7 @@ class MeasurementFile:
         return fingerprints.fingerprint(case, devices, runs, self.factors)
 
     def resume(self) -> None:
-        """Take over the lines of the existing file that still hold."""
+        """Takes over the lines of the existing file that still hold."""
         if not self.path.is_file() or not self.path.stat().st_size:
             return
         remedy = "Choose another --output, or pass --restart --force to overwrite it."
@@ -142,7 +142,7 @@ class MeasurementFile:
         return {key: case for key, case in self.cases if key not in self.finished}
 
     def record(self, fingerprint: str, timings: Mapping[str, Timing]) -> None:
-        """Add a line at the end of the file, which costs the same however long the file is."""
+        """Adds a line at the end of the file, which costs the same however long the file is."""
         cells = {f"runtime_{choice}": f"{t.median:.6g}" for choice, t in timings.items()}
         cells |= {f"spread_{choice}": f"{t.spread:.3g}" for choice, t in timings.items()}
         self.finished[fingerprint] = cells

@@ -7,6 +7,8 @@ from zoo.formats.fingerprints import USUAL_RUNS
 
 @dataclass(frozen=True)
 class LocalDevice:
+    """An OpenCL device of this machine."""
+
     id: str
     """`PLATFORM:DEVICE`, as PyOpenCL numbers them."""
     name: str
@@ -30,6 +32,8 @@ class LocalDevice:
 
 @dataclass(frozen=True)
 class Protocol:
+    """How often a launch is run before it is timed, and while it is."""
+
     warmup: int = USUAL_RUNS[0]
     repeats: int = USUAL_RUNS[1]
     timeout: float = 60.0
@@ -38,7 +42,7 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Timing:
-    """In milliseconds, transfers included."""
+    """A launch's measured milliseconds, with its copies."""
 
     median: float
     spread: float

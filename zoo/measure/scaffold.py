@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from zoo.analysis.symbolic.kernel import SymbolicKernel
@@ -28,12 +29,12 @@ kernels:
 """
 _GROUPS = {1: (64,), 2: (8, 8), 3: (4, 4, 4)}
 _SIZES = {1: (4096, 65536, 1048576), 2: (64, 256, 1024), 3: (32, 64, 128)}
-"""By the power of n with which the work grows."""
+"""The sizes that a draft lists, by the power of n with which the work grows."""
 _STRUCT_BYTES = 64
 
 
 def _quoted(text: object) -> str:
-    """JSON is YAML. Only what prints is left as it is."""
+    """Returns a value as JSON, which is YAML too. Characters that do not print are escaped."""
     return json.dumps(text, ensure_ascii=not json.dumps(text, ensure_ascii=False).isprintable())
 
 
@@ -56,7 +57,7 @@ def _declaration(parameter: Parameter, buffers: Mapping[str, signature.Buffer]) 
 
 
 def _launch(kernel: Kernel) -> list[str]:
-    """The lines of an entry that follow from the kernel's code."""
+    """Returns the lines of an entry that follow from the kernel's code."""
     if not (language := language_of(kernel.source)).is_source:
         raise UserError(f"{kernel.source.path}: a manifest names a source, and this is LLVM IR.")
     program = load_ir(kernel, promote=True, lines=True, inline=True)
@@ -93,20 +94,17 @@ def _launch(kernel: Kernel) -> list[str]:
     ]
 
 
+def _entry(folder: Path, kernel: Kernel) -> str:
+    flags = relative_flags(kernel.source.flags, folder)
+    lines = [
+        f"source: {_quoted(relative(kernel.source.path, folder))}",
+        f"kernel: {_quoted(kernel.name)}",
+        *[f"flags: {_quoted(flags)}"] * bool(flags),
+        *_launch(kernel),
+    ]
+    return "  - " + "\n    ".join(lines) + "\n"
+
+
 def scaffold(kernels: Sequence[Kernel], folder: Path) -> list[str | UserError]:
-    """For each kernel, its entry below `HEAD` in a manifest that lies in `folder`."""
-    entries: list[str | UserError] = []
-    launches = run_all(_launch, kernels, [kernel.source.path for kernel in kernels])
-    for kernel, launch in zip(kernels, launches, strict=True):
-        if isinstance(launch, UserError):
-            entries.append(launch)
-            continue
-        flags = relative_flags(kernel.source.flags, folder)
-        lines = [
-            f"source: {_quoted(relative(kernel.source.path, folder))}",
-            f"kernel: {_quoted(kernel.name)}",
-            *[f"flags: {_quoted(flags)}"] * bool(flags),
-            *launch,
-        ]
-        entries.append("  - " + "\n    ".join(lines) + "\n")
-    return entries
+    """Returns each kernel's entry below `HEAD`, for a manifest that lies in `folder`."""
+    return run_all(partial(_entry, folder), kernels, [kernel.source.path for kernel in kernels])

@@ -1,4 +1,4 @@
-"""Build a checkpoint's torch model from a file that anyone may have written.
+"""Builds a checkpoint's torch model from a file that anyone may have written.
 
 It can use no more memory than its own weights justify, and it must answer a trial before it is
 handed out.
@@ -22,7 +22,7 @@ from zoo.representations.base import Features, Graph, Tokens, Value
 
 _FACTORIES = (torch.empty, torch.zeros, torch.ones, torch.full, torch.rand, torch.randn)
 _LEAST_CHARGE = 256
-"""For a tensor, in numbers, so that a great many tiny layers use up the budget too."""
+"""The fewest numbers that a tensor counts as, so that many tiny layers use up the budget too."""
 
 
 class _Budget(TorchFunctionMode):
@@ -50,7 +50,7 @@ class _Budget(TorchFunctionMode):
 
 
 def _trial(encoding: Encoding, kind: str | None) -> Value | None:
-    """A value with the last entry of the vocabulary, which a short table of weights would lack."""
+    """Returns a value with the vocabulary's last entry, which a short table of weights lacks."""
     labels = ("", *encoding.vocabulary[-1:])
     if kind == "graph":
         return Graph(labels, np.zeros((1, 3), np.int32), encoding.edge_types)
@@ -87,7 +87,7 @@ def assemble(
 
 
 def serialised(model: Model) -> bytes:
-    """The model's state as a safetensors file."""
+    """Returns the model's state as a safetensors file."""
     # A copy, because safetensors refuses views, and an LSTM's weights can be views of one.
     state = model.state_dict().items()
     return safetensors.torch.save({k: v.detach().cpu().contiguous().clone() for k, v in state})

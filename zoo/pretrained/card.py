@@ -21,7 +21,7 @@ _PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 def portable(value: Any) -> Any:
-    """Plain `value` with each absolute path cut to its last name, and no login in any URL."""
+    """Returns `value` with each absolute path cut to its last name, and no login in any URL."""
     if isinstance(value, Mapping):
         return {portable(str(key)): portable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -32,7 +32,7 @@ def portable(value: Any) -> Any:
 
 
 def kernel_digest(kernel: Kernel) -> str:
-    """Tells a kernel from others in any data set. Its tuned configurations count as one."""
+    """Returns a digest that identifies a kernel in any data set, whatever its macros."""
     return hashlib.sha256(repr((kernel.source.text, kernel.name)).encode()).hexdigest()[:12]
 
 
@@ -46,7 +46,7 @@ def _portable_command(command: str) -> str:
 
 @dataclass(frozen=True)
 class Score:
-    """Cross-validated on code that was held out of training, beside the static choice."""
+    """A checkpoint's score on code that was held out of training, beside the static choice's."""
 
     split: str
     """What was held out: `application` or `kernel`."""
@@ -54,16 +54,16 @@ class Score:
     speedup: float
     static_accuracy: float
     static_speedup: float
-    """Each is that of the fixed choice that does best by it on the same test rows."""
+    """This and `static_accuracy` are each that of the best fixed choice on the same test rows."""
     accuracy_interval: tuple[float, float] | None = None
     speedup_interval: tuple[float, float] | None = None
-    """95% intervals over applications."""
+    """This and `accuracy_interval` are 95% intervals over applications."""
     wins: tuple[str, ...] | None = None
     """The measures whose gain over the static choice passes its interval. A card may lack them."""
     error_factor: float | None = None
     """The median factor between an estimated and a measured cost, where the model estimates."""
     chosen_among: int = 1
-    """Above 1, this `speedup` made the checkpoint the default of that many, which flatters it."""
+    """Where this is above 1, its `speedup` made it the default of that many, and flatters it."""
     answers: Mapping[str, int] | None = field(default=None, hash=False)
     """How many of the test rows got each choice as their answer."""
     error_interval: tuple[float, float] | None = None
@@ -71,7 +71,7 @@ class Score:
     """Only a task of times has these: the error's 95% interval, and that of trees on sizes."""
 
     def shortfalls(self) -> list[str]:
-        """The measures in which it does not clearly beat the static choice, or those trees."""
+        """Returns the measures in which it does not clearly beat its control."""
         if self.control_error_factor:
             return [] if "error_factor" in (self.wins or ()) else ["error"]
         ahead = {
@@ -82,7 +82,7 @@ class Score:
         return [measure for measure, beats in ahead.items() if not beats or measure not in clear]
 
     def shown(self, measure: str) -> str:
-        """`accuracy` or `speedup` with its interval, such as `1.31x [1.02, 1.70]`."""
+        """Returns `accuracy` or `speedup` with its interval, such as `1.31x [1.02, 1.70]`."""
         unit, scale, digits = ("%", 100, 1) if measure == "accuracy" else ("x", 1, 2)
         numbers = getattr(self, measure), *(getattr(self, f"{measure}_interval") or ())
         value, *ends = (f"{number * scale:.{digits}f}" for number in numbers)
@@ -108,7 +108,7 @@ class OtherScore:
 
 @dataclass(frozen=True)
 class Card:
-    """The first five fields are names from the command line."""
+    """How a checkpoint was made. The first five fields are names from the command line."""
 
     task: str
     datamodule: str
@@ -116,29 +116,29 @@ class Card:
     model: str
     representation: str
     unit: str
-    """Of the costs, such as `ms` or `J`; empty where the data does not say."""
+    """The unit of the costs, such as `ms` or `J`. It is empty where the data does not say."""
     credit: str
     checksums: Mapping[str, str]
-    """Of the data's files."""
+    """The checksum of each of the data's files."""
     row_count: int
     rows: tuple[str, ...]
     """Short digests of the training rows, which show whether the model has seen a test row."""
     command: str
     config: Mapping[str, Any]
-    """The job's, resolved. It is only a record: nothing is built from it."""
+    """The job's resolved config. It is only a record: nothing is built from it."""
     score: Score | None
-    """None where the data has too little code to hold any out."""
+    """The score is None where the data has too little code to hold any out."""
     other_scores: tuple[OtherScore, ...] = ()
     kernels: tuple[str, ...] = ()
-    """The `kernel_digest` of each kernel that it was trained on. Version 0.1 listed none."""
+    """The `kernel_digest` of each kernel that it was trained on. A stored card may list none."""
 
     @property
     def name(self) -> str:
-        """`<model>-<task>-<platform>`"""
+        """The checkpoint's name, `<model>-<task>-<platform>`."""
         return f"{self.model}-{self.task}-{self.platform}"
 
     def portable(self) -> Self:
-        """This card without the folders of the machine that made it."""
+        """Returns this card without the folders of the machine that made it."""
         checksums: dict[str, str] = {}
         for file, checksum in self.checksums.items():
             name = portable(file)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 def compiler_version() -> str:
-    """Of the clang that compiles kernels here, such as `22.1.0`."""
+    """Returns the version of the clang that compiles kernels here, such as `22.1.0`."""
     macros = "__clang_major__ __clang_minor__ __clang_patchlevel__"
     run = run_clang(["-x", "cl", "-cl-no-stdinc", "-E", "-P"], macros, Path(__file__).parent, "")
     return ".".join(run.output.split())
@@ -40,7 +40,7 @@ def compiler_version() -> str:
 
 @dataclass(frozen=True)
 class _StoredCheckpoint:
-    """`checkpoint.json`, apart from its format and digest."""
+    """The content of `checkpoint.json`, apart from its format and digest."""
 
     card: Card
     model: Mapping[str, Any]
@@ -52,13 +52,13 @@ class _StoredCheckpoint:
 
 
 def _declared(document: Mapping[str, Any]) -> dict[str, Any]:
-    """Adds what checkpoints of version 0.1 did not declare. It had one cost model."""
+    """Adds `is_cost_model` to a document that lacks it, where only one class was a cost model."""
     was_roofline = document["model"].get("_target_") == "zoo.models.roofline.model.Roofline"
     return {"is_cost_model": was_roofline, **document}
 
 
 def _with_all_counts(encoding: Encoding) -> Encoding:
-    """Adds the counts that `work` has gained. A cost model's weights are by term, and need them."""
+    """Returns a cost model's encoding with every count of `work`, since any term may read one."""
     suffixes = [
         name.removeprefix("items") for name in encoding.features if name.startswith("items")
     ]
@@ -75,16 +75,16 @@ class Checkpoint:
     tensors: bytes = field(repr=False)
     """The model's state, as a safetensors file."""
     representation: SourceRepresentation | None
-    """None for a model that reads no code."""
+    """The representation is None for a model that reads no code."""
     model_config: Mapping[str, Any]
-    """`_target_` and plain settings, like `representation_config`, which may be empty."""
+    """The model's `_target_` and settings. `representation_config` is alike, but may be empty."""
     representation_config: Mapping[str, Any]
     card: Card = field(repr=False)
     extractor_version: int | None
-    """Of the representation that the model was trained with."""
+    """The version of the representation that the model was trained with."""
     compiler_version: str
     classes: Sequence[type] = field(default=(), repr=False)
-    """The caller's own, which `model_config` may name."""
+    """The caller's own classes, which `model_config` may name."""
     is_cost_model: bool = False
     """Whether it estimates any device, with intervals and an explanation, and needs no torch."""
 
@@ -97,7 +97,7 @@ class Checkpoint:
         representation_config: Mapping[str, Any],
         card: Card,
     ) -> Self:
-        """The checkpoint of a model that was just fitted."""
+        """Returns the checkpoint of a model that was just fitted."""
         from zoo.pretrained.assembly import serialised
 
         checkpoint = cls(
@@ -117,7 +117,7 @@ class Checkpoint:
 
     @classmethod
     def parse(cls, document: Mapping[str, Any], tensors: bytes, offered: Sequence[type]) -> Self:
-        """From the two files. Any exception but a `RefusedError` means that they are damaged."""
+        """Reads the two files. Any exception but a `RefusedError` means that they are damaged."""
         stored = decode(_StoredCheckpoint, _declared(document))
         encoding, view = stored.encoding, None
         if any(len(encoding.ranges.get(key, ())) != 2 for key in encoding.aux + encoding.features):
@@ -153,7 +153,7 @@ class Checkpoint:
 
     @property
     def name(self) -> str:
-        """`<model>-<task>-<platform>`"""
+        """The name on the card, `<model>-<task>-<platform>`."""
         return self.card.name
 
     @property
@@ -196,5 +196,5 @@ class Checkpoint:
         return digest_of(self._document, self.tensors)
 
     def files(self) -> dict[str, bytes]:
-        """The content of the two files, by name."""
+        """Returns the content of the two files, by name."""
         return files_of(self._document, self.tensors)

@@ -31,7 +31,7 @@ class RefusedError(UserError):
 
 @contextmanager
 def refusing(name: str) -> Iterator[None]:
-    """Turn whatever goes wrong with the checkpoint called `name` into a clear refusal."""
+    """Turns whatever goes wrong with the checkpoint called `name` into a clear refusal."""
     try:
         yield
     except RefusedError as error:
@@ -47,19 +47,19 @@ def refusing(name: str) -> Iterator[None]:
 
 
 def digest_of(document: Mapping[str, Any], weights: bytes) -> str:
-    """The SHA-256 of both files' content, whatever the layout of the JSON."""
+    """Returns the SHA-256 of both files' content, whatever the layout of the JSON."""
     content = {key: value for key, value in document.items() if key != "digest"}
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode() + weights).hexdigest()
 
 
 def files_of(document: Mapping[str, Any], weights: bytes) -> dict[str, bytes]:
-    """The content of the two files, by name."""
+    """Returns the content of the two files, by name."""
     text = json.dumps({**document, "digest": digest_of(document, weights)}, indent=1)
     return {MANIFEST: f"{text}\n".encode(), WEIGHTS: weights}
 
 
 def file_name(name: str) -> str:
-    """Of the checkpoint called `name`. It is never a path, whatever a card says."""
+    """Returns the file name of the checkpoint `name`. It is never a path, whatever a card says."""
     return re.sub(r"[^\w.-]", "_", name)[:200] + SUFFIX
 
 
@@ -68,7 +68,7 @@ def _sealed(data: bytes) -> bytes:
 
 
 def archive(files: Mapping[str, bytes]) -> bytes:
-    """A `.zoo` file. It holds no date, so the same files always give the same bytes."""
+    """Returns a `.zoo` file. It holds no date, so the same files always give the same bytes."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as packed:
         packed.comment = bytes(_SEAL)
@@ -80,7 +80,7 @@ def archive(files: Mapping[str, bytes]) -> bytes:
 
 
 def is_archive(head: bytes) -> bool:
-    """Whether a file that starts with `head` is one from `archive`, by its first member's name."""
+    """Tells whether a file that starts with `head` is a `.zoo` file, by its first member."""
     return head.startswith(b"PK\3\4") and head[30:].startswith(MANIFEST.encode())
 
 
@@ -111,7 +111,7 @@ def _member(place: Path | bytes, name: str) -> bytes:
 
 
 def read_manifest(place: Path | bytes) -> dict[str, Any]:
-    """The manifest of a folder or an archive, if its format is one that is known here."""
+    """Returns the manifest of a folder or an archive, if its format is a known one."""
     document = json.loads(_member(place, MANIFEST))
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise RefusedError(f"its {MANIFEST} is not that of a kernel-zoo checkpoint.")
@@ -123,7 +123,7 @@ def read_manifest(place: Path | bytes) -> dict[str, Any]:
 
 
 def unpack(path: Path) -> tuple[dict[str, Any], bytes]:
-    """The verified manifest and weights of a folder or a file. Nothing is written to disk."""
+    """Returns the verified manifest and weights of a folder or a file, and writes nothing."""
     place = path if path.is_dir() else _limited(path.open("rb"), sum(_MOST_BYTES.values()))
     document, weights = read_manifest(place), _member(place, WEIGHTS)
     sealed = isinstance(place, Path) or place == _sealed(place)

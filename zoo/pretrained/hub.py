@@ -23,7 +23,7 @@ _CAUSES = {
 
 
 def offline() -> bool:
-    """Whether `HF_HUB_OFFLINE` forbids requests."""
+    """Tells whether `HF_HUB_OFFLINE` forbids requests."""
     return constants.HF_HUB_OFFLINE
 
 
@@ -37,7 +37,7 @@ class HubFile:
 
     @classmethod
     def parse(cls, name: str) -> Self:
-        """What follows `hf:`. The revision stands after the repository or after the file."""
+        """Parses what follows `hf:`. The revision stands after the repository or the file."""
         text = f"hf://{name.removeprefix('//')}"
         try:
             uri = parse_hf_uri(text)
@@ -61,7 +61,7 @@ class HubFile:
         return hf_hub_url(self.repository, self.file, **where)
 
     def get(self, scratch: Path) -> Path:
-        """Download into `scratch`. Offline, the client's own cache may still have the file."""
+        """Downloads the file into `scratch`. Offline, the client's own cache may still have it."""
         try:
             with disable_progress_bars(), track(f"Downloading {Path(self.file).name}", 0):
                 return Path(

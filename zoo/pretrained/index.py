@@ -22,7 +22,7 @@ FORMAT = "kernel-zoo checkpoint index"
 FORMAT_VERSION = 1
 
 USUAL_PLATFORMS = ("nvidia", "kepler", "stratix5_gtx980", "pool")
-"""Preferred in this order where no platform is named. The first also decides the usual task."""
+"""The platforms to prefer where none is named. The first also decides the usual task."""
 
 _ESTIMATING_TASKS = ("fpga_energy",)
 """Callers read the estimates in these tasks' answers, so a default must give them."""
@@ -50,13 +50,13 @@ class IndexEntry:
         return f"{self.name}{SUFFIX}"
 
     def rivals(self, other: "IndexEntry") -> bool:
-        """Whether both answer the same question."""
+        """Tells whether both entries answer the same question."""
         keys = "task", "platform", "needs_launch"
         return all(getattr(self, key) == getattr(other, key) for key in keys)
 
 
 def contenders(rivals: Iterable[IndexEntry]) -> list[IndexEntry]:
-    """Those among which the score decides: for a task that estimates, any that give estimates."""
+    """Returns the rivals that may be the default. A task that estimates prefers those that do."""
     entries = list(rivals)
     return [
         entry
@@ -92,13 +92,13 @@ class Index:
 
     @classmethod
     def read(cls, folder: Path | None = None) -> Self:
-        """The index in `folder`; by default that of `ZOO_CHECKPOINTS`, or the shipped one."""
-        if folder is None and (own := os.environ.get("ZOO_CHECKPOINTS")):
-            folder = from_home(own)
+        """Reads the index in `folder`, or else in `ZOO_CHECKPOINTS`, or else the shipped one."""
+        if folder is None and (setting := os.environ.get("ZOO_CHECKPOINTS")):
+            folder = from_home(setting)
             if not (folder / INDEX).is_file():
                 raise UserError(
-                    f"ZOO_CHECKPOINTS is {own}, which has no {INDEX}. Unset it, or make one "
-                    f"with `zoo checkpoints export OUT --index {own}`."
+                    f"ZOO_CHECKPOINTS is {setting}, which has no {INDEX}. Unset it, or make one "
+                    f"with `zoo checkpoints export OUT --index {setting}`."
                 )
         folder = folder or Path(str(resources.files("zoo.checkpoints")))
         path = folder / INDEX
@@ -127,16 +127,16 @@ class Index:
         write_atomically(self.folder / INDEX, f"{text}\n")
 
     def adding(self, new: Iterable[IndexEntry]) -> Self:
-        """With `new` in place of entries of the same names, and the best speedups as defaults."""
+        """Returns this index with `new` entries, and with the best scores as its defaults."""
         by_name = {entry.name: entry for entry in (*self.entries, *new)}
         entries = sorted(by_name.values(), key=lambda e: (e.task, e.platform, e.name))
-        defaults = {_best(filter(each.rivals, entries)).name for each in entries}
+        defaults = {_best(filter(entry.rivals, entries)).name for entry in entries}
         return type(self)(self.folder, tuple(entries), frozenset(defaults))
 
     def matching(
         self, task: str | None = None, platform: str | None = None, model: str | None = None
     ) -> list[IndexEntry]:
-        """The entries with these values. A value that leaves none is a `UserError`."""
+        """Returns the entries with these values. A value that leaves none is a `UserError`."""
         entries = list(self.entries)
         scope = ""
         for key, wanted in {"task": task, "platform": platform, "model": model}.items():
@@ -156,13 +156,13 @@ class Index:
         for_ir: bool = False,
         launch: bool = False,
     ) -> IndexEntry:
-        """The default, or else the best, among the entries that fit.
+        """Returns the default, or else the best, among the entries that fit.
 
         Unless `model` is named, they need a launch if `launch`, and otherwise need none.
         """
         usable = tuple(e for e in self.entries if model or e.needs_launch == launch)
-        own = [e for e in self.entries if platform and same(e.platform, platform)]
-        if usable and own and not any(e in usable for e in own):
+        of_platform = [e for e in self.entries if platform and same(e.platform, platform)]
+        if usable and of_platform and not any(entry in usable for entry in of_platform):
             raise UserError(
                 f"The checkpoints for {platform} {'cannot use' if launch else 'need'} a launch. "
                 f"Leave out --platform, or {'leave out' if launch else 'add'} --global."
@@ -186,7 +186,7 @@ class Index:
         return _best([entry for entry in entries if entry.name in self.defaults] or entries)
 
     def verified(self, entry: IndexEntry) -> Path:
-        """The entry's file, which has the checksum that the index lists."""
+        """Returns the entry's file, unless its checksum is not the one that the index lists."""
         path = self.folder / entry.file
         if not path.is_file() or file_checksum(path) != entry.sha256:
             raise UserError(
@@ -197,5 +197,5 @@ class Index:
 
 
 def same(name: str, typed: str) -> bool:
-    """Whether a user who typed `typed` means `name`: `fpga-energy` is `fpga_energy`."""
+    """Tells whether a user who typed `typed` means `name`: `fpga-energy` is `fpga_energy`."""
     return name.lower().replace("-", "_") == typed.lower().replace("-", "_")

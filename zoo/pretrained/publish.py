@@ -1,10 +1,10 @@
-"""Turn what training runs saved into `.zoo` files and their index."""
+"""Turns what training runs saved into `.zoo` files and their index."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from zoo.errors import UserError
+from zoo.errors import UserError, failures
 from zoo.kernel import Kernel, Launch, Source
 from zoo.pretrained.card import Score
 from zoo.pretrained.checkpoint import Checkpoint
@@ -19,17 +19,17 @@ _SMALLEST_IR = "define spir_kernel void @k() {\n  ret void\n}\n"
 
 
 def _reads_ir(checkpoint: Checkpoint) -> bool:
+    """Tells whether a checkpoint's representation can be computed from LLVM IR, by trying it."""
     if (view := checkpoint.representation) is None:
         return True
     kernel = Kernel(Source(_SMALLEST_IR, "k.ll", "ll"))
     if isinstance(view, LaunchRepresentation):
-        return not isinstance(view.evaluate([(kernel, Launch((1,)))])[0], UserError)
-    (value,) = extract_all(view, [kernel])
-    return not isinstance(value, UserError)
+        return not failures(view.evaluate([(kernel, Launch((1,)))]))
+    return not failures(extract_all(view, [kernel]))
 
 
 def _entry(checkpoint: Checkpoint) -> IndexEntry:
-    """Of a checkpoint that has no file yet."""
+    """Returns the entry of a checkpoint that has no file yet, and so no size or checksum."""
     card, name = checkpoint.card, file_name(checkpoint.name).removesuffix(SUFFIX)
     about = card.task, card.platform, card.model, card.representation, checkpoint.encoding.choices
     return IndexEntry(
@@ -45,21 +45,21 @@ def _packed(entry: IndexEntry, checkpoint: Checkpoint, score: Score | None, to: 
 
 
 def publish(sources: Sequence[Path], folder: Path, force: bool = False) -> list[IndexEntry]:
-    """Pack each checkpoint into `folder`, and enter it in the index there.
+    """Packs each checkpoint into `folder`, and enters it in the index there.
 
     The card of each default, and of no other, says among how many its score chose it.
     """
-    found: dict[str, tuple[Path, Checkpoint]] = {}
+    by_file: dict[str, tuple[Path, Checkpoint]] = {}
     for source in sources:
         checkpoint = load(source)
-        other, rival = found.setdefault(file_name(checkpoint.name), (source, checkpoint))
+        other, rival = by_file.setdefault(file_name(checkpoint.name), (source, checkpoint))
         # Keeping the better of two seeds would make the score on its card too good.
         if rival.digest != checkpoint.digest:
             raise UserError(
                 f"{other} and {source} would both be {checkpoint.name}. Export only one of them."
             )
         guard_output(folder / file_name(checkpoint.name), "a checkpoint", is_archive, force=force)
-    new = [_entry(checkpoint) for _, checkpoint in found.values()]
+    new = [_entry(checkpoint) for _, checkpoint in by_file.values()]
     index = Index.read(folder).adding(new)
     changes = []
     for entry in index.entries:
@@ -68,8 +68,8 @@ def publish(sources: Sequence[Path], folder: Path, force: bool = False) -> list[
         rivals = contenders(filter(entry.rivals, index.entries))
         among = len(rivals) if entry.name in index.defaults else 1
         score = entry.score and replace(entry.score, chosen_among=among)
-        if entry.file in found:
-            changes.append((entry, found[entry.file][1], score))
+        if entry.file in by_file:
+            changes.append((entry, by_file[entry.file][1], score))
         elif score != entry.score:
             changes.append((entry, read(index.verified(entry)), score))
     entries = [_packed(*change, folder) for change in changes]

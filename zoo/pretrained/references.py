@@ -1,4 +1,4 @@
-"""From what a user calls a checkpoint to its folder or file on this machine."""
+"""Finds the folder or the file on this machine that a user's name for a checkpoint means."""
 
 import os
 import re
@@ -25,37 +25,41 @@ class Saved:
 
 
 def saved_under(folder: Path, task: str | None = None, platform: str | None = None) -> list[Saved]:
-    """The checkpoints for `task` and `platform` at or under `folder`. There is at least one."""
-    found = []
+    """Returns the checkpoints for `task` and `platform` under `folder`, which must be some."""
+    candidates = []
     for manifest in sorted(folder.rglob(MANIFEST)):
         with refusing(str(manifest.parent)):
             card = decode(Card, read_manifest(manifest.parent).get("card"))
-        found.append(Saved(manifest.parent, card))
-    if not found:
+        candidates.append(Saved(manifest.parent, card))
+    if not candidates:
         raise UserError(f"There is no checkpoint in {folder}. Train with save=true to get one.")
     for field, wanted in {"task": task, "platform": platform}.items():
-        known = dict.fromkeys(getattr(saved.card, field) for saved in found)
-        found = [s for s in found if wanted is None or same(getattr(s.card, field), wanted)]
-        if not found:
+        known = dict.fromkeys(getattr(saved.card, field) for saved in candidates)
+        candidates = [
+            s for s in candidates if wanted is None or same(getattr(s.card, field), wanted)
+        ]
+        if not candidates:
             raise UserError(
                 f"{folder} has no checkpoint for the {field} {wanted}, only for {', '.join(known)}."
             )
-    return found
+    return candidates
 
 
-def _only(folder: Path, found: Sequence[Saved]) -> Path:
-    if len(found) == 1:
-        return found[0].folder
-    folders = "".join(f"\n  {saved.folder}" for saved in found[:20])
-    raise UserError(f"{folder} holds {len(found)} checkpoints. Name the folder of one:{folders}")
+def _only(folder: Path, candidates: Sequence[Saved]) -> Path:
+    if len(candidates) == 1:
+        return candidates[0].folder
+    folders = "".join(f"\n  {saved.folder}" for saved in candidates[:20])
+    raise UserError(
+        f"{folder} holds {len(candidates)} checkpoints. Name the folder of one:{folders}"
+    )
 
 
 def refuse_other(card: Card, task: str | None, platform: str | None) -> None:
-    """The checkpoint must be for `task` and `platform`, where they are given."""
+    """Refuses a checkpoint for another `task` or `platform` than the one that is given."""
     for option, wanted in {"task": task, "platform": platform}.items():
-        if wanted is not None and not same(own := getattr(card, option), wanted):
+        if wanted is not None and not same(actual := getattr(card, option), wanted):
             raise UserError(
-                f"{card.name} is for the {option} {own}, not {wanted}. "
+                f"{card.name} is for the {option} {actual}, not {wanted}. "
                 f"Leave out --{option}, or name another checkpoint."
             )
 
@@ -81,7 +85,7 @@ def _remote(scheme: str, rest: str, sha256: str | None, refresh: bool) -> Path:
 
 
 def _named(word: str, task: str | None, platform: str | None) -> Path | None:
-    """A bare word is a name first, so that a folder of that name cannot hide a checkpoint."""
+    """Returns the file that a name in the index means. A folder of that name cannot hide it."""
     if not re.fullmatch(r"[\w.-]{0,200}", word):
         return None
     index = Index.read()
@@ -116,7 +120,7 @@ def locate(
     sha256: str | None = None,
     refresh: bool = False,
 ) -> Path:
-    """Find or download a checkpoint; docs/checkpoints.md lists the forms of `reference`.
+    """Finds or downloads a checkpoint. docs/checkpoints.md lists the forms of `reference`.
 
     `task` and `platform` choose where it stands for several. `refresh` asks a service again for
     what a name like `main` or `latest` means.

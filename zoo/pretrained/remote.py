@@ -15,7 +15,7 @@ from zoo.system.download import download, kept_at
 from zoo.system.files import cache_dir, file_checksum, write_atomically
 
 _NAME = f"checkpoint{SUFFIX}"
-"""In the cache, where its folder is its checksum. No name from elsewhere becomes a path."""
+"""The file's name in the cache, under its checksum. No name from elsewhere becomes a path."""
 
 
 def from_url(url: str, sha256: str | None) -> Path:
@@ -56,7 +56,7 @@ def _get_artifact(name: str, scratch: Path) -> Path:
 
 
 def from_wandb(name: str, sha256: str | None, refresh: bool) -> Path:
-    """`entity/project/artifact[:version]`, or `wandb-registry-NAME/collection[:version]`."""
+    """Returns the file of a W&B artifact, which is in a project or in a registry."""
     name = name.removeprefix("//")
     if not re.fullmatch(r"([^/:]+/|wandb-registry-)[^/:]+/[^/:]+(:[^/:]+)?", name):
         raise UserError(
@@ -70,7 +70,7 @@ def from_wandb(name: str, sha256: str | None, refresh: bool) -> Path:
 
 
 def _follow(address: str, get: Callable[[Path], Path], sha256: str | None, refresh: bool) -> Path:
-    """The file at an address whose content can change, verified by the checksum inside it.
+    """Returns the file at an address whose content can change, verified by its own checksum.
 
     The cache notes what the address gave, so that answers stay the same, and need no network,
     until it is refreshed.
@@ -87,9 +87,9 @@ def _follow(address: str, get: Callable[[Path], Path], sha256: str | None, refre
             file = get(Path(scratch))
             with refusing(address):
                 unpack(file)
-            if sha256 not in (None, found := file_checksum(file)):
+            if sha256 not in (None, checksum := file_checksum(file)):
                 raise UserError(f"Refused {address}: its SHA-256 checksum is not {sha256}.")
-            path = download(str(file), found, _NAME)
+            path = download(str(file), checksum, _NAME)
     except OSError as error:
         raise UserError(
             f"Cannot write in {folder}: {error.strerror}. Set ZOO_CACHE to another folder."

@@ -1,4 +1,4 @@
-"""Save, pack, read and load."""
+"""Writes a checkpoint to a folder or a `.zoo` file, and reads it from any reference."""
 
 import os
 from collections.abc import Sequence
@@ -11,14 +11,14 @@ from zoo.system.files import write_atomically
 
 
 def save(checkpoint: Checkpoint, folder: Path) -> None:
-    """Write the manifest last. It holds the digest, so no half-written folder ever loads."""
+    """Writes a checkpoint's folder. The manifest comes last, so no half-written one loads."""
     files = checkpoint.files()
     for name in (WEIGHTS, MANIFEST):
         write_atomically(folder / name, files[name])
 
 
 def pack(checkpoint: Checkpoint, path: Path) -> None:
-    """Write one `.zoo` file. The same checkpoint always gives the same bytes."""
+    """Writes one `.zoo` file. The same checkpoint always gives the same bytes."""
     write_atomically(path, archive(checkpoint.files()))
 
 
@@ -30,7 +30,7 @@ def read(
     platform: str | None = None,
     sha256: str | None = None,
 ) -> Checkpoint:
-    """The checkpoint that `locate` finds, without torch. `classes` are the caller's own."""
+    """Reads the checkpoint that `locate` finds, without torch. It may use the `classes` given."""
     path = locate(reference, task, platform, sha256)
     with refusing(os.fspath(reference)):
         return Checkpoint.parse(*unpack(path), classes)
@@ -39,7 +39,7 @@ def read(
 def load(
     reference: str | os.PathLike[str], classes: Sequence[type] = (), **where: str | None
 ) -> Checkpoint:
-    """`read`, with the model built at once, so that a faulty one is refused before any work."""
+    """Reads a checkpoint and builds its model, so that a faulty one is refused before any work."""
     checkpoint = read(reference, classes, **where)
     _ = checkpoint.predictor
     return checkpoint
