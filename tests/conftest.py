@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from hypothesis import settings
@@ -99,10 +100,17 @@ def zoo_process():
 
 
 @pytest.fixture
-def predict(cli):
+def json_of(cli):
+    """Run a command that must succeed, and return what it prints with --json."""
+
     def run(*arguments):
-        done = cli("predict", *arguments, "--json")
+        done = cli(*arguments, "--json")
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
     return run
+
+
+@pytest.fixture
+def predict(json_of):
+    return partial(json_of, "predict")

@@ -41,7 +41,7 @@ def asked(name):
 
 
 def kernels(done):
-    return [each["kernel"] for each in json.loads(done.stdout)]
+    return [item["kernel"] for item in json.loads(done.stdout)]
 
 
 @pytest.mark.parametrize("name", FROM_SOURCE)
@@ -93,6 +93,11 @@ def test_one_bad_file_of_a_folder_does_not_stop_the_others(cli, two):
     assert "junk" not in done.stderr
     alone = cli("inspect", two.parent / "bad.CL", "--json")
     assert (alone.returncode, alone.stdout) == (2, "")
+
+
+def test_the_name_of_a_bad_file_among_others_cannot_steer_the_terminal(cli, two):
+    errors = cli("inspect", two, two.with_name("gone\x1b[2J.cl")).stderr
+    assert r"gone\x1b[2J.cl" in errors and "\x1b" not in errors
 
 
 @pytest.mark.parametrize(

@@ -38,22 +38,22 @@ def manifest(name, *entries):
 
 def test_the_ratio_is_that_of_predicts_times_and_the_edited_line_is_named(cli, predict):
     run = cli("compare", "old.cl", "new.cl", *LAUNCH, "--json")
-    (found,) = json.loads(run.stdout)
+    (answered,) = json.loads(run.stdout)
     assert run.returncode == 0 and "Only the old side has gone" in run.stderr
     (old,), (new,) = (predict(file, *LAUNCH, "--kernel", "copy") for file in ("old.cl", "new.cl"))
-    assert (found["kernel"], found["old"].keys()) == ("copy", old.keys())
+    assert (answered["kernel"], answered["old"].keys()) == ("copy", old.keys())
     ratio = new["estimates"]["tesla_t4"] / old["estimates"]["tesla_t4"]
-    low, high = found["intervals"]["tesla_t4"]
-    assert found["ratios"] == {"tesla_t4": pytest.approx(ratio)} and low < ratio < high
-    assert found["counts"]["bytes read"] == [4 * 2**22, 8 * 2**22]
-    worst = found["lines"][0]
+    low, high = answered["intervals"]["tesla_t4"]
+    assert answered["ratios"] == {"tesla_t4": pytest.approx(ratio)} and low < ratio < high
+    assert answered["counts"]["bytes read"] == [4 * 2**22, 8 * 2**22]
+    worst = answered["lines"][0]
     assert (worst["old_line"], worst["new_line"]) == (None, 4) and worst["changes"]["tesla_t4"] > 0
 
 
 def test_identical_code_gives_exactly_1(cli):
-    (found,) = zoo.compare("old.cl", "same.cl", global_size="4M")
-    assert found.ratios == {"CPU": 1, "GPU": 1} and found.intervals["GPU"] == (1, 1)
-    assert not found.counts and not found.lines
+    (answered,) = zoo.compare("old.cl", "same.cl", global_size="4M")
+    assert answered.ratios == {"CPU": 1, "GPU": 1} and answered.intervals["GPU"] == (1, 1)
+    assert not answered.counts and not answered.lines
     assert cli("compare", "old.cl", "same.cl", *LAUNCH, "--max-slowdown", "0%").returncode == 0
 
 
@@ -71,8 +71,11 @@ def test_manifests_are_matched_by_kernel_and_size_and_may_differ_in_their_launch
     new = manifest("new.yaml", ("same.cl", "[1M, 2M]", 2048, 1, "device"))
     devices = "--devices", "tesla_t4,amd_ryzen_7_3700x"
     run = cli("compare", old, new, *devices, "--max-slowdown", "1000x", "--json")
-    (found,) = json.loads(run.stdout)
-    assert (found["new"]["size"], list(found["ratios"])) == ("n=1048576", ["amd_ryzen_7_3700x"])
+    (answered,) = json.loads(run.stdout)
+    assert (answered["new"]["size"], list(answered["ratios"])) == (
+        "n=1048576",
+        ["amd_ryzen_7_3700x"],
+    )
     assert run.returncode == 1 and "on tesla_t4, the new version cannot run" in run.stderr
     assert "Only the new side has copy, n=2097152" in run.stderr
 
@@ -111,4 +114,4 @@ def test_a_program_has_a_total_and_its_kernels_are_ranked_by_their_share(cli, pr
 
 def test_alternative_launches_have_no_total(predict):
     entries = ("same.cl", "[64K]", "64, 256", 1, "in"), ("new.cl", "[64K]", 256, 1, "in")
-    assert not any(each["program"] for each in predict(manifest("p.yaml", *entries)))
+    assert not any(item["program"] for item in predict(manifest("p.yaml", *entries)))

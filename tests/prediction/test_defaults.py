@@ -4,18 +4,22 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
-from checkpoint_parts import BLUR, EXAMPLES, SAXPY
+import safetensors.numpy
+from checkpoint_parts import BLUR, EXAMPLES, SAXPY, labelled
 from hypothesis import given
 from hypothesis import strategies as st
 
 import zoo
+from zoo.costmodel.storage import STATE, to_bytes
 from zoo.devices.catalogue import calibrated_dir, find_profile
 from zoo.devices.profile import to_json
 from zoo.frontend.clang import emit_ir
 from zoo.frontend.source import read_source
 from zoo.kernel import Kernel, Launch
 from zoo.prediction.guessed_launch import LaunchOutline
+from zoo.prediction.selection import cost_model_of
 
 GEMM, GRAVITY = EXAMPLES / "gemm.cl", EXAMPLES / "gravity.cl"
 GPUS = "--devices", "tesla_t4,tesla_v100"
@@ -24,6 +28,13 @@ ITERATE = """kernel void iterate(global float* values) {
     float x = values[get_global_id(0)];
     while (x < 1000.0f) x += exp(sin(x)) + pow(fabs(x), 0.3f);
     values[get_global_id(0)] = x;
+}"""
+SWITCHED = """kernel void switched(global float* values, int slow, int n) {
+    int i = get_global_id(0);
+    if (i >= n) return;
+    float x = values[i];
+    if (slow) for (int step = 0; step < 100; step++) x = exp(sin(x));
+    values[i] = x;
 }"""
 
 
@@ -49,9 +60,9 @@ def test_without_a_launch_the_cost_model_answers_for_one_that_the_user_can_copy(
 
 
 def test_without_a_transfer_either_three_sizes_are_answered(predict):
-    (found,) = predict(GEMM)
-    assert [answer["transfer"] for answer in found["by_transfer"]] == [2**16, 2**22, 2**28]
-    times = [answer["estimates"]["CPU"] for answer in found["by_transfer"]]
+    (answered,) = predict(GEMM)
+    assert [answer["transfer"] for answer in answered["by_transfer"]] == [2**16, 2**22, 2**28]
+    times = [answer["estimates"]["CPU"] for answer in answered["by_transfer"]]
     assert times[2] > 100 * times[1] > 100 * times[0]
 
 
@@ -94,8 +105,8 @@ def test_a_launch_is_worked_out_from_any_kind_of_buffer(predict, text, options):
 def test_a_launch_is_worked_out_for_ir_and_keeps_the_arguments_that_are_given(predict):
     path = written(emit_ir(read_source(GEMM)), "gemm.ll")
     assert predict(path, "--transfer", "192M")[0]["launch"]["global_size"] == [4096, 4096]
-    (found,) = predict(BLUR, "--kernel", "blur_columns", "--transfer", "8M", "--arg", "height=7")
-    assert found["launch"]["args"] == {"width": 1024, "height": 7}
+    (answered,) = predict(BLUR, "--kernel", "blur_columns", "--transfer", "8M", "--arg", "height=7")
+    assert answered["launch"]["args"] == {"width": 1024, "height": 7}
 
 
 @given(st.integers(2**20, 2**36), st.sampled_from([None, (32,), (96,), (256,), (32, 8)]))
@@ -110,6 +121,57 @@ def test_an_argument_that_sets_a_loops_length_must_be_given_and_a_guard_need_not
     run = cli("predict", GEMM, "--global", "4096x4096")
     assert (run.returncode, run.stdout) == (2, "") and "--arg n=" in run.stderr
     assert predict(SAXPY, "--global", "1M")[0]["estimates"]
+
+
+def test_an_argument_that_picks_a_branch_must_be_given(cli, predict):
+    asked = written(SWITCHED), "--global", "1M", *GPUS
+    for command in ("predict", "tune"):
+        run = cli(command, *asked)
+        assert (run.returncode, run.stdout) == (2, "") and "Add --arg slow=VALUE." in run.stderr
+    (quick,), (slow,) = (predict(*asked, "--arg", f"slow={value}") for value in (0, 1))
+    assert slow["estimates"]["tesla_t4"] > 2 * quick["estimates"]["tesla_t4"]
+
+
+def test_a_manifest_gets_the_members_of_a_struct_from_the_options(cli, json_of):
+    written(
+        "struct Plan { int slow; };\n__global__ void k(float* a, Plan plan) {\n"
+        "  if (plan.slow) a[threadIdx.x] = sinf(a[threadIdx.x]); }",
+        "k.cu",
+    )
+    entry = "{source: k.cu, global: 1K, wgsizes: 256, args: {a: 'inout float[256]'}}"
+    manifest = written(f"kernels: [{entry}]", "k.yaml")
+    for command in ("predict", "tune"):
+        assert "Add --arg plan.slow=VALUE." in cli(command, manifest).stderr
+        (answer,) = json_of(command, manifest, "--arg", "plan.slow=1")
+        assert answer["launch"]["args"] == {"plan.slow": 1}
+        assert "Leave out --arg" in cli(command, manifest, "--arg", "n=1").stderr
+
+
+def test_a_repeated_question_gets_the_same_answer_and_an_edit_a_new_one(predict):
+    asked = written(ITERATE), "--global", "64K", *GPUS
+    first = predict(*asked)
+    assert predict(*asked) == first and first[0]["warnings"]
+    written(ITERATE.replace("while", "if"))
+    assert not predict(*asked)[0]["guessed_trips"]
+
+
+def test_a_users_own_fit_is_not_backed_by_the_shipped_one_of_the_same_name(predict):
+    shipped = zoo.load()
+    refitted = cost_model_of(shipped)
+    refitted = replace(refitted, classes={"gpu": dict.fromkeys(refitted.classes["gpu"], 3.0)})
+    state = np.frombuffer(to_bytes(refitted), np.uint8)
+    own_fit = replace(shipped, tensors=safetensors.numpy.save({**shipped.weights, STATE: state}))
+    asked = {"global_size": "1M", "devices": "rtx4090"}
+    default, copy, same_name, other_name = (
+        zoo.predict(SAXPY, checkpoint, **asked)[0].estimates
+        for checkpoint in (None, shipped, own_fit, labelled(own_fit, platform="mine"))
+    )
+    assert default == copy != same_name == other_name
+
+
+def test_a_timing_on_a_family_of_devices_says_which_member_is_meant(predict):
+    (answer,) = predict(*SQUARE, *GPUS, "--timed", "a100=1ms")
+    assert any("a100 is taken as the NVIDIA A100 SXM4" in note for note in answer["notes"])
 
 
 def test_guessed_trips_show_their_cost_and_are_covered_by_the_interval(cli, predict):
@@ -130,8 +192,8 @@ def test_no_winner_is_named_where_it_depends_on_the_trips(cli, predict):
     slow_start = replace(find_profile("tesla_v100"), launch_us=3000)
     devices = "--devices", f"tesla_t4,{written(to_json(slow_start), 'late.json')}"
     asked = written(ITERATE), "--global", "4M", *devices
-    (found,) = predict(*asked)
-    assert found["guessed_trips"][0]["winners"] == ["tesla_t4", "late"] and found["close_to"]
+    (answered,) = predict(*asked)
+    assert answered["guessed_trips"][0]["winners"] == ["tesla_t4", "late"] and answered["close_to"]
     text = cli("predict", *asked).stdout
     assert "no clear winner" in text and "is the fastest" not in text
 

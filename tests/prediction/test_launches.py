@@ -78,8 +78,8 @@ def profile_file(path, name=GPU, **changes):
 
 
 def test_each_device_gets_a_time_an_interval_and_a_limit(predict):
-    (found,) = predict(*LARGE, *PAIR)
-    assert (found["prediction"], found["unit"], found["warnings"]) == (GPU, "ms", [])
+    (answered,) = predict(*LARGE, *PAIR)
+    assert (answered["prediction"], answered["unit"], answered["warnings"]) == (GPU, "ms", [])
     asked = {
         "global_size": [4096, 4096],
         "local_size": [16, 16],
@@ -88,35 +88,41 @@ def test_each_device_gets_a_time_an_interval_and_a_limit(predict):
         "launches": 1,
         "trips": {},
     }
-    assert {key: found["launch"][key] for key in asked} == asked
-    assert "lines" not in found
-    assert sum(found["probabilities"].values()) == pytest.approx(1)
+    assert {key: answered["launch"][key] for key in asked} == asked
+    assert "lines" not in answered
+    assert sum(answered["probabilities"].values()) == pytest.approx(1)
     for name in (GPU, CPU):
-        low, high = found["intervals"][name]
+        low, high = answered["intervals"][name]
         assert (
-            2 * 4096**3 / find_profile(name).gflops / 1e6 <= low < found["estimates"][name] < high
+            2 * 4096**3 / find_profile(name).gflops / 1e6
+            <= low
+            < answered["estimates"][name]
+            < high
         )
-        assert found["limits"][name] in ("memory", "compute", "latency")
+        assert answered["limits"][name] in ("memory", "compute", "latency")
 
 
 def test_the_answer_without_torch_is_that_of_the_model_that_was_scored():
     checkpoint = zoo.load("roofline")
-    (found,) = zoo.predict(SAXPY, checkpoint, global_size=4096, args={"n": 4096}, transfer=2**15)
-    values = checkpoint.representation.evaluate([(Kernel(read_source(SAXPY)), found.launch)])
+    (answered,) = zoo.predict(SAXPY, checkpoint, global_size=4096, args={"n": 4096}, transfer=2**15)
+    values = checkpoint.representation.evaluate([(Kernel(read_source(SAXPY)), answered.launch)])
     scored = checkpoint.predictor.answer(values, [{"transfer": 2**15, "wgsize": 0}])
-    assert list(found.estimates.values()) == pytest.approx(scored.estimates[0], rel=1e-4)
-    assert list(found.probabilities.values()) == pytest.approx(scored.probabilities[0], abs=1e-4)
+    assert list(answered.estimates.values()) == pytest.approx(scored.estimates[0], rel=1e-4)
+    assert list(answered.probabilities.values()) == pytest.approx(scored.probabilities[0], abs=1e-4)
 
 
 def test_the_text_has_the_verdict_and_the_costliest_line(cli, predict):
-    (found,) = predict(*LARGE, *PAIR, "--explain")
+    (answered,) = predict(*LARGE, *PAIR, "--explain")
     for name in (GPU, CPU):
-        assert sum(line["shares"][name] for line in found["lines"]) == pytest.approx(1)
-    worst = max(found["lines"], key=lambda line: line["shares"][CPU])
+        assert sum(line["shares"][name] for line in answered["lines"]) == pytest.approx(1)
+    worst = max(answered["lines"], key=lambda line: line["shares"][CPU])
     assert (worst["file"], worst["line"]) == (str(GEMM), 8)
     run = cli("predict", *LARGE, *PAIR, "--explain")
     assert (run.returncode, run.stderr) == (0, "")
-    assert figures.estimate(found["estimates"][GPU], found["intervals"][GPU], "ms")[1] in run.stdout
+    assert (
+        figures.estimate(answered["estimates"][GPU], answered["intervals"][GPU], "ms")[1]
+        in run.stdout
+    )
     for text in (f"{GPU} is the fastest", "sum += a[row * n + k]", "copying", "no timings of"):
         assert text in run.stdout
 
@@ -125,8 +131,8 @@ def test_a_line_of_a_header_is_shown_with_its_file(predict, tmp_path):
     (tmp_path / "slow.h").write_text("float slow(float x) {\n  return pow(x, sin(x));\n}\n")
     path = tmp_path / "k.cl"
     path.write_text('#include "slow.h"\nkernel void k(global float* a) { *a = slow(*a); }')
-    (found,) = predict(path, "--global", "1M", "--devices", CPU, "--explain")
-    (line,) = (line for line in found["lines"] if line["file"].endswith("slow.h"))
+    (answered,) = predict(path, "--global", "1M", "--devices", CPU, "--explain")
+    (line,) = (line for line in answered["lines"] if line["file"].endswith("slow.h"))
     assert (line["line"], line["source"]) == (2, "return pow(x, sin(x));")
 
 
@@ -148,14 +154,14 @@ def test_a_named_checkpoint_answers_for_calibrated_devices_or_else_its_own(cli, 
     asked = *SMALL, "--checkpoint", "roofline"
     assert "GTX 980" in cli("predict", *asked).stdout
     profile_file(calibrated_dir() / "mine.json")
-    (found,) = predict(*asked)
-    assert list(found["estimates"]) == ["mine"] and "calibrated" in found["warnings"][0]
+    (answered,) = predict(*asked)
+    assert list(answered["estimates"]) == ["mine"] and "calibrated" in answered["warnings"][0]
 
 
 def test_a_device_keeps_what_was_learned_of_it_under_any_name(predict):
-    (own,) = predict(*SMALL, "--platform", "nvidia")
+    (mine,) = predict(*SMALL, "--platform", "nvidia")
     (named,) = predict(*SMALL, "--devices", "intel_core_i5_4570,GeForce-GTX-980")
-    assert list(named["estimates"].values()) == list(own["estimates"].values())
+    assert list(named["estimates"].values()) == list(mine["estimates"].values())
     assert not named["notes"]
 
 
@@ -169,20 +175,20 @@ def test_like_devices_are_a_close_call(cli, predict, tmp_path):
 
 def test_a_device_that_cannot_run_the_work_group_is_named_and_never_chosen(cli, predict, tmp_path):
     asked = GRAVITY, "--global", "1M", "--arg", "n=1M", "--wgsize", 2048
-    (found,) = predict(*asked, *PAIR)
-    assert (found["prediction"], found["probabilities"][GPU]) == (CPU, 0)
-    assert any(f"{GPU} cannot run" in warning for warning in found["warnings"])
+    (answered,) = predict(*asked, *PAIR)
+    assert (answered["prediction"], answered["probabilities"][GPU]) == (CPU, 0)
+    assert any(f"{GPU} cannot run" in warning for warning in answered["warnings"])
     alone = cli("predict", *asked, "--devices", GPU)
     assert alone.returncode == 2 and "1024" in alone.stderr
     (tmp_path / "k.cl").write_text("kernel void k(local int* s) { s[get_local_id(0)] = 1; }")
-    (found,) = predict("k.cl", "--global", 64, "--arg", "s=128K", *PAIR)
-    assert list(found["estimates"]) == [CPU]
+    (answered,) = predict("k.cl", "--global", 64, "--arg", "s=128K", *PAIR)
+    assert list(answered["estimates"]) == [CPU]
 
 
 def test_among_several_kernels_an_argument_goes_to_those_that_have_it(cli, predict):
     asked = "--global", "1Kx1K", "--arg", "width=1K", "--arg", "height=1K", *PAIR
     rows, columns, saxpy = predict(BLUR, SAXPY, *asked, "--arg", "n=1K")
-    assert [list(each["launch"]["args"]) for each in (rows, columns, saxpy)] == [
+    assert [list(item["launch"]["args"]) for item in (rows, columns, saxpy)] == [
         ["width"],
         ["width", "height"],
         ["n"],
@@ -204,12 +210,12 @@ def test_energy_is_time_by_power(cli, predict, tmp_path):
 def test_coarsening_gives_a_gain_and_a_command_that_runs(cli, predict):
     asked = *LARGE[:-2], "--task", "coarsening", "--devices", GPU, "-DUNUSED=a b"
     asked = *asked, "--dimension", 1
-    (found,) = predict(*asked)
-    times, gain = found["estimates"], found["coarsening"]
+    (answered,) = predict(*asked)
+    times, gain = answered["estimates"], answered["coarsening"]
     assert gain["gains"] == pytest.approx({factor: times["1"] / times[factor] for factor in "124"})
     low, high = gain["intervals"][gain["factor"]]
     assert low < gain["gains"][gain["factor"]] < high
-    assert found["prediction"] == (gain["factor"] if low > 1 else "1")
+    assert answered["prediction"] == (gain["factor"] if low > 1 else "1")
     assert "sum_1" in cli(*shlex.split(gain["command"])[1:]).stdout
     text = cli("predict", *asked, "--explain").stdout
     assert gain["command"] in text and "--factors" in text and "unvalidated" in text
@@ -225,18 +231,18 @@ def test_the_factor_that_is_answered_is_the_one_that_was_scored(index, confidenc
     settings = "datamodule.devices=intel_core_i5_4570", f"task.confidence={confidence}"
     checkpoint = trained("roofline", "coarsening", *data, *settings)
     for file, size in ((GEMM, (512, 512)), (GRAVITY, 4096), (SAXPY, 64), (SAXPY, 2**20)):
-        (found,) = zoo.predict(file, checkpoint, global_size=size, args={"n": 512})
-        values = checkpoint.representation.evaluate([(Kernel(read_source(file)), found.launch)])
+        (answered,) = zoo.predict(file, checkpoint, global_size=size, args={"n": 512})
+        values = checkpoint.representation.evaluate([(Kernel(read_source(file)), answered.launch)])
         scored = checkpoint.predictor.answer(values, [{"transfer": 0, "wgsize": 0}])
-        assert found.prediction == "124"[scored.choices[0]]
-        chances = list(found.probabilities.values())
+        assert answered.prediction == "124"[scored.choices[0]]
+        chances = list(answered.probabilities.values())
         assert chances == pytest.approx(scored.probabilities[0], abs=1e-4)
 
 
 def test_coarsening_keeps_factor_1_where_no_other_fits(cli, predict):
-    (found,) = predict(GRAVITY, "--global", 63, "--arg", "n=63", "--task", "coarsening")
-    assert (found["prediction"], list(found["estimates"])) == ("1", ["1"])
-    assert any("not a multiple of the factor 2" in warning for warning in found["warnings"])
+    (answered,) = predict(GRAVITY, "--global", 63, "--arg", "n=63", "--task", "coarsening")
+    assert (answered["prediction"], list(answered["estimates"])) == ("1", ["1"])
+    assert any("not a multiple of the factor 2" in warning for warning in answered["warnings"])
     assert "gain of 4" in cli("predict", LAB, "--task", "coarsening", "--kernel", "gravity").stdout
 
 
@@ -249,21 +255,21 @@ def test_a_forest_on_work_answers_a_launch(cli, predict):
 
 
 def test_a_manifest_is_answered_in_order_with_its_buffers_as_the_transfer(predict):
-    found = predict(LAB, *PAIR)
+    answered = predict(LAB, *PAIR)
     sizes = [f"n={16 << step}" for step in range(6)] + [f"n={64 << 2 * step}" for step in range(4)]
-    assert [each["size"] for each in found] == sizes
+    assert [item["size"] for item in answered] == sizes
     asked = "--global", "64x64", "--wgsize", "16x16", "--arg", "n=64", "--transfer", 3 * 4 * 64**2
-    assert found[2]["estimates"] == pytest.approx(predict(GEMM, *asked, *PAIR)[0]["estimates"])
+    assert answered[2]["estimates"] == pytest.approx(predict(GEMM, *asked, *PAIR)[0]["estimates"])
     assert len(predict(LAB, *PAIR, "--kernel", "gravity")) == 4
 
 
 def test_measured_times_stand_beside_the_estimates_and_in_the_plot(cli, predict, tmp_path):
-    found, cases = predict(LAB), read_manifest(LAB)
+    answered, cases = predict(LAB), read_manifest(LAB)
     heads = ["source", "kernel", *cases[0].cells, "unit", "runtime_cpu", "runtime_gpu"]
     lines = [
-        [each["file"], each["kernel"], *case.cells.values(), "ms"]
-        + [repr(20 * time) for time in each["estimates"].values()]
-        for case, each in zip(cases[:-1], found, strict=False)
+        [item["file"], item["kernel"], *case.cells.values(), "ms"]
+        + [repr(20 * time) for time in item["estimates"].values()]
+        for case, item in zip(cases[:-1], answered, strict=False)
     ]
     (tmp_path / "m.csv").write_text("\n".join(map(",".join, [heads, *lines])))
     run = cli("predict", LAB, "--measured", "m.csv", "--plot", "times.svg")
@@ -277,8 +283,8 @@ def test_measured_times_stand_beside_the_estimates_and_in_the_plot(cli, predict,
 
 
 def test_the_check_counts_a_wrong_choice_at_its_cost():
-    (found,) = zoo.predict(GEMM, global_size=(4096, 4096), args={"n": 4096}, devices=[GPU, CPU])
-    check = Check.of([(found, found.estimates), (found, {GPU: 4e-9, CPU: 1e-9})])
+    (answered,) = zoo.predict(GEMM, global_size=(4096, 4096), args={"n": 4096}, devices=[GPU, CPU])
+    check = Check.of([(answered, answered.estimates), (answered, {GPU: 4e-9, CPU: 1e-9})])
     assert (check.times, check.inside, check.launches, check.right) == (4, 2, 2, 1)
     assert check.slowdown == pytest.approx(2)
 
@@ -350,15 +356,15 @@ def test_an_option_that_a_manifest_cannot_obey_is_refused(cli, options, cause):
 
 
 def test_a_launch_of_2_to_the_40_work_items_is_answered(predict):
-    (found,) = predict(GRAVITY, "--global", "1T", "--arg", "n=1", *PAIR)
-    assert found["estimates"][CPU] > 2**40 * 16 / find_profile(CPU).memory_gbps / 1e6
-    assert GPU not in found["estimates"], "Its memory cannot hold them."
+    (answered,) = predict(GRAVITY, "--global", "1T", "--arg", "n=1", *PAIR)
+    assert answered["estimates"][CPU] > 2**40 * 16 / find_profile(CPU).memory_gbps / 1e6
+    assert GPU not in answered["estimates"], "Its memory cannot hold them."
 
 
 def test_python_gives_what_the_command_line_prints(predict):
     asked = {"global_size": (4096, 4096), "wgsize": (16, 16), "args": {"n": 4096}, "explain": True}
-    (found,) = zoo.predict(GEMM, transfer=192 * 2**20, devices=[GPU, CPU], **asked)
-    assert [json.loads(json.dumps(asdict(found)))] == predict(*LARGE, *PAIR, "--explain")
+    (answered,) = zoo.predict(GEMM, transfer=192 * 2**20, devices=[GPU, CPU], **asked)
+    assert [json.loads(json.dumps(asdict(answered)))] == predict(*LARGE, *PAIR, "--explain")
     assert len(zoo.predict(LAB, devices=GPU)) == 10
     for mistake in ({"args": {"n": math.nan}}, {"args": "n=1"}, {"wgsize": (1.5,)}):
         with pytest.raises(zoo.UserError):
@@ -367,8 +373,8 @@ def test_python_gives_what_the_command_line_prints(predict):
 
 def test_inspect_counts_the_launch(cli):
     run = cli("inspect", GEMM, "-r", "work", "--global", "8x8", "--arg", "n=8", "--json")
-    found = json.loads(run.stdout)[0]["features"]
-    counts = [found[name] for name in ("items", "flops", "bytes_read", "bytes_written")]
+    answered = json.loads(run.stdout)[0]["features"]
+    counts = [answered[name] for name in ("items", "flops", "bytes_read", "bytes_written")]
     assert counts == [64, 2 * 8**3, 8 * 8**3, 4 * 64]
     assert cli("inspect", GEMM, "-r", "work").returncode == 2
     assert cli("inspect", GEMM, "-r", "traits", "--global", 8).returncode == 2

@@ -45,18 +45,18 @@ def compiled(path, *flags):
 
 
 def test_json_has_an_object_for_each_kernel(predict):
-    found = predict(BLUR, "--task", "devmap", "--platform", "nvidia", *ASKED)
-    assert [(each["file"], each["kernel"]) for each in found] == [
+    answered = predict(BLUR, "--task", "devmap", "--platform", "nvidia", *ASKED)
+    assert [(item["file"], item["kernel"]) for item in answered] == [
         (str(BLUR), "blur_rows"),
         (str(BLUR), "blur_columns"),
     ]
-    for each in found:
-        shares = each["probabilities"]
+    for item in answered:
+        shares = item["probabilities"]
         assert list(shares) == ["CPU", "GPU"]
         assert sum(shares.values()) == pytest.approx(1)
-        assert each["prediction"] == max(shares, key=shares.get)
-        assert each["warnings"] == []
-        assert each["score"] == asdict(replace(AHEAD, accuracy=0.9, chosen_among=3))
+        assert item["prediction"] == max(shares, key=shares.get)
+        assert item["warnings"] == []
+        assert item["score"] == asdict(replace(AHEAD, accuracy=0.9, chosen_among=3))
 
 
 def test_the_table_has_the_choice_its_probability_and_the_score_on_unseen_code(cli):
@@ -90,10 +90,10 @@ def test_what_is_left_out_has_a_default(predict, options, name):
 def test_the_other_tasks_give_a_factor_and_energies(cli, predict):
     # A forest repeats its training rows, where saxpy costs 3, 5 and 2, and 5 J against 0.5 J.
     assert predict(SAXPY, "--task", "coarsening")[0]["prediction"] == "4"
-    (found,) = predict(SAXPY, "--task", "fpga_energy")
-    assert (found["prediction"], found["unit"]) == ("GPU", "J")
-    assert found["estimates"] == pytest.approx({"FPGA": 5, "GPU": 0.5})
-    assert "limit of the training data" in found["warnings"][0]
+    (answered,) = predict(SAXPY, "--task", "fpga_energy")
+    assert (answered["prediction"], answered["unit"]) == ("GPU", "J")
+    assert answered["estimates"] == pytest.approx({"FPGA": 5, "GPU": 0.5})
+    assert "limit of the training data" in answered["warnings"][0]
     row = cli("predict", SAXPY, "--task", "fpga_energy").stdout.splitlines()[1]
     assert row.split()[-4:] == ["5", "J", "0.5", "J"]
 
@@ -114,9 +114,9 @@ def test_an_answer_does_not_depend_on_the_other_files(predict, model):
 )
 def test_several_sizes_show_where_the_answer_flips(cli, predict, sizes):
     arguments = "--checkpoint", "forest", *sizes, SAXPY, "--wgsize", 128
-    (found,) = predict(*arguments)
-    assert [each["transfer"] for each in found["by_transfer"]] == [1000, 2**18, 2**20, 2**29]
-    assert found["flips"] == [{"low": 2**18, "high": 2**20, "before": "CPU", "after": "GPU"}]
+    (answered,) = predict(*arguments)
+    assert [item["transfer"] for item in answered["by_transfer"]] == [1000, 2**18, 2**20, 2**29]
+    assert answered["flips"] == [{"low": 2**18, "high": 2**20, "before": "CPU", "after": "GPU"}]
     assert "flips from CPU to GPU between 256 KiB and 1 MiB" in cli("predict", *arguments).stdout
 
 
@@ -138,7 +138,7 @@ def test_standard_input_and_every_way_of_saving_give_the_same_answer(
         (tmp_path / name).write_bytes(data)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
     clean, *others = predict(SAXPY, tmp_path, "-", *ASKED)
-    assert [each["probabilities"] for each in others] == [clean["probabilities"]] * 4
+    assert [item["probabilities"] for item in others] == [clean["probabilities"]] * 4
 
 
 def test_includes_macros_and_a_kernels_name_reach_the_compiler(predict, tmp_path):
@@ -153,7 +153,7 @@ def test_includes_macros_and_a_kernels_name_reach_the_compiler(predict, tmp_path
 def test_ir_goes_to_the_best_checkpoint_that_reads_it(cli, predict, tmp_path):
     text = tmp_path / "a.LL"
     text.write_text(emit_ir(read_source(SAXPY)))
-    assert [each["checkpoint"] for each in predict(SAXPY, text, *ASKED)] == [
+    assert [item["checkpoint"] for item in predict(SAXPY, text, *ASKED)] == [
         "deeptune-devmap-nvidia",
         "forest-devmap-nvidia",
     ]
@@ -187,7 +187,7 @@ def test_ir_answers_as_its_source_does_and_optimised_ir_is_warned_of(predict, tm
 def test_a_doubtful_answer_comes_with_a_warning(cli, predict, tmp_path, body, options, warning):
     path = tmp_path / "k.cl"
     path.write_text(f"__kernel void k(__global int* a) {{ {body} }}")
-    assert any(warning in each for each in predict(path, *options)[0]["warnings"])
+    assert any(warning in item for item in predict(path, *options)[0]["warnings"])
     run = cli("predict", path, *options)
     assert warning in run.stderr
     assert warning not in run.stdout
@@ -229,7 +229,7 @@ def test_a_bad_file_names_its_cause_and_does_not_stop_the_others(cli, tmp_path, 
     bad.write_bytes(BAD_FILES[cause])
     alone, among = cli("predict", bad, *ASKED), cli("predict", bad, SAXPY, *ASKED, "--json")
     assert (alone.returncode, alone.stdout, among.returncode) == (2, "", 1)
-    assert [each["kernel"] for each in json.loads(among.stdout)] == ["saxpy"]
+    assert [item["kernel"] for item in json.loads(among.stdout)] == ["saxpy"]
     for run in (alone, among):
         assert str(bad) in run.stderr
         assert cause in run.stderr.replace(str(bad), "")
@@ -280,11 +280,11 @@ assert not sys.modules.keys() & heavy, sys.modules.keys() & heavy
 
 
 def test_python_gives_what_the_command_line_prints(predict):
-    found = zoo.predict([BLUR, str(SAXPY)], transfer=np.array([2**10, 2**22]), wgsize=64)
+    answered = zoo.predict([BLUR, str(SAXPY)], transfer=np.array([2**10, 2**22]), wgsize=64)
     printed = predict(BLUR, SAXPY, "--transfer", "1K,4M", "--wgsize", 64)
-    assert json.loads(json.dumps([asdict(each) for each in found])) == printed
+    assert json.loads(json.dumps([asdict(item) for item in answered])) == printed
     (text,) = zoo.predict(zoo.Source(SAXPY.read_text()), zoo.load(), transfer=1024, wgsize=64)
-    assert text.probabilities == pytest.approx(found[-1].probabilities)
+    assert text.probabilities == pytest.approx(answered[-1].probabilities)
 
 
 def test_a_representation_is_what_inspect_shows(cli):
@@ -308,8 +308,8 @@ def test_an_embedding_is_what_the_head_decides_on(model):
     output = checkpoint.predictor.model.decide(
         torch.tensor(vector[None]), torch.tensor([[9.0, 64]])
     )
-    (found,) = zoo.predict(BLUR, checkpoint, kernel="blur_rows", transfer=9, wgsize=64)
-    assert output.logits.softmax(1)[0].tolist() == pytest.approx([*found.probabilities.values()])
+    (answered,) = zoo.predict(BLUR, checkpoint, kernel="blur_rows", transfer=9, wgsize=64)
+    assert output.logits.softmax(1)[0].tolist() == pytest.approx([*answered.probabilities.values()])
     assert not np.array_equal(vector, zoo.embed(SAXPY, checkpoint))
 
 

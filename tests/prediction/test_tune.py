@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -49,26 +50,21 @@ def files(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def tune(cli):
-    def run(*arguments):
-        done = cli("tune", *arguments, "--json")
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
-
-    return run
+def tune(json_of):
+    return partial(json_of, "tune")
 
 
 def test_every_combination_is_ranked_as_predict_would_and_the_refused_come_last(cli, tune, predict):
     asked = "k.cl", "--global", "4M", "--wgsize", "256,96,2048", "--try", "STRIDE=32,3,1", *GPU
-    found = tune(*asked)
-    assert [(each["parameters"], each["refused"]) for each in found[:2]] == [
+    answered = tune(*asked)
+    assert [(item["parameters"], item["refused"]) for item in answered[:2]] == [
         ({"STRIDE": 1}, None),
         ({"STRIDE": 32}, None),
     ]
     (alone,) = predict("k.cl", "--global", "4M", "--wgsize", 256, "-DSTRIDE=1", *GPU)
-    assert found[0]["estimates"] == pytest.approx(alone["estimates"])
-    assert len(found) == 9 and all(each.keys() >= alone.keys() for each in found)
-    for output in (" ".join(each["refused"] for each in found[2:]), cli("tune", *asked).stdout):
+    assert answered[0]["estimates"] == pytest.approx(alone["estimates"])
+    assert len(answered) == 9 and all(item.keys() >= alone.keys() for item in answered)
+    for output in (" ".join(item["refused"] for item in answered[2:]), cli("tune", *asked).stdout):
         for cause in ("no odd strides", "no multiple of the work-group", "its limit is 1024"):
             assert cause in output
     assert len(tune(*asked, "--top", 1)) == 1
@@ -87,8 +83,13 @@ def test_the_text_has_the_flags_to_copy_and_what_each_parameter_matters(cli):
 
 
 def test_a_kernel_is_analysed_once_for_all_its_work_groups_and_a_run_resumes(tune, monkeypatch):
-    counted, count = [], counts.account_all
-    monkeypatch.setattr(counts, "account_all", lambda pairs: counted.append(pairs) or count(pairs))
+    counted, count = [], counts.count_by_kernel
+
+    def watched(pairs):
+        counted.extend([pairs] if pairs else [])
+        return count(pairs)
+
+    monkeypatch.setattr(counts, "count_by_kernel", watched)
     asked = "k.cl", "--global", "1M", "--wgsize", "32,64,128", *GPU, "--try"
     first = tune(*asked, "STRIDE=5,6", "--try", "UNUSED=1,2")
     ((*pairs,),) = counted
@@ -99,10 +100,10 @@ def test_a_kernel_is_analysed_once_for_all_its_work_groups_and_a_run_resumes(tun
 
 
 def test_a_manifests_parameters_reach_its_launch_and_its_conditions(tune, predict):
-    found = tune("s.yaml", *GPU)
-    ranked = {(*each["parameters"].values(),): each for each in found if not each["refused"]}
+    answered = tune("s.yaml", *GPU)
+    ranked = {(*item["parameters"].values(),): item for item in answered if not item["refused"]}
     assert ranked.keys() == {(1, 32), (1, 64), (2, 32), (2, 64), (4, 32)}
-    assert [each["parameters"]["WIDE"] for each in found[5:]] == [48, 48]
+    assert [item["parameters"]["WIDE"] for item in answered[5:]] == [48, 48]
     launch = ranked[4, 32]["launch"]
     assert (launch["global_size"], launch["local_size"]) == ([1024], [32])
     cases = read_manifest(Path("s.yaml"))
@@ -110,15 +111,15 @@ def test_a_manifests_parameters_reach_its_launch_and_its_conditions(tune, predic
     assert cases[-1].kernel.source.flags == ("-DEACH=4", "-DWIDE=32")
     assert predict("s.yaml", *GPU)[-1]["size"] == "n=4096 -DEACH=4 -DWIDE=32"
     (best,) = zoo.tune("s.yaml", devices="tesla_t4", top=1)
-    assert best.estimates == found[0]["estimates"]
+    assert best.estimates == answered[0]["estimates"]
 
 
 def test_coarsening_factors_are_one_more_dimension():
     launch = {"global_size": (512, 512), "args": {"n": 512}, "wgsize": (16, 16)}
-    found = zoo.tune(EXAMPLES / "gemm.cl", factors=[1, 2, 3], dimension=1, **launch)
-    by_factor = {each.parameters["coarsening factor"]: each for each in found}
+    answered = zoo.tune(EXAMPLES / "gemm.cl", factors=[1, 2, 3], dimension=1, **launch)
+    by_factor = {item.parameters["coarsening factor"]: item for item in answered}
     assert by_factor[2].launch.global_size == (512, 256) and by_factor[3].refused
-    assert list(found[0].estimates) == ["GPU"]
+    assert list(answered[0].estimates) == ["GPU"]
 
 
 def test_a_large_space_is_searched_within_the_budget_and_says_so(cli):
@@ -134,7 +135,7 @@ def test_the_search_finds_the_bottom_of_a_bowl_among_ten_million(bottom):
     seen = []
 
     def costs_of(batch):
-        points = [list(each.values())[:-1] for each in batch]
+        points = [list(item.values())[:-1] for item in batch]
         seen.extend(map(tuple, points))
         return [sum((a - b) ** 2 for a, b in zip(point, bottom, strict=True)) for point in points]
 
@@ -182,19 +183,19 @@ def t1(**changes):
 
 
 def test_a_t1_file_gives_the_space_and_the_ranking_is_written_as_t4(cli, tune):
-    def launches(found):
-        return {(*each["parameters"].values(),): each["launch"]["global_size"] for each in found}
+    def launches(answered):
+        return {(*item["parameters"].values(),): item["launch"]["global_size"] for item in answered}
 
-    found = tune(t1(), *GPU, "--t4", "out.json")
-    assert launches(found) == {(64, 1): [65536], (128, 1): [131072], (128, 3): [341 * 128]}
-    assert found[0]["launch"]["args"] == {"n": 100_000, "repeats": 7}
+    answered = tune(t1(), *GPU, "--t4", "out.json")
+    assert launches(answered) == {(64, 1): [65536], (128, 1): [131072], (128, 3): [341 * 128]}
+    assert answered[0]["launch"]["args"] == {"n": 100_000, "repeats": 7}
     written = json.loads(Path("out.json").read_text())
     assert written["metadata"]["estimated"]
-    for result, each in zip(written["results"], found, strict=True):
+    for result, item in zip(written["results"], answered, strict=True):
         assert result.keys() >= {"configuration", "times", "invalidity", "correctness"}
-        assert (result["configuration"], result["invalidity"]) == (each["parameters"], "correct")
+        assert (result["configuration"], result["invalidity"]) == (item["parameters"], "correct")
         (time,) = result["measurements"]
-        assert (time["name"], time["value"]) == ("estimated_time", each["estimates"]["tesla_t4"])
+        assert (time["name"], time["value"]) == ("estimated_time", item["estimates"]["tesla_t4"])
     divided = t1(ProblemSize=[100_000], GridDivX=["block", "tile"])
     assert launches(tune(divided, *GPU))[128, 3] == [261 * 128]
     assert cli("tune", divided, "--t4", divided).returncode == 2
@@ -238,10 +239,10 @@ def test_a_bad_space_names_its_cause(cli, options, cause):
 
 def test_measuring_ranks_again_and_drops_a_configuration_with_other_outputs(tune):
     Path("s.yaml").write_text(MANIFEST % "device")
-    found = tune("s.yaml", *GPU, "--measure", 5)
-    times = [time for each in found[:4] for time in each["measured"].values()]
+    answered = tune("s.yaml", *GPU, "--measure", 5)
+    times = [time for item in answered[:4] for time in item["measured"].values()]
     assert len(times) == 4 and times == sorted(times)
-    assert found[-1]["parameters"]["EACH"] == 4 and "outputs disagree" in found[-1]["refused"]
+    assert answered[-1]["parameters"]["EACH"] == 4 and "outputs disagree" in answered[-1]["refused"]
 
 
 def test_zoo_measure_takes_the_same_manifest_and_its_csv_is_a_tuning_space(cli):

@@ -134,7 +134,7 @@ def _publish(options: argparse.Namespace) -> None:
 
 
 def _pack(options: argparse.Namespace) -> None:
-    """Nothing is built, so the checkpoint may name a class that only its owner has."""
+    """Packs one checkpoint. Nothing is built, so it may name a class that only its owner has."""
     source = Path(options.source)
     place = locate(source if source.exists() else options.source, options.task, options.platform)
     with refusing(options.source):

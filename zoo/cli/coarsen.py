@@ -52,8 +52,12 @@ def main(arguments: list[str]) -> int:
     if output:
         read = [Path(source.path), *find_headers(source).contents]
         guard_output(output, "a coarsened kernel", _is_coarsened, read, options.force)
-    if options.kernel is None and source.language == "cl" and len(found := kernels_of(source)) > 1:
-        names = ", ".join(str(kernel.name) for kernel in found)
+    if (
+        options.kernel is None
+        and source.language == "cl"
+        and len(kernels := kernels_of(source)) > 1
+    ):
+        names = ", ".join(str(kernel.name) for kernel in kernels)
         raise UserError(f"{source.path} has several kernels. Choose one with --kernel: {names}.")
     kernel = coarsen(Kernel(source, options.kernel), how.factor, how.dimension, how.stride)
     if output:

@@ -44,6 +44,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _most_ratio(text: str) -> float:
+    """Returns the largest ratio of times that `--max-slowdown` allows."""
     match = _SLOWDOWN.fullmatch(text.strip())
     if not match or (match[2] == "x" and float(match[1]) < 1):
         raise UserError(f"--max-slowdown '{text}' is not a share or a factor, such as 10% or 1.1x.")
@@ -87,9 +88,19 @@ def _title(comparison: "Comparison") -> str:
     from zoo.cli.predict.text import describe
 
     old, new = describe(comparison.old), describe(comparison.new)
-    return (
-        f"{comparison.kernel}, {new}" if old == new else f"{comparison.kernel}, from {old} to {new}"
-    )
+    launch = new if old == new else f"from {old} to {new}"
+    return f"{comparison.kernel}, {launch}"
+
+
+def _too_slow(comparison: "Comparison", most: float, limit: str) -> Iterator[str]:
+    """Yields a sentence for each device on which the ratio passes `most`, typed as `limit`."""
+    for name in comparison.slower(most):
+        ratio = comparison.ratios.get(name)
+        fault = f"takes {ratio:.2f} times as long" if ratio else "cannot run"
+        yield (
+            f"{_title(comparison)}: on {name}, the new version {fault}, which passes the limit of "
+            f"{limit}."
+        )
 
 
 def _text_tables(sections: Sequence[tuple[str, list[Table]]]) -> Iterator["TextTable"]:
@@ -111,10 +122,8 @@ def _print(comparisons: Sequence["Comparison"], remarks: Sequence[str], form: st
     footer = [*hardware_of(comparisons[0].new), *about([c.new for c in comparisons])]
     if form == "markdown":
         footer = ["All times are estimates, and no kernel was run.", *dict.fromkeys(footer)]
-        print(
-            to_markdown(list(_text_tables(sections)), [*map(plain, [*remarks, " ".join(footer)])]),
-            end="",
-        )
+        paragraphs = [plain(text) for text in (*remarks, " ".join(footer))]
+        print(to_markdown(list(_text_tables(sections)), paragraphs), end="")
         return
     for number, (title, tables) in enumerate(sections):
         print_lines([*[""] * bool(number), title])
@@ -125,14 +134,14 @@ def _print(comparisons: Sequence["Comparison"], remarks: Sequence[str], form: st
 
 
 def _kernels(options: argparse.Namespace, file: str) -> Sequence[Kernel]:
-    given = inputs.gather(argparse.Namespace(**vars(options), files=[file]))
+    given = inputs.gather(options, [file])
     return all_or_raise([*given.kernels, *given.failures])
 
 
 def main(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(list(launches.bind_sizes(arguments)))
     # Only now, so that --help does not wait for NumPy.
-    from zoo.cli.predict import standing
+    from zoo.cli.predict import caveats
     from zoo.prediction.comparing import compare
 
     if options.json and options.format not in (None, "json"):
@@ -148,17 +157,9 @@ def main(arguments: list[str]) -> int:
     comparisons = compared.comparisons
     if not comparisons:
         all_or_raise(compared.failures)
-    too_slow = [
-        f"{_title(comparison)}: on {name}, the new version "
-        + (
-            f"takes {ratio:.2f} times as long"
-            if (ratio := comparison.ratios.get(name))
-            else "cannot run"
-        )
-        + f", which passes the limit of {options.max_slowdown}."
-        for comparison in comparisons
-        for name in ([] if most is None else comparison.slower(most))
-    ]
+    too_slow = []
+    if most is not None:
+        too_slow = [text for c in comparisons for text in _too_slow(c, most, options.max_slowdown)]
     remarks = [*compared.unmatched, *too_slow]
     if options.json or options.format == "json":
         print_json(comparisons, [comparison.new for comparison in comparisons])
@@ -166,7 +167,5 @@ def main(arguments: list[str]) -> int:
             say(remark)
     else:
         _print(comparisons, remarks, options.format)
-        standing.warn([side for c in comparisons for side in (c.old, c.new)])
-    return max(
-        inputs.Inputs((), (), 2).finish(len(comparisons), compared.failures), len(too_slow) > 0
-    )
+        caveats.warn([side for c in comparisons for side in (c.old, c.new)])
+    return max(inputs.Inputs().finish(len(comparisons), compared.failures), int(bool(too_slow)))

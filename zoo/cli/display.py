@@ -19,16 +19,16 @@ if TYPE_CHECKING:
 
 _TICK = 0.25
 _SHOWN_AFTER = 1.0
-"""Seconds. Quicker work would only flicker."""
+"""The seconds after which work is shown. Quicker work would only flicker."""
 _FIRST_LINE_AFTER = 5.0
 _BETWEEN_LINES = 30.0
 _MOST_BARS = 9
 _TELLING_SHARE = 0.02
-"""Less of a job is mostly its start-up, and says little of its pace."""
+"""The share of a job from which its pace counts. Less than that is mostly its start-up."""
 
 
 def _duration(seconds: float) -> str:
-    """Rounded coarsely, so that the figure does not change at every glance."""
+    """Words a duration coarsely, so that the figure does not change at every glance."""
     if seconds < 57.5:
         return f"{max(5, 5 * round(seconds / 5))} s"
     hours, minutes = divmod(round(seconds / 60), 60)
@@ -42,7 +42,7 @@ class _TrackedWork:
     started: float
     done: float = 0.0
     skipped: float = 0.0
-    """Done at once, such as stored folds, which says nothing of the pace."""
+    """The work that was done at once, such as stored folds, which says nothing of the pace."""
     advanced: float = 0.0
     last_line: tuple[float, float] | None = None
     """The time and the share of the latest plain line."""
@@ -59,11 +59,11 @@ class _TrackedWork:
 
 
 def _remaining(work: _TrackedWork, parts: Sequence[_TrackedWork], now: float) -> str:
-    """A whole takes at least as long as each of its running parts."""
+    """Words the time that `work` still needs, which is at least that of each running part."""
     if work.seconds_left(now) is None or work.share == 1:
         return ""
     telling = [part for part in parts if part.done - part.skipped > _TELLING_SHARE * part.total]
-    return f"{_duration(max(each.seconds_left(now) or 0 for each in (work, *telling)))} left"
+    return f"{_duration(max(part.seconds_left(now) or 0 for part in (work, *telling)))} left"
 
 
 class Display:
@@ -160,7 +160,7 @@ class Display:
         self._live.update(grid, refresh=True)
 
     def _write_line(self, works: list[_TrackedWork], now: float) -> None:
-        """At most a line per tenth of the outermost work whose size is known, if there is one."""
+        """Writes at most one line for each tenth of the outermost work whose size is known."""
         work = next((work for work in works if work.total > 0), works[0])
         if work.last_line:
             then, share = work.last_line
@@ -175,9 +175,7 @@ class Display:
 
 
 class _Messages(logging.Handler):
-    """Writes to the standard error of the moment, which puts lines above the bars, and only once
-    each, because every job of a sweep has the same to say about its data.
-    """
+    """Prints each warning only once, since every job of a sweep says the same about its data."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
@@ -193,7 +191,7 @@ class _Messages(logging.Handler):
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Show progress and warnings while a command runs."""
+    """Shows progress and warnings while a command runs."""
     display = Display()
     finished = threading.Event()
 

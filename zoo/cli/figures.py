@@ -44,4 +44,5 @@ def estimate(value: float, interval: tuple[float, float], unit: str) -> tuple[st
 
 
 def share(part: float) -> str:
+    """Returns a fraction as a whole percentage, which is never 0% for one above 0."""
     return "<1%" if 0 < part < 0.005 else f"{part:.0%}"

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo import errors
+from zoo.cli.messages import say
 from zoo.errors import UserError
 from zoo.frontend import kernels_of_all, limits
 from zoo.frontend.cuda import flags as nvcc
@@ -24,14 +25,16 @@ STANDARD_INPUT = "<stdin>"
 
 @dataclass(frozen=True)
 class Inputs:
-    kernels: tuple[Kernel, ...]
-    """In the order of the files, each with its name. `source.path` is the file as it was given."""
-    failures: tuple[UserError, ...]
-    """Of the files that gave no kernels."""
-    files: int
+    """What a command read. By default it stands for one file, such as a manifest."""
+
+    kernels: tuple[Kernel, ...] = ()
+    """The named kernels, in the order of their files. `source.path` is the file as it was given."""
+    failures: tuple[UserError, ...] = ()
+    """The errors of the files that gave no kernels."""
+    files: int = 1
 
     def finish(self, answered: int, failures: Sequence[UserError] = ()) -> int:
-        """Report these `failures` and the files' own, and return the command's exit status.
+        """Reports these `failures` and those of the files, and returns the exit status.
 
         A lone file that gave no answer is a user's mistake, which is raised.
         """
@@ -39,12 +42,12 @@ class Inputs:
         if messages and self.files == 1 and not answered:
             raise UserError("\n".join(messages))
         for message in messages:
-            print(f"error: {message}", file=sys.stderr)
+            say(f"error: {message}")
         return 1 if messages else 0
 
 
 def add_build_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """The arguments that `build_flags` reads. Returns their group."""
+    """Adds the arguments that `build_flags` reads, and returns their group."""
     group = parser.add_argument_group(
         "compiling",
         "The host's build options are taken too, such as -cl-fast-relaxed-math or --use_fast_math.",
@@ -82,7 +85,7 @@ def add_build_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
 
 
 def build_flags(options: argparse.Namespace) -> tuple[str, ...]:
-    """The build options of a command line, in its order, as `Source.flags`."""
+    """Returns the build options of a command line, in its order, as `Source.flags`."""
     flags = parse_flags(options.flags or ())
     for folder in (flag[2:] for flag in flags if flag.startswith("-I")):
         if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
@@ -91,7 +94,7 @@ def build_flags(options: argparse.Namespace) -> tuple[str, ...]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The arguments that `gather` reads."""
+    """Adds the arguments that `gather` reads."""
     parser.add_argument(
         "files",
         nargs="*",
@@ -102,23 +105,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """Hidden files are passed over, such as the `._name.cl` that macOS leaves in archives."""
-    found = sorted(
+    """Returns a folder's kernel files, but no hidden ones, such as macOS's `._name.cl`."""
+    paths = sorted(
         path
         for path in folder.rglob("*")
         if path.suffix.lower() in SUFFIXES
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and not path.is_dir()
     )
-    if not found:
+    if not paths:
         raise UserError(
             f"{folder} holds no .cl, .cu, .hip, .ll or .bc file. Name the files themselves."
         )
-    return found
+    return paths
 
 
 def read_one(name: str, flags: Sequence[str]) -> Source:
-    """A file, or with `-` standard input."""
+    """Reads a file, or standard input where its name is `-`."""
     if name == "-":
         return parse_source(sys.stdin.buffer.read(limits.IR_BYTES + 1), STANDARD_INPUT, flags)
     return read_source(from_home(name), flags)
@@ -133,15 +136,16 @@ def _read(name: str, flags: Sequence[str]) -> list[Source | UserError]:
         return [error]
 
 
-def gather(options: argparse.Namespace) -> Inputs:
-    """Read and compile what the arguments name. Each file fails alone."""
-    if not options.files and (sys.stdin is None or sys.stdin.isatty()):
+def gather(options: argparse.Namespace, files: Sequence[str] = ()) -> Inputs:
+    """Reads and compiles `files`, or else those of the arguments. Each file fails alone."""
+    files = files or options.files
+    if not files and (sys.stdin is None or sys.stdin.isatty()):
         raise UserError(
             "Name a .cl, .cu, .hip, .ll or .bc file, a folder of them, or - for standard input."
         )
     clang_command()  # A wrong ZOO_CLANG is one mistake, and no fault of any file.
     flags = build_flags(options)
-    read = [source for name in options.files or ["-"] for source in _read(name, flags)]
+    read = [source for name in files or ["-"] for source in _read(name, flags)]
     results = errors.on_successes(kernels_of_all, read)
     failures = errors.failures(results)
     kernels = [kernel for compiled in errors.successes(results) for kernel in compiled]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from zoo.cli import inputs, launches
 from zoo.cli.columns import print_lines
-from zoo.errors import UserError, failures
+from zoo.errors import UserError, failures, on_successes, paired_successes
 from zoo.kernel import Kernel
 from zoo.representations.base import Graph, LaunchRepresentation, Tokens, Value
 from zoo.representations.catalogue import by_name
@@ -106,6 +106,7 @@ def _check_launch(options: argparse.Namespace, needs_launch: bool) -> None:
 def _of_launch(
     representation: LaunchRepresentation, asked: "LaunchOptions", kernels: Sequence[Kernel]
 ) -> Sequence[Value | UserError]:
+    """Returns each kernel's value under one launch, and warns of what its counts assume."""
     from zoo.prediction.queries import of_launch
     from zoo.prediction.warnings import about_launch
     from zoo.representations.work import account_all
@@ -114,12 +115,12 @@ def _of_launch(
         raise UserError("zoo inspect shows one launch. Give --transfer one size.")
     queries = of_launch(asked, kernels)
     pairs = [(query.kernel, query.launches[0]) for query in queries]
-    accounts = account_all(pairs) if pairs else []
-    for query, account in zip(queries, accounts, strict=True):
-        for assumption in () if isinstance(account, UserError) else about_launch(account):
+    accounts = account_all(pairs)
+    for query, account in paired_successes(queries, accounts):
+        for assumption in about_launch(account):
             logging.getLogger(__name__).warning("%s: %s", query.title, assumption)
-    values = zip(accounts, representation.evaluate(pairs), strict=True)
-    return [account if isinstance(account, UserError) else value for account, value in values]
+    countable = [pair for pair, _ in paired_successes(pairs, accounts)]
+    return on_successes(lambda _: representation.evaluate(countable), accounts)
 
 
 def main(arguments: list[str]) -> int:
@@ -140,8 +141,7 @@ def main(arguments: list[str]) -> int:
         extracted = _of_launch(representation, asked, given.kernels)
     else:
         extracted = extract_all(representation, given.kernels)
-    results = list(zip(given.kernels, extracted, strict=True))
-    values = [(kernel, value) for kernel, value in results if not isinstance(value, UserError)]
+    values = paired_successes(given.kernels, extracted)
     titled = [(f"{k.source.path}: {k.name} ({options.representation})", v) for k, v in values]
     if options.json and (values or given.files > 1):
         print(json.dumps([_to_json(kernel, value) for kernel, value in values]))

@@ -1,4 +1,4 @@
-"""The options that describe a launch, which `zoo predict` and `zoo inspect` share."""
+"""The options that describe a launch, which predict, tune, compare and inspect share."""
 
 import argparse
 import os
@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
 
 def bind_sizes(arguments: Sequence[str]) -> Iterator[str]:
-    """Tie sizes to the `--transfer` before them: to argparse, `-4M` is an option, `8M` a file."""
+    """Ties sizes to the `--transfer` before them: to argparse, `-4M` is an option, `8M` a file."""
     taken: int | None = None
     for word, after in zip(arguments, [*arguments[1:], ""], strict=False):
         is_size = SIZE.fullmatch(word.partition(",")[0])
@@ -96,6 +96,7 @@ def keywords(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def read(options: argparse.Namespace) -> "LaunchOptions":
+    """Returns the checked launch that the arguments describe."""
     from zoo.prediction.options import LaunchOptions  # Only now: --help need not wait for NumPy.
 
     return LaunchOptions.of(**keywords(options))

@@ -1,4 +1,4 @@
-"""Pick the command, and turn a user's mistake into a message and exit status 2.
+"""Picks the command, and turns a user's mistake into a message and exit status 2.
 
 A command is a module of this package with `main(arguments: list[str]) -> int`. It is imported only
 when it is asked for, so that the light commands never wait for torch.
@@ -80,7 +80,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run `zoo`, and return its exit status."""
+    """Runs `zoo`, and returns its exit status."""
     if arguments is None:  # The process is ours, and no caller's.
         allow_forks()
         if sys.argv[1:2] in (["predict"], ["compare"]):

@@ -4,7 +4,6 @@ import argparse
 import logging
 import math
 import shlex
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +11,8 @@ from pathlib import Path
 from zoo import errors
 from zoo.cli.columns import print_columns
 from zoo.cli.inputs import add_build_options, gather
+from zoo.cli.messages import say
+from zoo.coarsening.geometry import Merge
 from zoo.datamodules.starter import MANIFEST
 from zoo.errors import UserError
 from zoo.formats.case import Case
@@ -24,7 +25,7 @@ from zoo.measure.devices import add_device_option, choose, default_names, discov
 from zoo.measure.driver import KernelFailure, OpenCLWorker
 from zoo.measure.factors import FactorFile, add_factor_options, read_factor_options
 from zoo.measure.output import MeasurementFile, locked
-from zoo.measure.plan import LocalDevice, Protocol
+from zoo.measure.plan import Protocol
 from zoo.measure.scaffold import HEAD, scaffold
 from zoo.system.files import add_force, guard_output, output_file, write_output
 from zoo.system.progress import track
@@ -80,36 +81,39 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _list(devices: Sequence[LocalDevice]) -> None:
+def _list_devices() -> None:
+    with OpenCLWorker() as driver:
+        devices = discover(driver)
+    require_working(devices)
     names = {device: name for name, device in default_names(devices).items()}
     for device in devices:
         fault = f"\n{'':17}cannot run a kernel: {device.fault}" if device.fault else ""
         print(f"{device.id:<5}{names.get(device, '-'):<12}{device.description}{fault}")
 
 
-def _measure(book: MeasurementFile, driver: OpenCLWorker) -> int:
-    """Measure what `book` lacks, and return the number of failures."""
-    pending, failures = book.pending(), 0
-    for choice, device in book.devices.items():
-        print(f"{choice}: {device.description}", file=sys.stderr)
-    print(f"{len(pending)} to measure, {len(book.finished)} already done.", file=sys.stderr)
-    book.save()
+def _measure(times_file: MeasurementFile, driver: OpenCLWorker) -> int:
+    """Measures the launches that the file lacks, and returns the number of failures."""
+    pending, failures = times_file.pending(), 0
+    for choice, device in times_file.devices.items():
+        say(f"{choice}: {device.description}")
+    say(f"{len(pending)} to measure, {len(times_file.finished)} already done.")
+    times_file.save()
     try:
         with track("Measuring", len(pending)) as advance:
             for fingerprint, case in pending.items():
                 try:
-                    book.record(fingerprint, book.time(driver, case))
+                    times_file.record(fingerprint, times_file.time(driver, case))
                 except KernelFailure as failure:
                     failures += 1
                     log.error("%s was not measured: %s", case.title, failure)
                 advance(1)
     finally:
-        book.save()
+        times_file.save()
     return failures
 
 
-def _show_times(book: MeasurementFile) -> None:
-    measured, rows, close = read_measurements(book.path), [], 0
+def _show_times(times_file: MeasurementFile) -> None:
+    measured, rows, close = read_measurements(times_file.path), [], 0
     for line in measured.lines:
         row = {name: line.cells.get(name, "-") for name in ("kernel", "size", "local")}
         for choice, cost, spread in zip(measured.choices, line.costs, line.spreads, strict=True):
@@ -126,18 +130,20 @@ def _show_times(book: MeasurementFile) -> None:
         )
 
 
-def _summarise(book: MeasurementFile, failures: int) -> None:
-    if book.finished:
-        _show_times(book)
-    print(f"{book.path}: {len(book.finished)} measured, {failures} failed.")
-    if len(book.choices) < 2:
+def _summarise(times_file: MeasurementFile, failures: int) -> None:
+    if times_file.finished:
+        _show_times(times_file)
+    print(f"{times_file.path}: {len(times_file.finished)} measured, {failures} failed.")
+    if len(times_file.choices) < 2:
         log.warning("Training needs two or more devices to choose from, and this file has one.")
-    elif book.finished:
-        wins = Counter(labels(book.path).values())
-        print("Fastest: " + ", ".join(f"{c} on {wins[c.upper()]}" for c in book.choices) + ".")
-        path = shlex.quote(f"datamodule.path={book.path}")
-        command = f"zoo task={book.task} model=fusion datamodule=csv {path}"
-        print(f"Train on it with: {command}", file=sys.stderr)
+    elif times_file.finished:
+        wins = Counter(labels(times_file.path).values())
+        print(
+            "Fastest: " + ", ".join(f"{c} on {wins[c.upper()]}" for c in times_file.choices) + "."
+        )
+        path = shlex.quote(f"datamodule.path={times_file.path}")
+        command = f"zoo task={times_file.task} model=fusion datamodule=csv {path}"
+        say(f"Train on it with: {command}")
 
 
 def _scaffold(options: argparse.Namespace) -> int:
@@ -149,7 +155,7 @@ def _scaffold(options: argparse.Namespace) -> int:
         # An earlier draft may have been edited since.
         guard_output(output, "empty", lambda head: False, force=options.force)
     drafts = scaffold(inputs.kernels, output.parent if output else Path())
-    entries = [each for each in drafts if isinstance(each, str)]
+    entries = errors.successes(drafts)
     if entries and output:
         write_output(output, HEAD + "\n".join(entries))
     elif entries:
@@ -158,7 +164,7 @@ def _scaffold(options: argparse.Namespace) -> int:
 
 
 def _refuse_unused(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
-    """An option of one action is not silently dropped by another."""
+    """Refuses an option that belongs to another action, which would silently be dropped."""
     manifest, files = options.manifest is not None, options.files is not None
     for names, is_used, needs in (
         (("device", "warmup", "repeats", "timeout", "restart"), manifest, "a manifest to measure"),
@@ -174,7 +180,7 @@ def _refuse_unused(parser: argparse.ArgumentParser, options: argparse.Namespace)
 
 
 def _given(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Iterator[str]:
-    """The words of the options that a second measurement must repeat."""
+    """Yields the options that a second measurement must repeat, as words of a command."""
     for name in OPTIONS:
         if (given := getattr(options, name)) != parser.get_default(name):
             values = given if isinstance(given, list) else [given]
@@ -192,27 +198,15 @@ def _check_runnable(cases: Sequence[Case]) -> None:
         log.warning("Each line has the time of one launch, whatever its entry's 'launches' are.")
 
 
-def main(arguments: list[str]) -> int:
-    parser = _parser()
-    options = parser.parse_args(arguments)
-    coarsenings = read_factor_options(options)
-    options.factors = ",".join(str(how.factor) for how in coarsenings) or None
-    _refuse_unused(parser, options)
-    if options.files:
-        return _scaffold(options)
-    if options.compare:
-        found = agreement(*options.compare)
-        rest = f" {found.unmatched} more are in only one of the files." if found.unmatched else ""
-        share = found.same / found.shared
-        print(f"{found.same} of {found.shared} rows have the same label ({share:.1%}).{rest}")
-        return 0
-    if options.list_devices:
-        with OpenCLWorker() as driver:
-            devices = discover(driver)
-        require_working(devices)
-        _list(devices)
-        return 0
+def _compare(first: Path, second: Path) -> None:
+    rows = agreement(first, second)
+    rest = f" {rows.unmatched} more are in only one of the files." if rows.unmatched else ""
+    share = rows.same / rows.shared
+    print(f"{rows.same} of {rows.shared} rows have the same label ({share:.1%}).{rest}")
 
+
+def _run_manifest(options: argparse.Namespace, coarsenings: Sequence[Merge], repeat: str) -> int:
+    """Measures a manifest. `repeat` holds the options that would measure it again."""
     if min(options.warmup, options.repeats) < 1 or math.isnan(options.timeout):
         raise UserError("--warmup and --repeats must be 1 or more, and --timeout a number.")
     if options.timeout <= 0:
@@ -232,15 +226,28 @@ def main(arguments: list[str]) -> int:
     guard_output(output, "a file of zoo measure", is_own, inputs, options.force)
     with locked(output), OpenCLWorker() as driver:
         plan = (output, cases, choose(options.device, discover(driver)), protocol)
-        book = FactorFile(*plan, coarsenings) if coarsenings else MeasurementFile(*plan)
-        book.origin = {
-            "manifest": relative(named.resolve(), output.parent)
-            if manifest is named
-            else "starter",
-            "options": shlex.join(_given(parser, options)),
-        }
+        times_file = FactorFile(*plan, coarsenings) if coarsenings else MeasurementFile(*plan)
+        origin = relative(named.resolve(), output.parent) if manifest is named else "starter"
+        times_file.origin = {"manifest": origin, "options": repeat}
         if not options.restart:
-            book.resume()
-        failures = _measure(book, driver)
-        _summarise(book, failures)
+            times_file.resume()
+        failures = _measure(times_file, driver)
+        _summarise(times_file, failures)
     return 1 if failures else 0
+
+
+def main(arguments: list[str]) -> int:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    coarsenings = read_factor_options(options)
+    options.factors = ",".join(str(how.factor) for how in coarsenings) or None
+    _refuse_unused(parser, options)
+    if options.files:
+        return _scaffold(options)
+    if options.compare:
+        _compare(*options.compare)
+    elif options.list_devices:
+        _list_devices()
+    else:
+        return _run_manifest(options, coarsenings, shlex.join(_given(parser, options)))
+    return 0

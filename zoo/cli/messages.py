@@ -4,10 +4,10 @@ import sys
 
 
 def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that no name can steer a terminal."""
+    """Returns `text` with control characters spelled out, so that no name steers a terminal."""
     return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
 
 
 def say(message: str) -> None:
-    """Write to the standard error of the moment, which puts the line above any bars."""
+    """Writes to the current standard error, which puts the line above any progress bars."""
     print(printable(message), file=sys.stderr, flush=True)

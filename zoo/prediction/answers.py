@@ -1,9 +1,9 @@
 """The records that hold an answer. Their fields are the keys of `zoo predict --json`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 from zoo.costmodel.utilisation import Utilisation
 from zoo.kernel import Launch
@@ -11,7 +11,7 @@ from zoo.pretrained.card import Score
 
 TIME, ENERGY = "ms", "J"
 """The units in which the cost model answers."""
-ONLY_IF_ASKED = ("lines", "findings", "utilisation", "measured")
+_ONLY_IF_ASKED = ("lines", "findings", "utilisation", "measured")
 """The keys that the JSON leaves out where they have no value."""
 
 
@@ -48,7 +48,7 @@ def flips(answers: Sequence[Answer]) -> Iterator[Flip]:
 
 @dataclass(frozen=True)
 class Prediction(Answer):
-    """All that is said of one kernel. Its `Answer` is the one for the smallest transfer size."""
+    """The result for one kernel. Its `Answer` is the one for the smallest transfer size."""
 
     file: str
     kernel: str
@@ -69,7 +69,7 @@ class Prediction(Answer):
     def to_json(self) -> dict[str, Any]:
         """Returns the object that `--json` prints."""
         fields = {"file": self.file, "kernel": self.kernel} | asdict(self)
-        return {k: v for k, v in fields.items() if v is not None or k not in ONLY_IF_ASKED}
+        return {k: v for k, v in fields.items() if v is not None or k not in _ONLY_IF_ASKED}
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class Gain:
 
 @dataclass(frozen=True)
 class TripCost:
-    """What it costs if a loop runs more often than was guessed."""
+    """The cost of running a loop more often than its guessed trip count."""
 
     line: int
     trips: tuple[float, float, float]
@@ -158,10 +158,15 @@ class LaunchAnswer(Answer):
     guessed_launch: str | None = None
     """The options that give the launch, where it was worked out from the transfer."""
 
+    @property
+    def depends_on_trips(self) -> bool:
+        """Whether another choice wins if a guessed loop has few trips, or many."""
+        return any({*loop.winners} != {self.prediction} for loop in self.guessed_trips)
+
 
 @dataclass(frozen=True, kw_only=True)
 class LaunchPrediction(Prediction, LaunchAnswer):
-    """All that is said of one kernel by a model that reads its launch."""
+    """The result for one kernel from a model that reads its launch."""
 
     by_transfer: tuple[LaunchAnswer, ...]
     launch: Launch
@@ -177,6 +182,10 @@ class LaunchPrediction(Prediction, LaunchAnswer):
     """What to change, the largest saving first, if an explanation was asked for."""
     utilisation: Mapping[str, Utilisation] | None = None
     """Each choice's rates and occupancy, if an explanation was asked for."""
+
+    def unexplained(self) -> Self:
+        """Returns this prediction without the fields that `--explain` adds."""
+        return replace(self, lines=None, findings=None, utilisation=None)
 
 
 @dataclass(frozen=True)

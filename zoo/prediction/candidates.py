@@ -50,8 +50,14 @@ Outcomes = Mapping[str, Outcome]
 """The outcomes of those candidates for one launch that can run, by their names."""
 
 
+def devices_of(outcomes: Outcomes) -> dict[str, Profile]:
+    """Returns the profile of each choice that has one."""
+    devices = {name: outcome.candidate.device for name, outcome in outcomes.items()}
+    return {name: device for name, device in devices.items() if device}
+
+
 class CandidatePredictor(Protocol):
-    """The cost model, or any torch model."""
+    """What the driver asks of a model. The cost model and any torch model both offer it."""
 
     def estimate(self, candidates: Sequence[Candidate]) -> Sequence[Outcome | UserError]:
         """Returns each candidate's outcome, or the reason why it cannot run or be estimated."""

@@ -1,4 +1,4 @@
-"""Estimates beside the times that `zoo measure` took."""
+"""`zoo predict --measured`: checks estimates against the times that `zoo measure` took."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -48,11 +48,13 @@ class Check:
     launches: int
     """The number of launches with two or more such times."""
     right: int
+    """The number of those launches whose predicted choice was the fastest."""
     slowdown: float
     """The chosen time over the best one, as a geometric mean over those launches."""
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[LaunchPrediction, Times]]) -> Self:
+        """Compares each prediction with the times that were measured for its launch."""
         errors, inside, slowdowns = [], 0, []
         for prediction, measured in pairs:
             estimates, intervals = prediction.estimates or {}, prediction.intervals or {}

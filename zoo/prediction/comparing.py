@@ -3,12 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from zoo.errors import UserError, attempt, failures, successes
+from zoo.costmodel.utilisation import kernel_share
+from zoo.errors import UserError, failures, map_successes, successes
 from zoo.kernel import Kernel
-from zoo.prediction.answers import ONLY_IF_ASKED, LaunchPrediction
+from zoo.prediction.answers import LaunchPrediction
 from zoo.prediction.candidates import Outcome
 from zoo.prediction.driver import Driver, Question, Results
 from zoo.prediction.options import is_manifest
@@ -64,6 +65,7 @@ class Comparison:
     lines: tuple[LineChange, ...]
 
     def to_json(self) -> dict[str, Any]:
+        """Returns the object that `--json` prints."""
         versions = {"old": self.old.to_json(), "new": self.new.to_json()}
         return vars(self) | versions | {"lines": list(map(vars, self.lines))}
 
@@ -74,7 +76,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Compared:
-    """All that `zoo compare` found."""
+    """The result of `zoo compare`: the kernels that it compared, and those that it could not."""
 
     comparisons: list[Comparison]
     unmatched: list[str]
@@ -83,7 +85,11 @@ class Compared:
 
 
 def _labels(old: Sequence[Query], new: Sequence[Query]) -> list[dict[str, Query]]:
-    """Names each side's queries by their kernel, and by as much more as tells them apart."""
+    """Returns each side's queries by a label, which matches them with those of the other side.
+
+    A label is the kernel's name and size. Where that is not unique on a side, the work-group is
+    added, then the macros, and last a number.
+    """
 
     def words(query: Query) -> list[str]:
         group = format_shape(query.launches[0].local_size or ()) or "auto"
@@ -109,6 +115,8 @@ def _labels(old: Sequence[Query], new: Sequence[Query]) -> list[dict[str, Query]
 
 
 def _changed_counts(old: Mapping[str, float], new: Mapping[str, float]) -> dict[str, Any]:
+    """Returns both values of the counts that changed by the largest factors."""
+
     def change(name: str) -> float:
         return abs(math.log((new.get(name, 0) + 1) / (old.get(name, 0) + 1)))
 
@@ -123,8 +131,7 @@ def _line_times(prediction: LaunchPrediction) -> dict[str, tuple[int, Counter[st
         assert prediction.estimates and prediction.breakdown
         _, costs = times.setdefault(" ".join(line.source.split()), (line.line, Counter()))
         for name, share in line.shares.items():
-            parts = prediction.breakdown[name]
-            in_kernel = prediction.estimates[name] * (1 - parts["launch"] - parts["transfer"])
+            in_kernel = prediction.estimates[name] * kernel_share(prediction.breakdown[name])
             costs.update({name: share * in_kernel})
     return times
 
@@ -132,6 +139,7 @@ def _line_times(prediction: LaunchPrediction) -> dict[str, tuple[int, Counter[st
 def _changed_lines(
     old: LaunchPrediction, new: LaunchPrediction, devices: Sequence[str]
 ) -> Iterator[LineChange]:
+    """Yields the lines whose time changed most, as a share of the slower version's time."""
     before, after, absent = _line_times(old), _line_times(new), (None, Counter[str]())
     longer = {d: max((old.estimates or {})[d], (new.estimates or {})[d]) for d in devices}
     changes = []
@@ -146,29 +154,26 @@ def _changed_lines(
     return (line for line in ranked if weight(line) > _NOTABLE)
 
 
-def _unexplained(prediction: LaunchPrediction) -> LaunchPrediction:
-    asked: dict[str, Any] = {f.name: None for f in fields(prediction) if f.name in ONLY_IF_ASKED}
-    return replace(prediction, **asked)
-
-
 def _comparison(driver: Driver, versions: Sequence[tuple[Query, Sequence[Results]]]) -> Comparison:
+    """Compares the old and the new version of a kernel, each of which has one launch."""
     old, new = (driver.prediction(query, results) for query, results in versions)
     assert isinstance(old, LaunchPrediction) and isinstance(new, LaunchPrediction)
-    (_, (before, *_)), (_, (after, *_)) = versions
+    old_results, new_results = (results[0] for _, results in versions)
     ratios, intervals, counts = {}, {}, {}
-    for name, was in before.items():
-        if isinstance(was, Outcome) and isinstance(now := after[name], Outcome):
-            assert was.account and now.account
-            is_same = was.account.features == now.account.features and math.isclose(
-                was.cost, now.cost
-            )
-            ratios[name] = 1.0 if is_same else now.cost / was.cost
-            reach = 1 if is_same else math.exp(max(map(driver.predictor.ratio_width, (was, now))))
+    for name, before in old_results.items():
+        if isinstance(before, Outcome) and isinstance(after := new_results[name], Outcome):
+            assert before.account and after.account
+            work = before.account.features, after.account.features
+            if work[0] == work[1] and math.isclose(before.cost, after.cost):
+                ratios[name], reach = 1.0, 1.0
+            else:
+                ratios[name] = after.cost / before.cost
+                reach = math.exp(max(map(driver.predictor.ratio_width, (before, after))))
             intervals[name] = ratios[name] / reach, ratios[name] * reach
-            counts = _changed_counts(was.account.features, now.account.features)
+            counts = _changed_counts(*work)
     lines = tuple(_changed_lines(old, new, list(ratios)))
-    old, new = _unexplained(old), _unexplained(new)
-    return Comparison(new.kernel, old, new, ratios, intervals, counts, lines)
+    predictions = old.unexplained(), new.unexplained()
+    return Comparison(new.kernel, *predictions, ratios, intervals, counts, lines)
 
 
 def compare(
@@ -202,5 +207,5 @@ def compare(
         raise UserError(" ".join(["The two sides have no kernel in common.", *unmatched]))
     versions = list(zip(asked, driver.outcomes(asked), strict=True))
     pairs = [versions[start : start + 2] for start in range(0, len(versions), 2)]
-    results = [attempt(lambda pair: _comparison(driver, pair), pair) for pair in pairs]
+    results = map_successes(lambda pair: _comparison(driver, pair), pairs)
     return Compared(successes(results), unmatched, failures(results))

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from zoo.analysis.work.account import Account
 from zoo.costmodel.fitted import Fitted, counts_of
-from zoo.devices.profile import Profile
-from zoo.errors import UserError, on_successes
+from zoo.errors import UserError, on_successes, paired_successes
 from zoo.prediction import explanation, guessed_trips, hardware
 from zoo.prediction.answers import ENERGY, LaunchAnswer
 from zoo.prediction.candidates import Candidate, Outcome, Outcomes
@@ -19,10 +19,16 @@ from zoo.prediction.timed import TimedLaunch, corrected
 from zoo.system.words import listed
 
 
-def overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
+def _overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
     """Tells whether most of two intervals is common to them, on a logarithmic scale."""
     (low, high), (start, end) = first, second
     return math.log(min(high, end) / max(low, start)) > math.log(high / low * end / start) / 4
+
+
+def close_calls(intervals: Mapping[str, tuple[float, float]], best: str) -> tuple[str, ...]:
+    """Returns the other choices whose intervals mostly overlap that of `best`."""
+    others = (name for name in intervals if name != best)
+    return tuple(name for name in others if _overlap(intervals[name], intervals[best]))
 
 
 @dataclass(frozen=True)
@@ -33,11 +39,11 @@ class CostModelPredictor:
     unit: str
     explains: bool
     timings: Sequence[TimedLaunch] = field(default=(), kw_only=True)
-    keeps_counts: bool = field(default=False, kw_only=True)
 
-    def _on_device(
-        self, device: Profile, counted: Sequence[tuple[Candidate, Account]]
-    ) -> Iterator[Outcome | UserError]:
+    def _price(self, counted: Sequence[tuple[Candidate, Account]]) -> Iterator[Outcome | UserError]:
+        """Yields the outcomes of candidates that all have one device, from their accounts."""
+        device = counted[0][0].device
+        assert device
         # Candidates with one account share a row, so that rounding cannot break their tie.
         distinct = {id(account): account.features for _, account in counted}
         rows = {key: row for row, key in enumerate(distinct)}
@@ -60,21 +66,11 @@ class CostModelPredictor:
             )
 
     def _as_counted(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
-        results: dict[int, Outcome | UserError] = {}
-        by_device: dict[int, dict[int, tuple[Candidate, Account]]] = {}
-        for position, account in enumerate(
-            accounts_of(candidates, self.explains, self.keeps_counts)
-        ):
-            if isinstance(account, UserError):
-                results[position] = account
-            else:
-                candidate = candidates[position]
-                by_device.setdefault(id(candidate.device), {})[position] = candidate, account
-        for counted in by_device.values():
-            device = candidates[next(iter(counted))].device
-            assert device
-            results |= zip(counted, self._on_device(device, list(counted.values())), strict=True)
-        return [results[position] for position in range(len(candidates))]
+        """Returns each candidate's outcome, with guessed trip counts taken as they are."""
+        accounts = accounts_of(candidates, lines=self.explains)
+        by_device = groupby(paired_successes(candidates, accounts), lambda pair: id(pair[0].device))
+        outcomes = [outcome for _, counted in by_device for outcome in self._price(list(counted))]
+        return on_successes(lambda _: outcomes, accounts)
 
     def estimate(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
         outcomes = self._as_counted(candidates)
@@ -85,15 +81,15 @@ class CostModelPredictor:
         )
 
     def choose(self, outcomes: Outcomes, refused: Mapping[str, str]) -> LaunchAnswer:
-        return guessed_trips.covering(outcomes, self._cheapest)
+        return guessed_trips.choose_for_any_trips(outcomes, self._cheapest)
 
     def ratio_width(self, outcome: Outcome) -> float:
-        """Returns `Outcome.width` for the ratio of this cost to that of another version."""
         assert outcome.account and outcome.candidate.device
         work = counts_of([outcome.account.features])
         return float(self.fitted.estimate(work, outcome.candidate.device).ratio_widths[0])
 
     def _cheapest(self, outcomes: Outcomes) -> LaunchAnswer:
+        """Returns the answer that names the candidate with the lowest cost."""
         costs = {name: outcome.cost for name, outcome in outcomes.items()}
         intervals = {name: o.interval for name, o in outcomes.items() if o.interval}
         breakdown = {name: outcome.breakdown for name, outcome in outcomes.items()}
@@ -108,14 +104,13 @@ class CostModelPredictor:
             intervals=intervals,
             limits={name: max(parts, key=parts.__getitem__) for name, parts in breakdown.items()},
             breakdown=breakdown,
-            close_to=tuple(
-                name for name in costs if name != best and overlap(intervals[name], intervals[best])
-            ),
+            close_to=close_calls(intervals, best),
         )
 
     def notes(self, outcomes: Outcomes) -> Iterator[str]:
         if self.timings:
             timed = listed([timing.device.name for timing in self.timings])
+            yield from (timing.note for timing in self.timings if timing.note)
             yield f"The estimates are corrected by the time that was measured on {timed}."
         yield from hardware.notes(self.fitted, outcomes)
 

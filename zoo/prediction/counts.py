@@ -1,68 +1,54 @@
-"""The counted work of candidates, which a long run keeps in the cache so that it can resume."""
+"""The counted work of candidates. It is cached, so that a question can be repeated or resumed."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cache as memoised
-from pathlib import Path
 
 from zoo import __version__
 from zoo.analysis.work.account import Account
 from zoo.analysis.work.features import FEATURES
-from zoo.errors import UserError
+from zoo.errors import UserError, paired_successes
 from zoo.frontend import cache
-from zoo.frontend.workers import parallelism
-from zoo.kernel import Kernel, Launch
 from zoo.prediction.candidates import Candidate
-from zoo.representations.work import Pairs, Work, account_all
-from zoo.system.progress import track
+from zoo.representations.work import Pairs, Work, account_all, count_by_kernel
 from zoo.system.schema import decode
 
-_KERNELS_PER_CORE = 32
-"""The kernels that each core counts before their accounts are stored."""
 
+def _cached_accounts(pairs: Pairs) -> list[Account | UserError]:
+    """Returns each pair's account, and stores a new one as soon as its kernel is counted.
 
-def _load(entry: Path | None, launch: Launch) -> Account | None:
-    if (stored := cache.load(entry)) is None:
-        return None
-    account = decode(Account, stored)
-    # JSON does not tell a whole argument from a fraction, so only the fitted group is taken over.
-    return replace(account, launch=replace(launch, local_size=account.launch.local_size))
-
-
-def _kept_accounts(pairs: Pairs) -> list[Account | UserError]:
+    `Work` caches only the features, for all launches of a kernel together. An answer also needs
+    the assumptions, and a search asks for other launches of a kernel in each round.
+    """
     fingerprint, version = memoised(cache.fingerprint), (__version__, Work.version, FEATURES)
-    entries = [cache.entry(fingerprint(k.source), k.name, version, launch) for k, launch in pairs]
+    entries = [
+        cache.entry(fingerprint(kernel.source), kernel.source.path, kernel.name, version, launch)
+        for kernel, launch in pairs
+    ]
     results: dict[int, Account | UserError] = {}
-    missing: dict[Kernel, list[int]] = {}
-    for position, (kernel, launch) in enumerate(pairs):
-        if account := _load(entries[position], launch):
-            results[position] = account
-        else:
-            missing.setdefault(kernel, []).append(position)
-    groups, step = list(missing.values()), _KERNELS_PER_CORE * parallelism(len(missing))
-    with track("Estimating", len(groups)) as advance:
-        for start in range(0, len(groups), step):
-            positions = [position for group in groups[start : start + step] for position in group]
-            counted = account_all([pairs[position] for position in positions])
-            for position, result in zip(positions, counted, strict=True):
-                results[position] = result
-                if isinstance(result, Account):
-                    cache.store(entries[position], asdict(result))
-            advance(min(step, len(groups) - start))
+    for position, (_, launch) in enumerate(pairs):
+        if stored := cache.load(entries[position]):
+            account = decode(Account, stored)
+            # Decoding turns whole arguments into floats, so only the required group is taken over.
+            fitted = replace(launch, local_size=account.launch.local_size)
+            results[position] = replace(account, launch=fitted)
+    missing = [position for position in range(len(pairs)) if position not in results]
+    for counted in count_by_kernel([pairs[position] for position in missing]):
+        positions = [missing[index] for index in counted]
+        results |= zip(positions, counted.values(), strict=True)
+        for position, account in paired_successes(positions, counted.values()):
+            cache.store(entries[position], asdict(account))
     return [results[position] for position in range(len(pairs))]
 
 
-def accounts_of(
-    candidates: Sequence[Candidate], lines: bool = False, keep: bool = False
-) -> list[Account | UserError]:
-    """Counts each candidate's work, by line if `lines`, or else through the cache if `keep`.
+def accounts_of(candidates: Sequence[Candidate], lines: bool = False) -> list[Account | UserError]:
+    """Returns each candidate's counted work. Counts by line, if `lines`, are not cached.
 
     Candidates that differ only in their device share a count, and each kernel is analysed once.
     """
     keys = [(candidate.kernel, repr(candidate.launch)) for candidate in candidates]
     distinct = {key: (c.kernel, c.launch) for key, c in zip(keys, candidates, strict=True)}
-    if not (pairs := list(distinct.values())):
-        return []
-    counted = _kept_accounts(pairs) if keep and not lines else account_all(pairs, lines)
+    pairs = list(distinct.values())
+    counted = account_all(pairs, lines) if lines else _cached_accounts(pairs)
     accounts = dict(zip(distinct, counted, strict=True))
     return [accounts[key] for key in keys]

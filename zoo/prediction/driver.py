@@ -5,14 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from math import prod
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from zoo import pretrained
+from zoo.analysis.work.unknowns import Unknowns
 from zoo.costmodel.fitted import Fitted
 from zoo.devices.profile import Profile
-from zoo.errors import UncountableError, UserError, attempt, failures, on_successes
+from zoo.errors import UncountableError, UserError, attempt, failures, map_successes, on_successes
 from zoo.frontend.languages import language_of
-from zoo.kernel import Kernel
+from zoo.kernel import Kernel, Launch
 from zoo.prediction import hardware, queries, warnings
 from zoo.prediction.answers import (
     ENERGY,
@@ -28,7 +29,7 @@ from zoo.prediction.candidates import Candidate, CandidatePredictor, Outcome, Ou
 from zoo.prediction.cost_model import CostModelPredictor
 from zoo.prediction.factors import ORIGINAL, FactorPredictor
 from zoo.prediction.guessed_launch import as_options
-from zoo.prediction.options import LaunchOptions, whole
+from zoo.prediction.options import LaunchOptions, whole_number
 from zoo.prediction.programs import with_totals
 from zoo.prediction.queries import Query
 from zoo.prediction.selection import (
@@ -45,13 +46,14 @@ from zoo.representations.work.factors import coarsened
 from zoo.system.words import listed
 from zoo.table import JOULES, are_factors
 
+T = TypeVar("T")
 Results = Mapping[str, Outcome | UserError]
 """For one launch, each choice's outcome or the reason why it has none."""
 
 
 @dataclass(frozen=True)
 class Question:
-    """All that a user asks but the kernels. The fields are the keywords of `zoo.predict`."""
+    """A user's request apart from its kernels. The fields are keywords of `zoo.predict`."""
 
     options: LaunchOptions
     checkpoint: Checkpoint | Reference | None = None
@@ -63,8 +65,23 @@ class Question:
     explain: bool = False
     dimension: int | None = None
     timed: Mapping[str, str] | str | Iterable[str] | None = None
-    keeps_counts: bool = False
-    """Whether counts are stored in the cache, so that a long run can resume."""
+
+    def select(self, has_launch: bool) -> Checkpoint:
+        """Returns the checkpoint that answers this question."""
+        choosers = self.task, self.platform, self.sha256, self.classes
+        return select(self.checkpoint, *choosers, launch=has_launch)
+
+
+def _refuse_missing_arguments(query: Query, unknowns: Unknowns) -> None:
+    """Refuses a launch that leaves out an argument which decides how much work is done."""
+    # Stated trips stand in for the argument in a loop's own test, which is a branch too.
+    in_branches = () if query.launches[0].trips else unknowns.branch_arguments
+    if missing := (*unknowns.loop_arguments, *in_branches):
+        subject = "the work" if in_branches else "a loop's length"
+        raise UserError(
+            f"{query.title}: {subject} depends on {listed(missing)}, which the launch leaves out. "
+            f"Add {' '.join(f'--arg {name}=VALUE' for name in missing)}."
+        )
 
 
 class Driver:
@@ -74,11 +91,13 @@ class Driver:
     devices: Mapping[str, Profile | None]
     """The device of each choice."""
 
-    def __init__(self, question: Question, has_manifest: bool = False) -> None:
+    def __init__(
+        self, question: Question, has_manifest: bool = False, selected: Checkpoint | None = None
+    ) -> None:
+        """`selected` is the question's checkpoint, where the caller has read it already."""
         self.question, self._warnings, self._notes = question, list[str](), list[str]()
         has_launch = has_manifest or bool(question.options.launch.global_size)
-        where = question.task, question.platform, question.sha256, question.classes
-        self.checkpoint = select(question.checkpoint, *where, launch=has_launch)
+        self.checkpoint = selected or question.select(has_launch)
         self._choices = self.checkpoint.encoding.choices
         self.coarsens = self.checkpoint.is_cost_model and are_factors(self._choices)
         if question.dimension is not None and not self.coarsens:
@@ -101,8 +120,7 @@ class Driver:
     @classmethod
     def of_times(cls, question: Question, command: str) -> Self:
         """Returns the driver for a `command` that weighs versions of a kernel by their times."""
-        where = question.task, question.platform, question.sha256, question.classes
-        model = select(question.checkpoint, *where, launch=True)
+        model = question.select(has_launch=True)
         unit, estimates = model.card.unit, model.encoding.cost_scale
         gives_times = unit not in JOULES if model.is_cost_model else estimates and unit == TIME
         if not gives_times or are_factors(model.encoding.choices):
@@ -112,15 +130,14 @@ class Driver:
             )
         # Only the cost model's lines are times, which is what such a command compares.
         explain = question.explain and model.is_cost_model
-        return cls(replace(question, explain=explain), has_manifest=True)
+        return cls(replace(question, explain=explain), has_manifest=True, selected=model)
 
     def _offered_devices(self, fitted: Fitted) -> Mapping[str, Profile]:
         """Returns the devices that the user names, or else those that suit the question."""
         question = self.question
         profiles = [device.profile for device in fitted.devices]
-        trained = dict(
-            zip(self._choices, profiles[:1] if self.coarsens else profiles, strict=False)
-        )
+        profiles = profiles[:1] if self.coarsens else profiles
+        trained = dict(zip(self._choices, profiles, strict=False))
         if question.devices is not None:
             named, self._notes = hardware.named(question.devices)
             return named
@@ -133,30 +150,27 @@ class Driver:
         return calibrated or trained
 
     def _use_cost_model(self) -> None:
+        """Sets the unit, the devices and the predictor for a checkpoint of the cost model."""
         question, fitted = self.question, cost_model_of(self.checkpoint)
         self.unit = ENERGY if self.checkpoint.card.unit in JOULES else TIME
         self.devices = offered = self._offered_devices(fitted)
-        if self.coarsens or self.unit == ENERGY or is_listed(self.checkpoint):
+        # A user's own fit of times stands alone. Fits of factors or joules know too few devices.
+        needs_backing = self.coarsens or self.unit == ENERGY or question.checkpoint is None
+        if needs_backing or is_listed(self.checkpoint):
             fitted = fitted.backed_by(general_cost_model())
+        settings = fitted, self.unit, question.explain
         if not self.coarsens:
-            timings = read_timed(question.timed)
-            self.predictor = CostModelPredictor(
-                fitted,
-                self.unit,
-                question.explain,
-                timings=timings,
-                keeps_counts=question.keeps_counts,
-            )
+            self.predictor = CostModelPredictor(*settings, timings=read_timed(question.timed))
             return
         if question.devices is not None and len(offered) > 1:
             raise UserError("Factors are compared on one device. Give --devices one name.")
         device = max(offered.values(), key=lambda profile: profile.device_class == "gpu")
         self.devices = dict.fromkeys([ORIGINAL, *self._choices], device)
-        self._dimension = whole("dimension", question.dimension or 0, 0, "0, 1 or 2")
-        how = self.checkpoint.encoding, self._dimension
-        self.predictor = FactorPredictor(fitted, self.unit, question.explain, *how)
+        self._dimension = whole_number("dimension", question.dimension or 0, 0, "0, 1 or 2")
+        self.predictor = FactorPredictor(*settings, self.checkpoint.encoding, self._dimension)
 
     def _use_torch_model(self) -> None:
+        """Sets the same for any other checkpoint, and refuses the options that it cannot obey."""
         question, checkpoint = self.question, self.checkpoint
         view, encoding = checkpoint.representation, checkpoint.encoding
         is_graph = view is not None and view.kind == "graph"
@@ -188,14 +202,17 @@ class Driver:
             self.devices = hardware.of_known_classes(named, checkpoint)
         self.predictor = TorchPredictor(checkpoint, self.devices, explains)
 
+    def _candidates(
+        self, choice: str, pairs: Sequence[tuple[Kernel, Launch]]
+    ) -> list[Candidate | UserError]:
+        """Returns the candidate that stands for `choice` in each launch of a kernel."""
+        versions = coarsened(pairs, int(choice), self._dimension) if self.coarsens else pairs
+        return map_successes(lambda pair: Candidate(choice, *pair, self.devices[choice]), versions)
+
     def outcomes(self, asked: Sequence[Query]) -> list[list[Results]]:
         """Estimates all candidates together, and returns them by query and by launch."""
         pairs = [(query.kernel, launch) for query in asked for launch in query.launches]
-        candidates = [
-            pair if isinstance(pair, UserError) else Candidate(name, *pair, device)
-            for name, device in self.devices.items()
-            for pair in (coarsened(pairs, int(name), self._dimension) if self.coarsens else pairs)
-        ]
+        candidates = [c for choice in self.devices for c in self._candidates(choice, pairs)]
         results = on_successes(self.predictor.estimate, candidates)
         by_launch = (
             dict(zip(self.devices, results[position :: len(pairs)], strict=True))
@@ -203,34 +220,31 @@ class Driver:
         )
         return [[next(by_launch) for _ in query.launches] for query in asked]
 
-    def _with_reader(self, error: UserError, kernel: Kernel) -> UserError:
-        """Adds the name of a checkpoint that needs no counts, where a kernel has none."""
-        is_ir = not language_of(kernel.source).is_source
-        if isinstance(error, UncountableError):
+    def _with_hint(self, result: T, kernel: Kernel) -> T | UserError:
+        """Where `result` says that work cannot be counted, adds a checkpoint that needs none."""
+        if isinstance(result, UncountableError):
             with suppress(UserError):
+                is_ir = not language_of(kernel.source).is_source
                 return UserError(
-                    f"{error} A model of the code alone can still read it: give --checkpoint "
+                    f"{result} A model of the code alone can still read it: give --checkpoint "
                     f"{code_reader(self.checkpoint.card, is_ir)} and no launch."
                 )
-        return error
+        return result
 
-    def _sort(self, query: Query, results: Results) -> tuple[Outcomes, dict[str, str]]:
-        """Parts a launch's outcomes from its refusals. It raises where no answer is left."""
+    def _separate(self, query: Query, results: Results) -> tuple[Outcomes, dict[str, str]]:
+        """Returns a launch's outcomes, and why other choices have none.
+
+        It raises where no answer is left, or where the answer would rest on a missing argument.
+        """
         outcomes = {name: r for name, r in results.items() if isinstance(r, Outcome)}
         refused = {name: str(r) for name, r in results.items() if name not in outcomes}
         if not outcomes or (self.coarsens and ORIGINAL in refused):
             errors = failures([results[ORIGINAL]] if self.coarsens else results.values())
-            causes = " ".join(
-                dict.fromkeys(str(self._with_reader(e, query.kernel)) for e in errors)
-            )
+            causes = " ".join(dict.fromkeys(str(self._with_hint(e, query.kernel)) for e in errors))
             is_titled = causes.startswith(query.kernel.source.path)
             raise UserError(causes if is_titled else f"{query.title}: {causes}")
-        account = next(iter(outcomes.values())).account
-        if account and (missing := account.unknowns.loop_arguments):
-            raise UserError(
-                f"{query.title}: a loop's length depends on {listed(missing)}, which the launch "
-                f"leaves out. Add {' '.join(f'--arg {name}=VALUE' for name in missing)}."
-            )
+        if account := next(iter(outcomes.values())).account:
+            _refuse_missing_arguments(query, account.unknowns)
         if self.coarsens and query.launches[0].trips:
             raise UserError(
                 f"{query.title}: coarsening moves loops to other lines, so it cannot use "
@@ -240,7 +254,7 @@ class Driver:
 
     def prediction(self, query: Query, by_launch: Sequence[Results]) -> Prediction:
         """Gathers one query's outcomes into its prediction. It raises where there can be none."""
-        launches = [self._sort(query, results) for results in by_launch]
+        launches = [self._separate(query, results) for results in by_launch]
         answers, in_blocks = [], language_of(query.kernel.source).is_cpp
         for launch, (outcomes, refused) in zip(query.launches, launches, strict=True):
             answer = self.predictor.choose(outcomes, refused)
@@ -253,7 +267,7 @@ class Driver:
         doubts = [*(warnings.about_launch(account) if account else ()), *query.warnings]
         doubts += refused.values()
         doubts += [text for able, _ in launches for o in able.values() for text in o.warnings]
-        about: dict[str, Any] = {
+        common: dict[str, Any] = {
             "file": query.kernel.source.path,
             "kernel": str(query.kernel.name),
             "wgsize": prod(launch.local_size) if launch.local_size else None,
@@ -266,22 +280,23 @@ class Driver:
             "score": card.score,
             "beats_static": not card.score.shortfalls() if card.score else None,
         }
-        if account is None:
+        if account is None:  # The model reads no launch, so its answers have no launch's fields.
             plain = [Answer(*(getattr(a, key.name) for key in fields(Answer))) for a in answers]
-            about["by_transfer"] = tuple(plain)
+            common["by_transfer"] = tuple(plain)
             if explained := self.predictor.explain(outcomes):
                 notes = tuple(self.predictor.notes(outcomes))
-                return ExplainedPrediction(**vars(plain[0]), **about, **explained, notes=notes)
-            return Prediction(**vars(plain[0]), **about)
+                return ExplainedPrediction(**vars(plain[0]), **common, **explained, notes=notes)
+            return Prediction(**vars(plain[0]), **common)
+        notes = *query.notes, *self._notes, *self.predictor.notes(launches[-1][0])
         record = partial(ManifestPrediction, size=query.size) if query.case else LaunchPrediction
         return record(
             **vars(answers[0]),
-            **about,
+            **common,
             by_transfer=tuple(answers),
             launch=launch,
             language=query.kernel.source.language,
             devices={name: d.description or d.name for name, d in self.devices.items() if d},
-            notes=(*query.notes, *self._notes, *self.predictor.notes(launches[-1][0])),
+            notes=tuple(dict.fromkeys(notes)),
             **self.predictor.explain(outcomes),
         )
 
@@ -310,11 +325,8 @@ class Driver:
         if self.checkpoint.needs_launch and options.launch.global_size:
             return self.answer(queries.of_launch(options, kernels))
         if self.checkpoint.needs_launch:
-            answers = on_successes(self.answer, queries.of_transfers(options, kernels))
-            return [
-                self._with_reader(answer, kernel) if isinstance(answer, UserError) else answer
-                for kernel, answer in zip(kernels, answers, strict=True)
-            ]
+            guessed = map(self._with_hint, queries.of_transfers(options, kernels), kernels)
+            return on_successes(self.answer, list(guessed))
         in_ir = [k for k in kernels if k.source.language == "ll" and not self.question.checkpoint]
         others = [kernel for kernel in kernels if kernel not in in_ir]
         answers = self.answer(queries.of_code(options, others, self.checkpoint))

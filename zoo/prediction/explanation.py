@@ -14,7 +14,7 @@ from zoo.frontend.includes import find_headers, home
 from zoo.frontend.languages import language_of
 from zoo.kernel import Source
 from zoo.prediction.answers import ENERGY, Finding, SourceLine
-from zoo.prediction.candidates import Outcomes
+from zoo.prediction.candidates import Outcomes, devices_of
 from zoo.system.words import abridged
 
 
@@ -74,7 +74,7 @@ def explain(fitted: Fitted, outcomes: Outcomes, unit: str) -> dict[str, Any]:
     first = next(iter(outcomes.values()))
     account, source = first.account, first.candidate.kernel.source
     assert account
-    devices = {name: o.candidate.device for name, o in outcomes.items() if o.candidate.device}
+    devices = devices_of(outcomes)
     costs = {name: o.cost * kernel_share(o.breakdown) for name, o in outcomes.items()}
     per_second = {name: (d.watts or 1) if unit == ENERGY else 1e3 for name, d in devices.items()}
     diagnoses = diagnose(fitted, account, devices)

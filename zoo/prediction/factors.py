@@ -74,19 +74,20 @@ class FactorPredictor(CostModelPredictor):
         gains = {f: answer.estimates[ORIGINAL] / cost for f, cost in answer.estimates.items()}
         source = kernel.source
         command = coarsen_command(source.path, str(kernel.name), source.flags, best, self.dimension)
+        intervals = {factor: (gain / reach, gain * reach) for factor, gain in gains.items()}
         gain = Gain(
             dimension=self.dimension,
             factor=best,
             gains=gains,
-            intervals={f: (g / reach, g * reach) for f, g in gains.items()}
-            | {ORIGINAL: (1.0, 1.0)},
+            intervals=intervals | {ORIGINAL: (1.0, 1.0)},
             command=None if best == ORIGINAL else command,
             refused=refused,
         )
         factor = self._factor(answer, gain, self._was_scored(original))
         return replace(answer, prediction=factor, close_to=(), coarsening=gain)
 
-    def _gains_along(self, original: Outcome, dimension: int) -> dict[str, float]:
+    def _gain_along(self, original: Outcome, dimension: int) -> float:
+        """Returns the greatest gain of any factor along another dimension."""
         candidate = original.candidate
         candidates = [
             Candidate(factor, *pair, candidate.device)
@@ -96,7 +97,7 @@ class FactorPredictor(CostModelPredictor):
             )
         ]
         outcomes = successes(self._as_counted(candidates))
-        return {outcome.candidate.name: original.cost / outcome.cost for outcome in outcomes}
+        return max((original.cost / outcome.cost for outcome in outcomes), default=0)
 
     def notes(self, outcomes: Outcomes) -> Iterator[str]:
         original = outcomes[ORIGINAL]
@@ -105,12 +106,11 @@ class FactorPredictor(CostModelPredictor):
                 "The model has timed coarsenings on one device and along dimension 0 only, so "
                 "these gains are unvalidated."
             )
-        most = original.cost / min(outcome.cost for outcome in outcomes.values())
-        for dimension in (
-            range(1, len(original.candidate.launch.global_size)) if not self.dimension else ()
-        ):
-            gains = self._gains_along(original, dimension)
-            if round(gain := max(gains.values(), default=0), 1) > round(most, 1):
+        if self.dimension:
+            return
+        best_gain = original.cost / min(outcome.cost for outcome in outcomes.values())
+        for dimension in range(1, len(original.candidate.launch.global_size)):
+            if round(gain := self._gain_along(original, dimension), 1) > round(best_gain, 1):
                 yield (
                     f"{original.candidate.kernel.name} may gain more along dimension {dimension}, "
                     f"{gain:.1f}x by an unvalidated estimate. See --dimension {dimension}."

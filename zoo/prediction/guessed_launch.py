@@ -6,7 +6,7 @@ It is the n at which the buffers add up to the transfer.
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -40,9 +40,10 @@ def _spread(items: int, dimensions: int) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class LaunchOutline:
-    """All that a kernel's code says about its launch."""
+    """What a kernel's code tells about the launches that suit it."""
 
     dimensions: int
+    """The dimensions of ids that the kernel reads, or 0 for a single work-item."""
     required_group: tuple[int, ...] | None
     buffers: Mapping[str, signature.Buffer]
     arguments: Mapping[str, bool]
@@ -65,10 +66,12 @@ class LaunchOutline:
         return cls(dimensions, program.group_shape, signature.buffers(symbolic), arguments)
 
     def _copied(self, side: int) -> int:
+        """Returns the bytes that are copied where n is `side`."""
         sizes = (_COPIES[b.role] * b.element_bytes * side**b.power for b in self.buffers.values())
         return int(sum(sizes) or 4 * side ** max(self.dimensions, 1))
 
     def _group(self, given: Launch, needs_group: bool) -> tuple[int, ...] | None:
+        """Returns the work-group: the user's, the required one, a usual one or the driver's."""
         dimensions = max(self.dimensions, 1)
         if given.local_size and len(given.local_size) > 1:
             return (*given.local_size, 1)[: max(dimensions, len(given.local_size))]
@@ -98,12 +101,16 @@ class LaunchOutline:
         )
 
 
+def format_grid(global_size: Sequence[int], block: Sequence[int]) -> str:
+    """Returns the number of blocks along each side of a launch, such as `40x2`."""
+    return format_shape(side // length for side, length in zip(global_size, block, strict=True))
+
+
 def size_options(launch: Launch, in_blocks: bool) -> str:
     """Returns the options that give a launch's sizes, which are --grid and --block `in_blocks`."""
     sides, group = launch.global_size, launch.local_size
     if group and in_blocks:
-        grid = (side // length for side, length in zip(sides, group, strict=True))
-        return f"--grid {format_shape(grid)} --block {format_shape(group)}"
+        return f"--grid {format_grid(sides, group)} --block {format_shape(group)}"
     return f"--global {format_shape(sides)}" + (f" --wgsize {format_shape(group)}" if group else "")
 
 

@@ -13,7 +13,7 @@ from zoo.errors import UserError, successes
 from zoo.prediction.answers import LaunchAnswer, TripCost
 from zoo.prediction.candidates import Candidate, Outcome, Outcomes
 
-FEW = 1
+_FEW_TRIPS = 1
 _MANY_TIMES = 64
 """Many trips are this many times the guess."""
 _MOST_LOOPS = 8
@@ -25,15 +25,15 @@ def _loops(outcome: Outcome) -> list[GuessedLoop]:
     return list({loop.trips_line: loop for loop in loops if loop.trips_line}.values())[:_MOST_LOOPS]
 
 
-def _many(loop: GuessedLoop) -> int:
+def _many_trips(loop: GuessedLoop) -> int:
     return _MANY_TIMES * max(round(loop.trips), 1)
 
 
 def _scenarios(outcome: Outcome) -> Iterator[Candidate]:
     """Yields the candidate with few trips of all guessed loops, and then with many of each."""
     candidate, loops = outcome.candidate, _loops(outcome)
-    few = [{loop.trips_line: FEW for loop in loops}] if loops else []
-    for trips in (*few, *({loop.trips_line: _many(loop)} for loop in loops)):
+    few = [{loop.trips_line: _FEW_TRIPS for loop in loops}] if loops else []
+    for trips in (*few, *({loop.trips_line: _many_trips(loop)} for loop in loops)):
         launch = replace(candidate.launch, trips={**candidate.launch.trips, **trips})
         yield replace(candidate, launch=launch)
 
@@ -50,19 +50,20 @@ def with_scenarios(
         yield replace(outcome, scenarios=scenarios) if len(scenarios) == len(group) else outcome
 
 
-def _carry_most(outcome: Outcome) -> bool:
+def _guesses_dominate(outcome: Outcome) -> bool:
     """Tells whether the guessed trips are most of the kernel's work, or of the whole time."""
     assert outcome.account
     with_few = outcome.scenarios[0].cost
     return outcome.account.features["assumed"] > 0.5 or with_few < outcome.cost / 2
 
 
-def covering(outcomes: Outcomes, choose: Callable[[Outcomes], LaunchAnswer]) -> LaunchAnswer:
+def choose_for_any_trips(
+    outcomes: Outcomes, choose: Callable[[Outcomes], LaunchAnswer]
+) -> LaunchAnswer:
     """Returns `choose`'s answer, with intervals and close calls that cover few trips and many."""
     answer, first = choose(outcomes), next(iter(outcomes.values()))
-    if not all(o.scenarios for o in outcomes.values()) or not any(
-        map(_carry_most, outcomes.values())
-    ):
+    has_guesses = all(outcome.scenarios for outcome in outcomes.values())
+    if not (has_guesses and any(map(_guesses_dominate, outcomes.values()))):
         return answer
     few, *many = (
         choose({name: outcome.scenarios[position] for name, outcome in outcomes.items()})
@@ -73,8 +74,10 @@ def covering(outcomes: Outcomes, choose: Callable[[Outcomes], LaunchAnswer]) -> 
     costs = []
     for loop, longer in zip(_loops(first), many, strict=True):
         added = {name: (longer.estimates or {})[name] - o.cost for name, o in outcomes.items()}
-        per_trip = {name: max(cost, 0) / (_many(loop) - loop.trips) for name, cost in added.items()}
-        trips = FEW, float(loop.trips), _many(loop)
+        per_trip = {
+            name: max(cost, 0) / (_many_trips(loop) - loop.trips) for name, cost in added.items()
+        }
+        trips = _FEW_TRIPS, float(loop.trips), _many_trips(loop)
         costs.append(TripCost(loop.line, trips, per_trip, (few.prediction, longer.prediction)))
     # The guess widens all choices' intervals alike, so only stated trips show a close call.
     rivals = {name for a in (few, *many) for name in (a.prediction, *a.close_to)}

@@ -13,7 +13,7 @@ from zoo.devices.profile import Profile
 from zoo.errors import UserError
 from zoo.frontend.languages import OPENCL, language_of
 from zoo.kernel import Source
-from zoo.prediction.candidates import Candidate, Outcomes
+from zoo.prediction.candidates import Candidate, Outcomes, devices_of
 from zoo.prediction.selection import Reference
 from zoo.pretrained import Checkpoint
 from zoo.system.words import abridged, listed
@@ -23,7 +23,7 @@ CALIBRATED_FIRST = (
     "with --devices."
 )
 _FEW = 8
-"""Of more devices than this, no single one gets a note on its figures."""
+"""Where there are more devices than this, none gets a note on its figures."""
 _MATTERS = 0.2
 """The share of a time from which the figures behind it are worth naming."""
 _FIGURES = {
@@ -60,7 +60,7 @@ def named(devices: Reference | Iterable[Reference]) -> tuple[dict[str, Profile],
 
 
 def of_known_classes(devices: dict[str, Profile], checkpoint: Checkpoint) -> dict[str, Profile]:
-    """Returns `devices`, unless one is of a class of which a learned model has seen none."""
+    """Returns `devices`, but refuses a class, such as CPU, that the model never trained on."""
     known = {profile.device_class.upper() for profile in checkpoint.encoding.profiles}
     if others := [n for n, device in devices.items() if device.device_class.upper() not in known]:
         raise UserError(
@@ -87,7 +87,7 @@ def _api(source: Source) -> str:
 
 
 def _least_buffer_bytes(account: Account) -> float:
-    """Returns what the buffers hold at least. One may be both read and written, or copied twice."""
+    """Returns a lower bound on the buffers' bytes. One may be read and written, or copied twice."""
     touched = max(account.features["distinct_read"], account.features["distinct_written"])
     return max(account.launch.transfer / 2, 0 if account.unknowns.loops else touched)
 
@@ -118,7 +118,7 @@ def obstacle(candidate: Candidate, account: Account, needs_power: bool) -> str |
             f"with about {account.features['registers']:.0f} registers each: it has "
             f"{device.architecture.registers:,}. Make the work-group smaller, or declare its size."
         )
-    for word in ("item", "group", "group_memory"):
+    for word in ("item", "group", "group_memory"):  # CUDA has its own words for these.
         cause = cause and cause.replace(getattr(OPENCL, word), getattr(language, word))
     return cause
 
@@ -129,12 +129,10 @@ def _several(names: list[str]) -> str:
 
 def notes(fitted: Fitted, outcomes: Outcomes) -> Iterator[str]:
     """Says which devices the model never saw, and which of their unmeasured figures matter."""
-    devices = {name: o.candidate.device for name, o in outcomes.items() if o.candidate.device}
+    devices = devices_of(outcomes)
     first = next(iter(outcomes.values()))
-    source, has_doubles = (
-        first.candidate.kernel.source,
-        first.account and first.account.features["double_flops"],
-    )
+    source = first.candidate.kernel.source
+    has_doubles = first.account and first.account.features["double_flops"]
     if ported := [name for name, d in devices.items() if limits.needs_porting(d, _api(source))]:
         title = language_of(source).title
         yield f"{title} does not run on {_several(ported)}, so the kernel is taken as ported."
@@ -143,7 +141,9 @@ def notes(fitted: Fitted, outcomes: Outcomes) -> Iterator[str]:
         profiles = "its profile" if len(unseen) == 1 else "their profiles"
         names = [d.description if n == d.device_class.upper() else n for n, d in unseen.items()]
         yield f"The model has no timings of {_several(names)}, and goes by {profiles}."
-    for name, device in unseen.items() if len(devices) <= _FEW else ():
+    if len(devices) > _FEW:
+        return
+    for name, device in unseen.items():
         if device.is_quick:
             yield f"{name} has only a quick calibration. `zoo devices calibrate` makes a full one."
         if "gflops" in device.nominal:

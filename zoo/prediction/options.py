@@ -16,7 +16,7 @@ from zoo.system.sizes import format_shape, parse_shape, parse_size, parse_sizes
 _LARGEST = 2**63
 
 
-def whole(option: str, value: Any, least: int, meaning: str) -> int:
+def whole_number(option: str, value: Any, least: int, meaning: str) -> int:
     """Returns an option's value as a whole number. `meaning` says what to give in its place."""
     if isinstance(value, bool) or not isinstance(value, Real) or value != value:
         cause = f"{value!r}, which is not a number"
@@ -67,6 +67,7 @@ def _sizes(
 
 
 def _pairs(option: str, given: Any, example: str) -> Iterable[tuple[Any, float]]:
+    """Yields the items of a keyword's dictionary, whose values must be finite numbers."""
     if not isinstance(given, Mapping):
         raise UserError(f"Give {option} as a dictionary, such as {example}.")
     for name, value in given.items():
@@ -99,34 +100,37 @@ class LaunchOptions:
     ) -> Self:
         """Checks the keywords of `zoo.predict`, which the command line's options become too."""
         counts = {
-            whole("trips", line, 1, "a loop's line and its count, such as 12=100"): count
+            whole_number("trips", line, 1, "a loop's line and its count, such as 12=100"): count
             for line, count in _pairs("trips", trips or {}, "{12: 100}")
         }
         for count in counts.values():
-            whole("trips", count, 0, "how often the loop's body runs, such as 12=100")
+            whole_number("trips", count, 0, "how often the loop's body runs, such as 12=100")
         repeats = "how often the kernel runs for each copy, such as 100"
         shared = parse_size(shared, "--shared") if isinstance(shared, str) else shared
         transfer = parse_sizes(transfer) if isinstance(transfer, str) else transfer
         launch = Launch(
             *_sizes(global_size, wgsize, grid, block),
             {str(name): value for name, value in _pairs("args", args or {}, "{'n': 4096}")},
-            launches=1 if launches is None else whole("launches", launches, 1, repeats),
+            launches=1 if launches is None else whole_number("launches", launches, 1, repeats),
             trips=counts,
-            shared=whole("shared", shared or 0, 0, "the bytes of dynamic shared memory"),
+            shared=whole_number("shared", shared or 0, 0, "the bytes of dynamic shared memory"),
         )
         if launch.global_size:
             check_sizes(launch)
         copied = "the bytes that the host and the device exchange, such as 4194304"
-        sizes = {whole("transfer", size, 0, copied) for size in one_or_more(transfer)}
+        sizes = {whole_number("transfer", size, 0, copied) for size in one_or_more(transfer)}
         return cls(launch, tuple(sorted(sizes)))
 
-    def given(self) -> list[str]:
-        """Returns the names of the options that differ from their defaults."""
+    def given(self, but_for_members: bool = False) -> list[str]:
+        """Returns the names of the options that differ from their defaults.
+
+        `but_for_members` passes over the members of structs, which no manifest can give.
+        """
         launch = self.launch
         values = {
             "--global": launch.global_size,
             "--wgsize": launch.local_size,
-            "--arg": launch.args,
+            "--arg": [name for name in launch.args if not (but_for_members and "." in name)],
             "--transfer": self.transfers,
             "--launches": launch.launches > 1,
             "--trips": launch.trips,

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.errors import UserError, all_or_raise
+from zoo.errors import UserError, all_or_raise, or_raise
 from zoo.frontend import kernels_of_all
 from zoo.frontend.kernels import name_of, named
 from zoo.frontend.source import parse_source, read_source
@@ -23,7 +23,7 @@ from zoo.prediction.answers import Prediction, TunedPrediction
 from zoo.prediction.comparing import Comparison
 from zoo.prediction.driver import Driver, Question
 from zoo.prediction.keywords import naming_keywords
-from zoo.prediction.options import LaunchOptions, is_manifest, one_or_more, whole
+from zoo.prediction.options import LaunchOptions, is_manifest, one_or_more, whole_number
 from zoo.prediction.selection import Reference, select
 from zoo.pretrained import Checkpoint
 from zoo.representations.base import Features, Graph
@@ -69,7 +69,7 @@ def load(
     sha256: str | None = None,
     classes: Sequence[type] = (),
 ) -> Checkpoint:
-    """Load what `--checkpoint` would, or else the default for `task` and `platform`.
+    """Loads what `--checkpoint` would, or else the default for `task` and `platform`.
 
     `classes` are models and representations of your own that the checkpoint may use.
     """
@@ -148,7 +148,7 @@ def tune(
     from zoo.prediction.tuning import tuner
     from zoo.prediction.tuning.problems import TuneOptions, is_space_file
 
-    top = None if top is None else whole("top", top, 1, "a number such as 10")
+    top = None if top is None else whole_number("top", top, 1, "a number such as 10")
     asked = TuneOptions(launch, parameters or {}, one_or_more(where), factors)
     source = Path(str(code)) if is_space_file(code) else _source(code, flags)
     problems = asked.problems(source, kernel, flags)
@@ -190,7 +190,7 @@ def compare(
 def represent(
     code: Code, representation: str, *, kernel: str | None = None, flags: Sequence[str] = ()
 ) -> "Data | list[str] | dict[str, float]":
-    """One kernel as `zoo inspect` shows it: a PyG graph, a list of tokens, or named features.
+    """Returns one kernel as `zoo inspect` shows it: a PyG graph, tokens, or named features.
 
     A graph has `edge_index` and `edge_type`, without the reverse edges; `edge_type_names`; and
     each node's label in `labels`, with its source line in `lines`.
@@ -198,7 +198,7 @@ def represent(
     from zoo.representations.catalogue import by_name
 
     chosen = by_name(representation)
-    (value,) = all_or_raise(extract_all(chosen, [_one_kernel(code, kernel, flags)]))
+    value = or_raise(extract_all(chosen, [_one_kernel(code, kernel, flags)])[0])
     if not isinstance(value, Graph):
         return dict(value.features) if isinstance(value, Features) else list(value.tokens)
     import torch
@@ -223,7 +223,7 @@ def embed(
     kernel: str | None = None,
     flags: Sequence[str] = (),
 ) -> NDArray[np.float32]:
-    """The vector that a network's encoder makes of one kernel, and that its head decides on."""
+    """Returns the vector that a network's encoder makes of a kernel, and its head decides on."""
     import torch
 
     from zoo.models.network import Network
@@ -236,7 +236,7 @@ def embed(
             f"{chosen.name} learns no embedding. Use the checkpoint of a graph or sequence "
             "network, or zoo.represent for a kernel's features."
         )
-    (value,) = all_or_raise(values_of(chosen, [(_one_kernel(code, kernel, flags), Launch(()))]))
+    value = or_raise(values_of(chosen, [(_one_kernel(code, kernel, flags), Launch(()))])[0])
     with torch.no_grad():
         batch = model.eval().collate([chosen.predictor.encoding.item(value)], np.zeros(1, np.int64))
         return model.embed(batch)[0].numpy()

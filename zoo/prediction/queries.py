@@ -23,7 +23,7 @@ from zoo.pretrained import Checkpoint
 if TYPE_CHECKING:
     from zoo.formats.case import Case
 
-USUAL_WGSIZE = 256
+_USUAL_WGSIZE = 256
 
 
 @dataclass(frozen=True)
@@ -60,36 +60,36 @@ def _arguments_and_loops(kernel: Kernel) -> set[str | int]:
     return {*scalars(program), *(loop.line for loop in SymbolicKernel(program).loops.values())}
 
 
-def _shared_out(launch: Launch, kernels: Sequence[Kernel]) -> dict[Kernel, Launch]:
-    """Gives each of several kernels those arguments and trip counts that it has a place for."""
+def _launch_by_kernel(launch: Launch, kernels: Sequence[Kernel]) -> dict[Kernel, Launch]:
+    """Returns each kernel's launch, with only the arguments and the loops' trips that it has."""
     distinct = list(dict.fromkeys(kernels))
     if len(distinct) < 2 or not (launch.args or launch.trips):
         return dict.fromkeys(distinct, launch)
     results = run_all(_arguments_and_loops, distinct, [kernel.source.path for kernel in distinct])
     places = [result if isinstance(result, set) else set() for result in results]
     known = set().union(*places)
-    if names := sorted(place for place in known if isinstance(place, str)):
-        for name in launch.args.keys() - known:
-            raise unknown("argument", name, names)
-    for line in launch.trips.keys() - known:
+    names = sorted(place for place in known if isinstance(place, str))
+    if names and (strays := launch.args.keys() - known):
+        raise unknown("argument", min(strays), names)
+    if lines := launch.trips.keys() - known:
         raise UserError(
-            f"--trips names line {line}, where no loop of these kernels starts. Give the line of a "
-            "for, while or do."
+            f"--trips names line {min(lines)}, where no loop of these kernels starts. Give the "
+            "line of a for, while or do."
         )
     return {
         kernel: replace(
             launch,
-            args={name: value for name, value in launch.args.items() if name in has or not names},
-            trips={line: count for line, count in launch.trips.items() if line in has},
+            args={name: value for name, value in launch.args.items() if name in takes or not names},
+            trips={line: count for line, count in launch.trips.items() if line in takes},
         )
-        for kernel, has in zip(distinct, places, strict=True)
+        for kernel, takes in zip(distinct, places, strict=True)
     }
 
 
 def of_launch(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query]:
     """Returns a query for each kernel, where the options give the global size."""
     free = "No --transfer was given, so the data is taken to be on each device already."
-    launches = _shared_out(options.launch, kernels)
+    launches = _launch_by_kernel(options.launch, kernels)
     return [
         Query(
             kernel,
@@ -102,7 +102,7 @@ def of_launch(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query]:
 
 def of_transfers(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query | UserError]:
     """Returns a query for each kernel, with a launch worked out for each transfer size."""
-    given = _shared_out(options.launch, kernels)
+    given = _launch_by_kernel(options.launch, kernels)
     outlines = run_all(LaunchOutline.of, kernels, [kernel.source.path for kernel in kernels])
     basis = "--transfer" if options.transfers else "three usual transfer sizes"
     note = f"No launch was given, so it was worked out from {basis} and the kernel's buffers."
@@ -125,7 +125,7 @@ def of_code(options: LaunchOptions, kernels: Sequence[Kernel], model: Checkpoint
     encoding, local = model.encoding, None
     if "wgsize" in encoding.aux:
         low, high = encoding.ranges["wgsize"]
-        local = (prod(options.launch.local_size or [round(min(max(USUAL_WGSIZE, low), high))]),)
+        local = (prod(options.launch.local_size or [round(min(max(_USUAL_WGSIZE, low), high))]),)
     sizes = options.transfers if "transfer" in encoding.aux else (0,)
     launches = tuple(Launch((), local, transfer=size) for size in sizes)
     doubts = tuple(warnings.about_call(model, options, launches))
@@ -141,7 +141,8 @@ def of_manifest(
 
     if len(files) > 1:
         raise UserError("A manifest names its own kernels. Give one, and no other file.")
-    settled = [name for name in options.given() if name not in ("--launches", "--trips")]
+    given = options.given(but_for_members=True)
+    settled = [name for name in given if name not in ("--launches", "--trips")]
     if settled := settled + ["compiler flags"] * bool(flags):
         raise UserError(
             f"A manifest describes each launch itself. Leave out {' and '.join(settled)}, or edit "
@@ -154,17 +155,15 @@ def of_manifest(
     if not cases:
         raise unknown("kernel", kernel, dict.fromkeys(str(c.kernel.name) for c in everything))
     check_signatures(cases, files[0])
-    stated = _shared_out(options.launch, [case.kernel for case in cases])
-    repeats = options.launch.launches
-    return [
-        Query(
-            case.kernel,
-            (
-                replace(
-                    case.launch, launches=repeats * case.launches, trips=stated[case.kernel].trips
-                ),
-            ),
-            case=case,
+    stated = _launch_by_kernel(options.launch, [case.kernel for case in cases])
+
+    def launch(case: "Case") -> Launch:
+        added = stated[case.kernel]
+        return replace(
+            case.launch,
+            args={**case.launch.args, **added.args},
+            launches=added.launches * case.launches,
+            trips=added.trips,
         )
-        for case in cases
-    ]
+
+    return [Query(case.kernel, (launch(case),), case=case) for case in cases]

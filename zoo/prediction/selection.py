@@ -1,4 +1,4 @@
-"""Which checkpoint answers."""
+"""Chooses the checkpoint that answers, and reads the cost model that it holds."""
 
 import os
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from zoo.costmodel.storage import from_weights
 from zoo.errors import UserError
 from zoo.pretrained import Checkpoint
 from zoo.pretrained.card import Card
-from zoo.pretrained.container import refusing
+from zoo.pretrained.container import refusing, unpack
 from zoo.pretrained.index import Index
 from zoo.pretrained.references import refuse_other
 from zoo.table import POOL, are_factors
@@ -60,8 +60,10 @@ def cost_model_of(checkpoint: Checkpoint) -> Fitted:
 
 
 def is_listed(checkpoint: Checkpoint) -> bool:
-    """Tells whether the index has a checkpoint of this name, as it has of the shipped ones."""
-    return any(entry.name == checkpoint.name for entry in Index.read().entries)
+    """Tells whether the index has this very model. A user's own may have the same name."""
+    index = Index.read()
+    files = (index.verified(entry) for entry in index.entries if entry.name == checkpoint.name)
+    return any(unpack(file)[1] == checkpoint.tensors for file in files)
 
 
 def general_cost_model() -> Fitted:

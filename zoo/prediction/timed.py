@@ -12,7 +12,7 @@ import numpy as np
 
 from zoo.costmodel.cost import Counts, Numbers
 from zoo.costmodel.fitted import Estimate, Fitted
-from zoo.devices.catalogue import find_profile
+from zoo.devices.catalogue import resolve
 from zoo.devices.profile import Profile
 from zoo.errors import UserError
 from zoo.prediction.options import one_or_more
@@ -22,11 +22,11 @@ _TIME = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?(\w*)")
 _UNITS = SECONDS | {"\u00b5s": 1e-6, "\u03bcs": 1e-6, "min": 60}
 _HOST = ("launch", "transfer")
 _HOST_ERROR = 2
-"""The most by which a measurement is taken to show that the host's part was too low."""
+"""A measurement raises the time of copying and launching by at most this factor."""
 _MEASURED_WIDTH = 0.05
 """The reach of an interval, as a logarithm, around a time that was itself measured."""
 _CARRIED_WIDTH = 0.45
-"""The same for another device of that class. `benchmarks/one_timing.py` checks its coverage."""
+"""That reach for another device of the same class. `benchmarks/one_timing.py` checks it."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class TimedLaunch:
 
     device: Profile
     seconds: float
+    note: str | None = None
+    """Says which member of a family of devices the user's name was taken for."""
 
 
 def _seconds(text: str) -> float:
@@ -57,10 +59,10 @@ def read_timed(given: Mapping[str, str] | str | Iterable[str] | None) -> list[Ti
         name, _, time = text.rpartition("=")
         if not name:
             raise UserError(f"--timed '{text:.40}' is not a device and a time, such as a100=1.9ms.")
-        timing = TimedLaunch(find_profile(name), _seconds(time))
-        if any(other.device.is_same_device(timing.device) for other in timings):
+        device, note = resolve(name)
+        if any(other.device.is_same_device(device) for other in timings):
             raise UserError(f"--timed gives {name} twice. Keep one.")
-        timings.append(timing)
+        timings.append(TimedLaunch(device, _seconds(time), note))
     return timings
 
 

@@ -1,6 +1,6 @@
 """The predictor for any torch model, which answers for its training choices or any devices."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from math import log, prod
@@ -11,15 +11,15 @@ import torch
 from zoo.analysis.work.account import Account
 from zoo.analysis.work.features import FEATURES
 from zoo.devices.profile import Profile
-from zoo.errors import UserError, all_or_raise, attempt, successes
+from zoo.errors import UserError, map_successes, or_raise, successes
 from zoo.frontend.languages import language_of
 from zoo.inference import inputs
 from zoo.inference.per_device import USUAL_WIDTH, PerDevicePredictor
 from zoo.kernel import Kernel, Launch
 from zoo.prediction import hardware, warnings
 from zoo.prediction.answers import LaunchAnswer, SourceLine
-from zoo.prediction.candidates import Candidate, Outcome, Outcomes
-from zoo.prediction.cost_model import overlap
+from zoo.prediction.candidates import Candidate, Outcome, Outcomes, devices_of
+from zoo.prediction.cost_model import close_calls
 from zoo.prediction.counts import accounts_of
 from zoo.pretrained import Checkpoint
 from zoo.representations.base import Features, Graph, LaunchRepresentation, Value
@@ -61,7 +61,7 @@ def values_of(
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """One kernel is too little work to share, and rounding depends on the number of threads."""
+    """Keeps torch to one thread, since its rounding depends on the number of threads."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -93,7 +93,7 @@ class TorchPredictor:
     ) -> None:
         self._checkpoint, self._predictor = checkpoint, checkpoint.predictor
         self._explains, encoding = explains, checkpoint.encoding
-        known = set(inputs.ASKED) - ({SYSTEM} if not checkpoint.needs_launch else set())
+        known = {name for name in inputs.ASKED if checkpoint.needs_launch or name != SYSTEM}
         if encoding.inputs != "aux":
             known |= {*inputs.of_launch(Launch((1,))), *FEATURES}
         if others := {name.partition("@")[0] for name in encoding.aux} - known:
@@ -104,9 +104,10 @@ class TorchPredictor:
         if isinstance(self._predictor, PerDevicePredictor) and encoding.any_device:
             self._predictor = self._predictor.on([*devices], [*filter(None, devices.values())])
 
-    def _answer(self, row: Sequence[Any]) -> Outcome:
-        """Runs the model on a candidate, its account and its value, unless those are errors."""
-        candidate, account, value = all_or_raise(row)
+    def _answer(
+        self, candidate: Candidate, account: Account | None, value: Value | None
+    ) -> Outcome:
+        """Runs the model on a candidate's launch, and on the `value` that represents its kernel."""
         checkpoint, kernel = self._checkpoint, candidate.kernel
         launch = account.launch if account else candidate.launch
         aux, encoding = _aux(checkpoint, launch, account), self._predictor.encoding
@@ -120,47 +121,53 @@ class TorchPredictor:
                 f"{kernel.source.path}: {checkpoint.name} gave no answer for {kernel.name} "
                 f"({error}). Try another checkpoint."
             ) from error
-        choices, costs, ends = encoding.choices, output.estimates, output.intervals
+
+        def by_choice(numbers: Iterable[Any]) -> dict[str, Any]:
+            return dict(zip(encoding.choices, numbers, strict=True))
+
+        costs, ends = output.estimates, output.intervals
         answer = LaunchAnswer(
             launch.transfer if account or "transfer" in encoding.aux else None,
-            choices[output.choices[0]],
-            dict(zip(choices, output.probabilities[0].tolist(), strict=True)),
-            None if costs is None else dict(zip(choices, costs[0].tolist(), strict=True)),
-            intervals=None
-            if ends is None
-            else dict(zip(choices, map(tuple, ends[0].tolist()), strict=True)),
+            encoding.choices[output.choices[0]],
+            by_choice(output.probabilities[0].tolist()),
+            None if costs is None else by_choice(costs[0].tolist()),
+            intervals=None if ends is None else by_choice(map(tuple, ends[0].tolist())),
         )
         doubts = [] if value is None else [*warnings.about_kernel(checkpoint, kernel.source, value)]
         doubts += warnings.about_inputs(encoding, aux)
         doubts += warnings.about_estimates(encoding, answer)
         return Outcome(candidate, account, warnings=doubts, answer=answer)
 
-    def _of_choice(self, candidate: Candidate, shared: Outcome | UserError) -> Outcome | UserError:
+    def _of_choice(self, candidate: Candidate, shared: Outcome) -> Outcome:
         """Returns one choice's part of the outcome that all choices of a launch share."""
-        if isinstance(shared, UserError) or not (shared.answer and shared.answer.estimates):
+        if not (shared.answer and shared.answer.estimates):
             return shared
         account = shared.account if candidate.device else None
         if account and (obstacle := hardware.obstacle(candidate, account, needs_power=False)):
-            return UserError(obstacle)
+            raise UserError(obstacle)
         cost = shared.answer.estimates[candidate.name]
         interval = (shared.answer.intervals or {}).get(candidate.name)
         width = log(interval[1] / cost) if interval else 0
         return replace(shared, candidate=candidate, cost=cost, interval=interval, width=width)
 
     def estimate(self, candidates: Sequence[Candidate]) -> list[Outcome | UserError]:
-        distinct = {(c.kernel, id(c.launch)): c for c in candidates}
-        asked = list(distinct.values())
+        asked = list({(c.kernel, id(c.launch)): c for c in candidates}.values())
         accounts: Sequence[Account | UserError | None] = [None] * len(asked)
         if self._checkpoint.needs_launch:
             accounts = accounts_of(asked)
-        pairs = [(candidate.kernel, candidate.launch) for candidate in asked]
-        rows = zip(asked, accounts, values_of(self._checkpoint, pairs), strict=True)
-        outcomes = {}
+        values = values_of(self._checkpoint, [(c.kernel, c.launch) for c in asked])
+        shared: dict[tuple[Kernel, int], Outcome | UserError] = {}
         with track("Predicting", len(asked)) as advance:
-            for key, row in zip(distinct, rows, strict=True):
-                outcomes[key] = attempt(self._answer, row)
+            for candidate, account, value in zip(asked, accounts, values, strict=True):
+                key = candidate.kernel, id(candidate.launch)
+                try:
+                    shared[key] = self._answer(candidate, or_raise(account), or_raise(value))
+                except UserError as error:
+                    shared[key] = error
                 advance(1)
-        return [self._of_choice(c, outcomes[c.kernel, id(c.launch)]) for c in candidates]
+        return map_successes(
+            lambda c: self._of_choice(c, or_raise(shared[c.kernel, id(c.launch)])), candidates
+        )
 
     def choose(self, outcomes: Outcomes, refused: Mapping[str, str]) -> LaunchAnswer:
         answer = next(iter(outcomes.values())).answer
@@ -178,7 +185,7 @@ class TorchPredictor:
             probabilities={name: chance / sum(odds.values()) for name, chance in odds.items()},
             estimates=costs,
             intervals=ends or None,
-            close_to=tuple(n for n in ends if n != best and overlap(ends[n], ends[best])),
+            close_to=close_calls(ends, best),
         )
 
     def ratio_width(self, outcome: Outcome) -> float:
@@ -190,7 +197,7 @@ class TorchPredictor:
         yield from _ATTRIBUTION if self._explains else ()
         if encoding.per_device and encoding.ranges.get("kernel_only", (0,))[0]:
             yield "The model learned times of the kernel alone, so these leave out any copying."
-        devices = {name: o.candidate.device for name, o in outcomes.items() if o.candidate.device}
+        devices = devices_of(outcomes)
         if unseen := [
             name
             for name, device in devices.items()
@@ -212,18 +219,10 @@ class TorchPredictor:
         with _one_thread():
             shares = self._predictor.attribute(graph, _aux(self._checkpoint, launch, account))
         text = kernel.source.text.split("\n") if language_of(kernel.source).is_source else []
-        choices = self._predictor.encoding.choices
-        lines = (
-            SourceLine(
-                kernel.source.path,
-                line,
-                {
-                    name: share
-                    for name, share in zip(choices, own.tolist(), strict=True)
-                    if name in outcomes
-                },
-                "".join(text[line - 1 : line] if line else ()).strip(),
-            )
-            for line, own in shares.items()
-        )
+        lines = []
+        for line, row in shares.items():
+            by_choice = zip(self._predictor.encoding.choices, row.tolist(), strict=True)
+            kept = {name: share for name, share in by_choice if name in outcomes}
+            code = "".join(text[line - 1 : line]).strip()
+            lines.append(SourceLine(kernel.source.path, line, kept, code))
         return {"lines": tuple(lines)}

@@ -1,7 +1,7 @@
-"""The reasons to distrust an answer."""
+"""Words the reasons to distrust an answer."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle
 
 from zoo.analysis.work.account import Account
@@ -17,7 +17,7 @@ from zoo.representations.work import Work
 from zoo.system.sizes import format_size
 from zoo.system.words import abridged, listed
 
-UNKNOWN_SHARE = 0.2
+_UNKNOWN_SHARE = 0.2
 """The share of a kernel's labels or tokens outside the vocabulary that earns a warning."""
 _MOST_NAMED = 4
 """How many inputs outside the training range a warning names. An unusual kernel has dozens."""
@@ -27,17 +27,16 @@ def _number(number: float) -> str:
     return f"{number:,.0f}" if 1000 <= abs(number) < 1e12 else f"{number:.4g}"
 
 
-def _outside(encoding: Encoding, numbers: Mapping[str, float]) -> Iterator[str]:
-    for name, number in numbers.items():
+def _about_range(encoding: Encoding, numbers: Iterable[tuple[str, float]]) -> Iterator[str]:
+    """Yields one warning that names the inputs outside the training range, if there are any."""
+    texts = []
+    for name, number in numbers:
         low, high = encoding.ranges.get(name, (number, number))
         if not low <= number <= high:
             show = format_size if name == "transfer" else _number
-            yield f"{name} {show(number)} ({show(low)} to {show(high)})"
-
-
-def _range(outside: Sequence[str]) -> Iterator[str]:
-    if texts := list(dict.fromkeys(outside)):
-        yield f"Outside the training range: {abridged(texts, _MOST_NAMED)}."
+            texts.append(f"{name} {show(number)} ({show(low)} to {show(high)})")
+    if texts:
+        yield f"Outside the training range: {abridged(list(dict.fromkeys(texts)), _MOST_NAMED)}."
 
 
 def about_call(
@@ -52,11 +51,9 @@ def about_call(
         )
     # Each input has a warning of its own, so that many sizes of one cannot crowd out the other.
     if "transfer" in encoding.aux:
-        yield from _range(
-            [t for s in options.transfers for t in _outside(encoding, {"transfer": s})]
-        )
+        yield from _about_range(encoding, (("transfer", size) for size in options.transfers))
     if local := launches[0].local_size:
-        yield from _range(list(_outside(encoding, {"wgsize": local[0]})))
+        yield from _about_range(encoding, [("wgsize", local[0])])
         if options.launch.local_size is None:
             yield f"No --wgsize was given, so {local[0]} was assumed."
     for name in ("transfer", "wgsize"):
@@ -106,10 +103,10 @@ def about_kernel(checkpoint: Checkpoint, source: Source, value: Value) -> Iterat
             f"{len(value.tokens):,} tokens."
         )
         value = Tokens(value.tokens[:limit])
-    if (share := encoding.unknown_share([value])) and share >= UNKNOWN_SHARE:
+    if (share := encoding.unknown_share([value])) and share >= _UNKNOWN_SHARE:
         yield f"{share:.0%} of the kernel is outside the model's vocabulary."
     if isinstance(value, Features):
-        yield from _range(list(_outside(encoding, value.features)))
+        yield from _about_range(encoding, value.features.items())
     if is_optimised(source):
         yield "The IR is optimised, and the model was trained on -O0. Compile with -O0."
 
@@ -119,7 +116,7 @@ def about_inputs(encoding: Encoding, aux: Mapping[str, float]) -> Iterator[str]:
     if encoding.inputs != "aux":
         # An input that never varied in training has no part in the answer.
         varied = {name: n for name, n in aux.items() if len({*encoding.ranges.get(name, ())}) > 1}
-        yield from _range(list(_outside(encoding, varied)))
+        yield from _about_range(encoding, varied.items())
 
 
 def about_estimates(encoding: Encoding, answer: Answer) -> Iterator[str]:

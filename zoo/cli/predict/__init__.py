@@ -56,16 +56,15 @@ def question(options: argparse.Namespace, launch: "LaunchOptions", **more: Any) 
     """Returns what the arguments of `add_model_arguments` ask, with `more` of its fields."""
     from zoo.prediction.driver import Question
 
-    given = {
-        name: getattr(options, name) for name in ("checkpoint", "platform", "sha256", "devices")
-    }
+    names = "checkpoint", "platform", "sha256", "devices"
+    given = {name: getattr(options, name) for name in names}
     classes = [targets.own_class(name) for name in options.classes]
     return Question(launch, classes=classes, **given, **more)
 
 
 def print_json(objects: Iterable[Any], predictions: Sequence["Prediction"]) -> None:
     """Prints each object's JSON, and warns of what the text would say of the checkpoints."""
-    from zoo.cli.predict.standing import warn_of_checkpoints
+    from zoo.cli.predict.caveats import warn_of_checkpoints
 
     print(json.dumps([item.to_json() for item in objects], indent=1))
     warn_of_checkpoints(predictions)
@@ -104,16 +103,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _refuse_idle(options: argparse.Namespace, driver: "Driver", has_manifest: bool) -> None:
+def _check_options(options: argparse.Namespace, driver: "Driver", has_manifest: bool) -> None:
+    """Refuses --plot and --measured where they cannot be obeyed."""
     from zoo.prediction.answers import TIME
 
-    for name in (name for name in ("plot", "measured") if getattr(options, name) is not None):
-        if name == "measured" and not has_manifest:
-            raise UserError(
-                "--measured needs a manifest of launches in place of the kernel's file. "
-                "`zoo measure --scaffold FILE` drafts one."
-            )
-        if not driver.checkpoint.is_cost_model:
+    if options.measured is not None and not has_manifest:
+        raise UserError(
+            "--measured needs a manifest of launches in place of the kernel's file. "
+            "`zoo measure --scaffold FILE` drafts one."
+        )
+    for name in ("plot", "measured"):
+        if getattr(options, name) is not None and not driver.checkpoint.is_cost_model:
             raise UserError(
                 f"--{name} needs estimates with intervals, which {driver.checkpoint.name} does not "
                 "give. Leave out --checkpoint."
@@ -171,8 +171,8 @@ def main(arguments: list[str]) -> int:
     has_manifest = any(map(is_manifest, options.files))
     more = {name: getattr(options, name) for name in ("task", "explain", "dimension", "timed")}
     driver = Driver(question(options, launches.read(options), **more), has_manifest)
-    _refuse_idle(options, driver, has_manifest)
-    given = inputs.Inputs((), (), 1) if has_manifest else inputs.gather(options)
+    _check_options(options, driver, has_manifest)
+    given = inputs.Inputs() if has_manifest else inputs.gather(options)
     if has_manifest:
         results = _of_manifest(options, driver)
     elif options.plot is not None:

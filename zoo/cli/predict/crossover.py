@@ -1,4 +1,4 @@
-"""`zoo predict --plot`: which of a manifest's launches share a panel, and the file."""
+"""`zoo predict --plot` for a manifest: each kernel's time against its size."""
 
 import argparse
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,13 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from zoo.cli.predict import plots
-from zoo.errors import UserError
 from zoo.prediction.answers import ENERGY, ManifestPrediction
 from zoo.prediction.queries import Query
 from zoo.results.crossover import Curve, Panel, draw
 from zoo.system.sizes import format_args, format_shape
-
-MOST_PANELS = 24
 
 
 @dataclass(frozen=True)
@@ -31,16 +28,17 @@ def _split(title: str, sizes: Mapping[int, Mapping[str, float]]) -> Iterator[_Se
     rows = list(sizes.values())
     names = [name for name in rows[0] if all(row.get(name, 0) > 0 for row in rows)]
     axis = max(names, key=lambda name: len({row[name] for row in rows}))
-    alone = len({row[axis] for row in rows}) == len(rows)
+    axis_suffices = len({row[axis] for row in rows}) == len(rows)
     series: dict[str, dict[int, float]] = {}
     for position, row in sizes.items():
         others = {name: value for name, value in row.items() if name not in (axis, "work-items")}
-        series.setdefault("" if alone else format_args(others), {})[position] = row[axis]
+        series.setdefault("" if axis_suffices else format_args(others), {})[position] = row[axis]
     for label, points in series.items():
         yield _Series(", ".join(filter(None, [title, label])), axis, points)
 
 
 def _series(queries: Sequence[Query]) -> Iterator[_Series]:
+    """Yields a series for each panel. Its launches share a kernel and a work-group size."""
     groups: dict[tuple[object, str], dict[int, Mapping[str, float]]] = {}
     for position, query in enumerate(queries):
         case = query.case
@@ -65,18 +63,14 @@ def _panel(series: _Series, shown: Mapping[int, ManifestPrediction]) -> Panel:
 
 
 class Crossover:
-    """Whatever would stop the plot is refused before any estimate is made."""
+    """A manifest's plot. It is made before any estimate, so that a bad --plot is refused early."""
 
     def __init__(self, options: argparse.Namespace, queries: Sequence[Query]) -> None:
         sources = {Path(query.kernel.source.path) for query in queries}
         read = [*options.files, *filter(None, [options.measured]), *sources]
         self._path = plots.output(options.plot, read, options.force)
         self._series = list(_series(queries))
-        if len(self._series) > MOST_PANELS:
-            raise UserError(
-                f"--plot would draw {len(self._series)} panels, and the limit is {MOST_PANELS}. "
-                "Choose a kernel with --kernel, or list fewer sizes."
-            )
+        plots.check_panels(len(self._series), "list fewer sizes")
 
     def write(self, shown: Mapping[int, ManifestPrediction]) -> None:
         """Draws the file. `shown` has the launches that were answered, by their positions."""

@@ -8,12 +8,14 @@ from zoo.cli import figures
 from zoo.cli.columns import print_columns, print_lines
 from zoo.costmodel.utilisation import kernel_share
 from zoo.frontend.languages import LANGUAGES
-from zoo.prediction.answers import Finding, LaunchPrediction
+from zoo.prediction.answers import ExplainedPrediction, Finding, LaunchPrediction
 from zoo.system.words import abridged
 
 _MOST_LINES = 12
 _MOST_SAVINGS = 4
 _SOURCE_WIDTH, _TEXT_WIDTH = 72, 100
+_LEAST_SHARE = 0.005
+"""A smaller share of a time rounds to 0%, and is not shown."""
 
 
 def _place(prediction: LaunchPrediction, file: str, line: int) -> str:
@@ -25,18 +27,18 @@ def _print_shares(prediction: LaunchPrediction) -> None:
     """Prints what the time consists of, and the lines that take most of it."""
     assert prediction.breakdown and prediction.lines is not None
     parts = [
-        {"share of the whole": choice}
-        | {
+        {
+            "share of the whole": choice,
             "copying": figures.share(shares["transfer"]),
             "launching": figures.share(shares["launch"]),
+            "kernel": figures.share(kernel_share(shares)),
         }
-        | {"kernel": figures.share(kernel_share(shares))}
         for choice, shares in prediction.breakdown.items()
     ]
     print()
     print_columns(parts)
     ranked = sorted(prediction.lines, key=lambda line: -max(line.shares.values()))
-    kept = {id(line) for line in ranked[:_MOST_LINES] if max(line.shares.values()) >= 0.005}
+    kept = {id(line) for line in ranked[:_MOST_LINES] if max(line.shares.values()) >= _LEAST_SHARE}
     rows = []
     for line in (line for line in prediction.lines if id(line) in kept):
         cut = "..." * (len(line.source) > _SOURCE_WIDTH)
@@ -50,7 +52,7 @@ def _print_shares(prediction: LaunchPrediction) -> None:
         choice: sum(line.shares.get(choice, 0) for line in others)
         for choice in prediction.breakdown
     }
-    if max(rest.values()) >= 0.005:
+    if max(rest.values()) >= _LEAST_SHARE:
         cells = {choice: figures.share(share) for choice, share in rest.items() if share}
         rows.append({"share of the kernel": "other lines", **cells, "source text": ""})
     if rows:
@@ -63,6 +65,7 @@ def _rate(rate: float, peak: float, unit: str) -> str:
 
 
 def _rates(prediction: LaunchPrediction) -> Iterator[dict[str, str]]:
+    """Yields each device's row of reached rates, with a GPU's registers and occupancy."""
     language = LANGUAGES[prediction.language]
     limits = {
         "warps": f"{language.group} size",
@@ -83,6 +86,7 @@ def _rates(prediction: LaunchPrediction) -> Iterator[dict[str, str]]:
 
 
 def _finding(prediction: LaunchPrediction, finding: Finding) -> Iterator[str]:
+    """Yields a finding's heading, and then its cause, its remedy and its savings."""
     assert prediction.estimates and prediction.breakdown
     shares = {
         choice: saving / prediction.estimates[choice] / kernel_share(prediction.breakdown[choice])
@@ -93,7 +97,7 @@ def _finding(prediction: LaunchPrediction, finding: Finding) -> Iterator[str]:
         f"{figures.amount(finding.saving[choice], prediction.unit)} "
         f"({figures.share(shares[choice])} of the kernel) {where} {choice}"
         for choice in sorted(shares, key=lambda choice: -shares[choice])
-        if shares[choice] >= 0.005
+        if shares[choice] >= _LEAST_SHARE
     ]
     yield f"{_place(prediction, finding.file, finding.line)}, {finding.kind.replace('_', ' ')}"
     saves = f"That would save about {abridged(savings, _MOST_SAVINGS)}."
@@ -110,8 +114,21 @@ def print_explanation(prediction: LaunchPrediction) -> None:
         text = "\n".join(_finding(prediction, finding))
         print_lines(["", *f"Finding {number}: {text}".split("\n")])
     if not prediction.findings:
-        has_gpu = any(
-            used.registers is not None for used in (prediction.utilisation or {}).values()
-        )
+        devices = (prediction.utilisation or {}).values()
+        has_gpu = any(used.registers is not None for used in devices)
         verdict = "No findings." if has_gpu else "Findings are made for GPUs. Add one to --devices."
         print_lines(["", verdict])
+
+
+def print_attribution(prediction: ExplainedPrediction | LaunchPrediction) -> None:
+    """Prints the lines that move a graph network's answer most."""
+    assert prediction.lines
+    ranked = sorted(prediction.lines, key=lambda line: -max(line.shares.values()))
+    rows = [
+        {"line": str(line.line or "none")}
+        | {choice: figures.share(share) for choice, share in line.shares.items()}
+        | {"source text": textwrap.shorten(line.source, _SOURCE_WIDTH, placeholder="...")}
+        for line in sorted(ranked[:_MOST_LINES], key=lambda line: line.line)
+    ]
+    print_lines(["", f"What moves the answer for {prediction.kernel}:"])
+    print_columns(rows)

@@ -11,6 +11,18 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+_MOST_PANELS = 24
+
+
+def check_panels(panels: int, remedy: str) -> None:
+    """Refuses a plot with too many panels. `remedy` is a way to fewer, beside --kernel."""
+    if panels > _MOST_PANELS:
+        raise UserError(
+            f"--plot would draw {panels} panels, and the limit is {_MOST_PANELS}. Choose a kernel "
+            f"with --kernel, or {remedy}."
+        )
+
+
 def output(name: str, inputs: Iterable[Path | str], force: bool) -> Path:
     """Returns the plot's path, unless its kind is unknown or it would replace another file."""
     from zoo.results.drawing import is_plot

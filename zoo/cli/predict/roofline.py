@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from zoo.cli.predict import plots
-from zoo.cli.predict.crossover import MOST_PANELS
 from zoo.errors import UserError
 from zoo.kernel import Kernel
 from zoo.prediction.answers import LaunchPrediction, Prediction
@@ -24,14 +23,11 @@ def _rooflines(prediction: LaunchPrediction) -> Iterator[Roofline]:
 def answer_and_draw(
     options: argparse.Namespace, driver: Driver, kernels: Sequence[Kernel]
 ) -> list[Prediction | UserError]:
-    """Returns each kernel's answer, having drawn them. A plot that cannot be is refused first."""
+    """Draws each kernel's rooflines, and returns its answer. A bad --plot is refused first."""
     sources = [kernel.source.path for kernel in kernels]
     path = plots.output(options.plot, [*options.files, *sources], options.force)
-    if (panels := len(kernels) * (1 if driver.coarsens else len(driver.devices))) > MOST_PANELS:
-        raise UserError(
-            f"--plot would draw {panels} panels, and the limit is {MOST_PANELS}. Choose a kernel "
-            "with --kernel, or fewer --devices."
-        )
+    devices = 1 if driver.coarsens else len(driver.devices)
+    plots.check_panels(len(kernels) * devices, "fewer --devices")
     # The rates are a part of the explanation, whose rest is kept only if it was asked for.
     results = Driver(replace(driver.question, explain=True)).answer_kernels(kernels)
     rooflines: list[Roofline] = []
@@ -39,7 +35,7 @@ def answer_and_draw(
         if isinstance(result, LaunchPrediction):
             rooflines += _rooflines(result)
             if not options.explain:
-                results[position] = replace(result, lines=None, findings=None, utilisation=None)
+                results[position] = result.unexplained()
     if rooflines:
         plots.write(path, "Estimated rates on the roofline", partial(draw, rooflines))
     return results

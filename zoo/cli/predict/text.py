@@ -7,9 +7,8 @@ from pathlib import Path
 
 from zoo.cli import figures
 from zoo.cli.columns import print_columns, print_lines
-from zoo.cli.predict import standing
-from zoo.cli.predict.attribution import print_attribution
-from zoo.cli.predict.explanation import print_explanation
+from zoo.cli.predict import caveats
+from zoo.cli.predict.explanation import print_attribution, print_explanation
 from zoo.devices.profile import slug
 from zoo.frontend.languages import LANGUAGES
 from zoo.prediction.answers import (
@@ -24,6 +23,7 @@ from zoo.prediction.answers import (
     ProgramShare,
 )
 from zoo.prediction.factors import MEASURE, ORIGINAL, coarsen_command
+from zoo.prediction.guessed_launch import format_grid
 from zoo.system.sizes import format_args, format_shape, format_size
 from zoo.system.words import listed
 from zoo.table import are_factors
@@ -53,7 +53,7 @@ def describe(prediction: LaunchPrediction, with_transfer: bool = True) -> str:
     sides, group = launch.global_size, launch.local_size
     size = f"{format_shape(sides)} {language.item}s"
     if group and language.is_cpp:
-        grid = format_shape(side // length for side, length in zip(sides, group, strict=True))
+        grid = format_grid(sides, group)
         size = f"{grid} {language.group}s of {format_shape(group)} {language.item}s"
     elif group:
         size += f" in groups of {format_shape(group)}"
@@ -65,6 +65,12 @@ def describe(prediction: LaunchPrediction, with_transfer: bool = True) -> str:
         f"{format_size(launch.transfer)} copied" * (launch.transfer > 0 and with_transfer),
     ]
     return ", ".join(filter(None, parts))
+
+
+def _estimate(answer: LaunchAnswer, choice: str, unit: str) -> tuple[str, str]:
+    """Returns a choice's estimate and its interval in words."""
+    assert answer.estimates and answer.intervals
+    return figures.estimate(answer.estimates[choice], answer.intervals[choice], unit)
 
 
 def _hardware(prediction: LaunchPrediction) -> dict[str, str]:
@@ -82,7 +88,8 @@ def hardware_of(prediction: LaunchPrediction) -> list[str]:
 
 
 def _device_rows(prediction: LaunchPrediction) -> Iterator[dict[str, str]]:
-    assert prediction.estimates and prediction.intervals
+    """Yields a row for each device, where one launch is shown."""
+    assert prediction.estimates
     what, hardware = "energy" if prediction.unit == ENERGY else "time", _hardware(prediction)
     choices, costs = list(prediction.probabilities), prediction.estimates
     if len(choices) > _FEW_DEVICES:
@@ -91,11 +98,8 @@ def _device_rows(prediction: LaunchPrediction) -> Iterator[dict[str, str]]:
         row = {"device": choice, what: CANNOT, "80% interval": ""}
         if prediction.limits:
             row["limited by"] = prediction.limits.get(choice, "")
-        if choice in prediction.estimates:
-            cost, ends = figures.estimate(
-                prediction.estimates[choice], prediction.intervals[choice], prediction.unit
-            )
-            row |= {what: cost, "80% interval": ends}
+        if choice in costs:
+            row[what], row["80% interval"] = _estimate(prediction, choice, prediction.unit)
             for loop in prediction.guessed_trips:
                 added = figures.amount(loop.per_trip[choice], prediction.unit)
                 row[f"each trip of line {loop.line}"] = added
@@ -103,32 +107,24 @@ def _device_rows(prediction: LaunchPrediction) -> Iterator[dict[str, str]]:
 
 
 def _verdict(prediction: LaunchPrediction) -> Iterator[str]:
-    costs, best = prediction.estimates or {}, prediction.prediction
+    """Says which device wins and by how much, or why none clearly does."""
+    costs, best, close = prediction.estimates or {}, prediction.prediction, prediction.close_to
     if len(costs) < 2:
         return
     rival = min(costs.keys() - {best}, key=lambda choice: (costs[choice], choice))
-    if any({*loop.winners} != {best} for loop in prediction.guessed_trips):
+    times = figures.rounded(ratio := costs[rival] / costs[best], 2 if ratio < 10 else 1)
+    if prediction.depends_on_trips:
         yield "There is no clear winner until the trips are known. State them with --trips."
-    elif prediction.close_to:
-        chance, others = (
-            prediction.probabilities[best],
-            listed(prediction.close_to)
-            if len(prediction.close_to) <= _FEW_DEVICES
-            else f"{len(prediction.close_to)} others",
-        )
+    elif close:
+        others = listed(close) if len(close) <= _FEW_DEVICES else f"{len(close)} others"
         yield (
-            f"Close call: {best} leads, with a probability of {chance:.0%}, but its interval "
-            f"mostly overlaps that of {others}. Measure to be sure."
+            f"Close call: {best} leads, with a probability of {prediction.probabilities[best]:.0%}"
+            f", but its interval mostly overlaps that of {others}. Measure to be sure."
         )
+    elif prediction.unit == ENERGY:
+        yield f"{best} uses the least energy: {rival} uses about {times} times as much."
     else:
-        wins = "uses the least energy" if prediction.unit == ENERGY else "is the fastest"
-        times = figures.rounded(ratio := costs[rival] / costs[best], 2 if ratio < 10 else 1)
-        more = (
-            "uses about {} times as much"
-            if prediction.unit == ENERGY
-            else "takes about {} times as long"
-        )
-        yield f"{best} {wins}: {rival} {more.format(times)}."
+        yield f"{best} is the fastest: {rival} takes about {times} times as long."
 
 
 def _guesses(prediction: LaunchPrediction) -> Iterator[str]:
@@ -151,14 +147,15 @@ def _gain(gain: Gain, factor: str) -> str:
 
 
 def _factor_rows(prediction: LaunchPrediction, gain: Gain) -> Iterator[dict[str, str]]:
-    assert prediction.estimates and prediction.intervals and prediction.limits
-    for factor, cost in prediction.estimates.items():
-        time, ends = figures.estimate(cost, prediction.intervals[factor], prediction.unit)
+    """Yields a row for each coarsening factor, where one launch is shown."""
+    for factor, limit in (prediction.limits or {}).items():
+        time, ends = _estimate(prediction, factor, prediction.unit)
         row = {"factor": factor, "time": time, "80% interval": ends}
-        yield row | {"limited by": prediction.limits[factor], "gain (80%)": _gain(gain, factor)}
+        yield row | {"limited by": limit, "gain (80%)": _gain(gain, factor)}
 
 
 def _advice(prediction: LaunchPrediction, gain: Gain) -> Iterator[str]:
+    """Says which coarsening factor to use, and how to apply and measure it."""
     factor = gain.factor if prediction.prediction == ORIGINAL else prediction.prediction
     how = f"factor {factor} along dimension {gain.dimension}"
     shows_no_gain = prediction.prediction == ORIGINAL and round(gain.gains[factor], 1) <= 1
@@ -175,6 +172,7 @@ def _advice(prediction: LaunchPrediction, gain: Gain) -> Iterator[str]:
 
 
 def _flips(prediction: Prediction) -> Iterator[str]:
+    """Says between which transfer sizes the choice changes."""
     title = title_of(prediction)
     for flip in prediction.flips:
         yield (
@@ -197,24 +195,19 @@ def _cells(prediction: Prediction, answer: Answer) -> dict[str, str]:
                 for choice, cost in (answer.estimates or {}).items()
             },
         }
-    assert answer.estimates and answer.limits
     if gain := answer.coarsening:
         return {
-            "time": figures.estimate(answer.estimates["1"], answer.intervals["1"], prediction.unit)[
-                0
-            ],
+            "time": _estimate(answer, ORIGINAL, prediction.unit)[0],
             "dimension": str(gain.dimension),
-            **{f"gain of {f} (80%)": _gain(gain, f) for f in gain.gains if f != "1"},
+            **{f"gain of {f} (80%)": _gain(gain, f) for f in gain.gains if f != ORIGINAL},
             "factor": answer.prediction,
         }
     cells = dict.fromkeys((f"{choice} (80%), limit" for choice in answer.probabilities), CANNOT)
-    for choice, cost in answer.estimates.items():
-        value, ends = figures.estimate(cost, answer.intervals[choice], prediction.unit)
-        cells[f"{choice} (80%), limit"] = (
-            f"{value} ({ends.rpartition(' ')[0]}), {answer.limits[choice]}"
-        )
+    for choice, limit in answer.limits.items():
+        value, ends = _estimate(answer, choice, prediction.unit)
+        cells[f"{choice} (80%), limit"] = f"{value} ({ends.rpartition(' ')[0]}), {limit}"
     cells["best"] = answer.prediction + " (close call)" * bool(answer.close_to)
-    if any({*loop.winners} != {answer.prediction} for loop in answer.guessed_trips):
+    if answer.depends_on_trips:
         cells["best"] = "depends on trips"
     for loop in answer.guessed_trips:
         added = (
@@ -242,18 +235,20 @@ def _rows(prediction: Prediction) -> Iterator[dict[str, str]]:
 
 
 def _is_table(prediction: LaunchPrediction) -> bool:
+    """Tells whether the rows are launches. Otherwise one launch is shown, with a row a choice."""
     return isinstance(prediction, ManifestPrediction) or len(prediction.by_transfer) > 1
 
 
 def _print_kernel(group: Sequence[LaunchPrediction]) -> None:
     """Prints one kernel's prediction, or those of its launches in a manifest."""
     first, last = group[0], group[-1]
-    launch = f", {describe(first, len(first.by_transfer) == 1)}"
-    launch *= not (
-        isinstance(first, ManifestPrediction) or (first.guessed_launch and _is_table(first))
-    )
-    where = f", on {first.devices[ORIGINAL]}" if first.coarsening else ""
-    print_lines([f"{title_of(first)}{launch}{where}", ""])
+    heading = title_of(first)
+    launches_differ = first.guessed_launch and _is_table(first)
+    if not (isinstance(first, ManifestPrediction) or launches_differ):
+        heading += f", {describe(first, with_transfer=len(first.by_transfer) == 1)}"
+    if first.coarsening:
+        heading += f", on {first.devices[ORIGINAL]}"
+    print_lines([heading, ""])
     advice = list(_advice(last, last.coarsening)) if last.coarsening else []
     if _is_table(first) or not first.intervals:
         print_columns([row for prediction in group for row in _rows(prediction)])
@@ -264,7 +259,7 @@ def _print_kernel(group: Sequence[LaunchPrediction]) -> None:
     else:
         print_columns(list(_device_rows(first)))
         paragraphs = [_verdict(first)]
-    print_lines(standing.roughness(first))
+    print_lines(caveats.roughness(first))
     print_paragraphs([*paragraphs, _guesses(first)])
     for prediction in group:
         if prediction.lines and not prediction.breakdown:
@@ -285,17 +280,15 @@ def _print_code_only(predictions: Sequence[Prediction], flags: Sequence[str]) ->
             for row in _rows(prediction)
         ]
         if prediction.prediction == ORIGINAL:
-            title = title_of(prediction)
-            advice += [f"{title} is best left as it is: no factor's gain is clear."]
+            advice += [f"{title_of(prediction)} is best left as it is: no factor's gain is clear."]
         elif are_factors(prediction.probabilities):
             command = coarsen_command(
                 prediction.file, prediction.kernel, flags, prediction.prediction, 0
             )
             advice += [f"To apply the factor: {command}"]
     print_columns(rows)
-    print_lines(
-        line for prediction in by_checkpoint.values() for line in standing.roughness(prediction)
-    )
+    for prediction in by_checkpoint.values():
+        print_lines(caveats.roughness(prediction))
     for prediction in predictions:
         if isinstance(prediction, ExplainedPrediction):
             print_attribution(prediction)
@@ -329,9 +322,8 @@ def _print_programs(predictions: Sequence[Prediction]) -> None:
 
 def summary(predictions: Sequence[Prediction]) -> Iterator[str]:
     """Says how the estimates of a manifest compare with its measured times, if it has any."""
-    if pairs := [
-        (p, p.measured) for p in predictions if isinstance(p, ManifestPrediction) and p.measured
-    ]:
+    listed_launches = (p for p in predictions if isinstance(p, ManifestPrediction))
+    if pairs := [(launch, launch.measured) for launch in listed_launches if launch.measured]:
         from zoo.prediction.checking import Check
 
         yield from Check.of(pairs).sentences()
@@ -344,35 +336,31 @@ def about(predictions: Sequence[Prediction]) -> Iterator[str]:
     if not isinstance(first, LaunchPrediction):
         yield from first.notes if isinstance(first, ExplainedPrediction) else ()
         yield f"{source}, work-group size {first.wgsize}." if first.wgsize else f"{source}."
-        yield from standing.scores(first)
+        yield from caveats.scores(first)
         return
     if _is_table(first) and not first.coarsening:
         yield from hardware_of(first)
     yield from (note for p in predictions if isinstance(p, LaunchPrediction) for note in p.notes)
     yield f"{source}."
     # A score over all training devices would flatter these. Their intervals say more.
-    yield from standing.weakness(first) if first.limits else standing.scores(first)
+    yield from caveats.weakness(first) if first.limits else caveats.scores(first)
+
+
+def _table_of(prediction: Prediction) -> object:
+    """Returns a key that is equal for the launches of one kernel in a manifest, and no others."""
+    if isinstance(prediction, ManifestPrediction):
+        return prediction.file, prediction.kernel
+    return id(prediction)
 
 
 def print_predictions(predictions: Sequence[Prediction], flags: Sequence[str]) -> None:
     """Prints the text of `zoo predict`. `flags` are the compiler's."""
-
-    def table(prediction: Prediction) -> object:
-        """Only a manifest's launches of one kernel share a table."""
-        return (
-            (prediction.file, prediction.kernel)
-            if isinstance(prediction, ManifestPrediction)
-            else id(prediction)
-        )
-
-    if launches := [
-        prediction for prediction in predictions if isinstance(prediction, LaunchPrediction)
-    ]:
-        for number, (_, group) in enumerate(groupby(launches, table)):
+    if launches := [p for p in predictions if isinstance(p, LaunchPrediction)]:
+        for number, (_, group) in enumerate(groupby(launches, _table_of)):
             print_lines([""] * bool(number))
             _print_kernel(list(group))
         print_paragraphs([summary(predictions), about(predictions)])
         _print_programs(predictions)
     else:
         _print_code_only(predictions, flags)
-    standing.warn(predictions)
+    caveats.warn(predictions)

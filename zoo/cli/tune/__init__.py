@@ -34,7 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--budget", type=int, metavar="N", help="search a space with more; default: 5000")
     option = add_model_arguments(parser).add_argument
     option("--top", type=int, metavar="N", help="how many to show; default: 5, or all as JSON")
-    option("--plot", metavar="FILE", help="draw what each parameter matters: .svg, .png, .pdf")
+    option("--plot", metavar="FILE", help="draw each parameter's effect: .svg, .png, .pdf")
     option("--t4", metavar="FILE", help="write the ranking in the T4 format, marked as estimated")
     option("--measure", type=int, metavar="N", help="time the best N with OpenCL, and rank again")
     option(
@@ -69,14 +69,16 @@ def _factors(text: str | None) -> list[int]:
 def main(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(list(launches.bind_sizes(arguments)))
     # Only now, so that --help does not wait for NumPy.
-    from zoo.cli.predict import plots, standing
+    from zoo.cli.predict import caveats, plots
     from zoo.cli.tune import text
-    from zoo.prediction.options import whole
+    from zoo.prediction.options import whole_number
     from zoo.prediction.tuning import t4
     from zoo.prediction.tuning.problems import TuneOptions, is_space_file
     from zoo.prediction.tuning.tuner import tune
 
-    top = None if options.top is None else whole("top", options.top, 1, "a number such as 10")
+    top = (
+        None if options.top is None else whole_number("top", options.top, 1, "a number such as 10")
+    )
     space = _parameters(options.tried), options.where, _factors(options.factors)
     asked, flags = TuneOptions(launches.keywords(options), *space), inputs.build_flags(options)
     is_file = is_space_file(options.file)
@@ -86,20 +88,20 @@ def main(arguments: list[str]) -> int:
     if len(problems) > 1 and (options.plot or options.t4):
         raise UserError("--plot and --t4 show one space. Give --kernel, and list one size.")
     plot = None if options.plot is None else plots.output(options.plot, read, options.force)
-    if results := None if options.t4 is None else output_file(options.t4, "--t4"):
-        guard_output(results, "a ranking of zoo tune", t4.is_t4, read, options.force)
+    if t4_file := None if options.t4 is None else output_file(options.t4, "--t4"):
+        guard_output(t4_file, "a ranking of zoo tune", t4.is_t4, read, options.force)
     settings = question(options, asked.fixed(), dimension=options.dimension)
     rankings = tune(settings, problems, options.budget, options.measure, options.device)
     if options.json:
         shown = [trial.prediction for ranking in rankings for trial in ranking.trials[:top]]
-        print_json(shown, [ranking.trials[0].prediction for ranking in rankings])
+        print_json(shown, [ranking.best for ranking in rankings])
         for note in (note for ranking in rankings for note in ranking.notes):
             say(note)
     else:
         text.print_rankings(rankings, top or max(5, options.measure or 0), options.dimension or 0)
-        standing.warn([ranking.trials[0].prediction for ranking in rankings])
-    if results:
-        write_output(results, t4.to_t4(rankings[0]))
+        caveats.warn([ranking.best for ranking in rankings])
+    if t4_file:
+        write_output(t4_file, t4.to_t4(rankings[0]))
     if plot:
         from zoo.cli.tune.plot import draw
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -21,24 +22,14 @@ def draw(ranking: Ranking, figure: Figure) -> None:
         (name, {value: trials[0].cost}) for name, value in trials[0].configuration.items()
     ]
     grid, jitter = drawing.panels(figure, len(table), 2.8, shared=False), random.Random(0).uniform
+    costs, opacity = [trial.cost for trial in trials], max(0.1, min(0.7, 5 / len(trials) ** 0.5))
+    dots: dict[str, Any] = {"alpha": opacity, "linewidths": 0, "rasterized": len(trials) > 500}
     for axes, (name, best) in zip(grid, table, strict=True):
         places = {value: place for place, value in enumerate(best)}
         across = [places.get(trial.configuration[name], 0) + jitter(-0.2, 0.2) for trial in trials]
-        costs, label = [trial.cost for trial in trials], "a configuration"
-        opacity = max(0.1, min(0.7, 5 / math.sqrt(len(trials))))
-        axes.scatter(
-            across,
-            costs,
-            9,
-            drawing.GREY,
-            alpha=opacity,
-            linewidths=0,
-            label=label,
-            rasterized=len(trials) > 500,
-        )
-        axes.plot(
-            list(best.values()), "o-", color=drawing.PALETTE[0], label="the best with this value"
-        )
+        axes.scatter(across, costs, 9, drawing.GREY, label="a configuration", **dots)
+        color = drawing.PALETTE[0]
+        axes.plot(list(best.values()), "o-", color=color, label="the best with this value")
         ticks = list(best)[:: math.ceil(len(best) / _MOST_TICKS)]
         labels = [plain(str(value)) for value in ticks]
         axes.set_xticks(
@@ -46,8 +37,6 @@ def draw(ranking: Ranking, figure: Figure) -> None:
         )
         axes.set_title(f"{plain(name)}: {max(best.values()) / min(best.values()):.2f}x")
         axes.set(yscale="log", ylabel="estimated time, ms")
-        # Powers of ten are set as mathematics, which is off so that a name stays text.
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter("{x:g}" if max(costs) < 6 * min(costs) else "")
+        drawing.plain_numbers(axes.yaxis, minor=max(costs) < 6 * min(costs))
         axes.grid(axis="y")
     drawing.legend(figure, grid)

@@ -19,16 +19,14 @@ _MOST_REASONS = 8
 
 def title(ranking: Ranking) -> str:
     """Returns the kernel and the device that a ranking is about."""
-    best = ranking.trials[0].prediction
+    best = ranking.best
     return ", ".join(filter(None, [title_of(best), best.size, f"on {ranking.device}"]))
 
 
 def _settings(ranking: Ranking, trial: Trial) -> dict[str, str]:
     """Returns a trial's value of each parameter that has several and is used."""
-    parameters, language = (
-        ranking.problem.space.parameters,
-        language_of(ranking.problem.kernel.source),
-    )
+    parameters = ranking.problem.space.parameters
+    language = language_of(ranking.problem.kernel.source)
     return {
         language.group if name == GROUP else name: str(value)
         for name, value in trial.configuration.items()
@@ -65,6 +63,7 @@ def _how_to_use(ranking: Ranking, dimension: int) -> Iterator[str]:
 
 
 def _importance(ranking: Ranking) -> Iterator[dict[str, str]]:
+    """Yields a row for each parameter, with what its worst value costs."""
     language = language_of(ranking.problem.kernel.source)
     for name, costs in ranking.best_by_value().items():
         best, worst = min(costs, key=costs.__getitem__), max(costs, key=costs.__getitem__)
@@ -78,6 +77,7 @@ def _importance(ranking: Ranking) -> Iterator[dict[str, str]]:
 
 
 def _refusals(ranking: Ranking) -> Iterator[str]:
+    """Lists the configurations that cannot run, grouped by their reasons."""
     by_reason: dict[str, list[str]] = {}
     for trial in ranking.trials:
         if reason := trial.prediction.refused:
@@ -94,7 +94,7 @@ def _refusals(ranking: Ranking) -> Iterator[str]:
 
 
 def print_rankings(rankings: Sequence[Ranking], top: int, dimension: int) -> None:
-    """Prints the best `top` of each ranking, what each parameter matters, and the refusals."""
+    """Prints the best `top` of each ranking, each parameter's effect, and the refusals."""
     for number, ranking in enumerate(rankings):
         # Configurations that differ only in an unused parameter are shown once.
         distinct: dict[tuple[str, ...], Trial] = {}
@@ -111,4 +111,4 @@ def print_rankings(rankings: Sequence[Ranking], top: int, dimension: int) -> Non
             print()
             print_columns(rows)
         print_paragraphs([_refusals(ranking), ranking.notes])
-    print_paragraphs([about([ranking.trials[0].prediction for ranking in rankings])])
+    print_paragraphs([about([ranking.best for ranking in rankings])])

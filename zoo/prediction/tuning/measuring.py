@@ -11,7 +11,7 @@ from zoo.measure.devices import choose, discover
 from zoo.measure.driver import KernelFailure, OpenCLWorker
 from zoo.measure.factors import coarsened
 from zoo.measure.plan import LocalDevice, Protocol
-from zoo.prediction.tuning.ranking import Ranking, Trial
+from zoo.prediction.tuning.ranking import Ranking
 from zoo.system.progress import track
 
 _CHECKING = Protocol(warmup=1, repeats=1)
@@ -43,6 +43,7 @@ def _agreeing(
     """Returns the largest group of variants with the same outputs, and why the others are out."""
 
     def fault(*names: str) -> str | None:
+        """Runs some variants once, and says why one fails or how their outputs differ."""
         try:
             driver.time_variants({name: variants[name] for name in names}, _CHECKING)
         except KernelFailure as failure:
@@ -68,9 +69,8 @@ def _agreeing(
 def measure(ranking: Ranking, count: int, name: str, device: LocalDevice) -> Ranking:
     """Puts the best `count` first by their measured times, but for those that fail or differ."""
     case_of = ranking.problem.case
-    best = {
-        f"pick {n}": t for n, t in enumerate(ranking.trials[:count], 1) if not t.prediction.refused
-    }
+    leading = enumerate(ranking.trials[:count], 1)
+    best = {f"pick {place}": trial for place, trial in leading if not trial.prediction.refused}
     variants = {}
     for pick, trial in best.items():
         assert case_of and trial.kernel
@@ -79,27 +79,18 @@ def measure(ranking: Ranking, count: int, name: str, device: LocalDevice) -> Ran
     with OpenCLWorker() as driver, track("Measuring", 0):
         discover(driver)  # It sets up the drivers as they were when `device` got its number.
         sound, faults = _agreeing(driver, variants)
+        if not sound:
+            raise UserError(f"No configuration could be measured: {next(iter(faults.values()))}")
         try:
-            timings = (
-                driver.time_variants({p: variants[p] for p in sound}, Protocol()) if sound else {}
-            )
+            timings = driver.time_variants({pick: variants[pick] for pick in sound}, Protocol())
         except KernelFailure as failure:
             raise UserError(f"The configurations could not be measured: {failure}") from failure
-    if not timings:
-        raise UserError(f"No configuration could be measured: {next(iter(faults.values()))}")
-
-    def changed(trial: Trial, **changes: object) -> Trial:
-        return replace(trial, prediction=replace(trial.prediction, **changes))  # type: ignore[arg-type]
-
     fastest = sorted(timings, key=lambda pick: timings[pick].median)
-    timed = [changed(best[pick], measured={name: timings[pick].median}) for pick in fastest]
-    failed = [
-        replace(
-            changed(best[pick], refused=(why := f"On {name}, {cause}"), close_to_best=False),
-            outcome=UserError(why),
-        )
-        for pick, cause in faults.items()
-    ]
+    timed = [best[pick].saying(measured={name: timings[pick].median}) for pick in fastest]
+    failed = []
+    for pick, cause in faults.items():
+        trial = replace(best[pick], outcome=UserError(f"On {name}, {cause}"))
+        failed.append(trial.saying(refused=str(trial.outcome), close_to_best=False))
     is_checked = all(case.tolerance is not None for _, case in variants.values())
     checked = (
         "their outputs agree" if is_checked else "'check: false' leaves their outputs unchecked"

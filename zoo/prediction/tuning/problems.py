@@ -1,4 +1,4 @@
-"""What to tune, from options, a manifest or a T1 file."""
+"""Reads the problems to tune from options, from a manifest or from a T1 file."""
 
 import os
 import re
@@ -24,12 +24,11 @@ from zoo.formats.space import (
 from zoo.formats.t1 import read_t1
 from zoo.frontend.includes import find_headers
 from zoo.frontend.kernels import is_called
+from zoo.frontend.lexing import without_comments
 from zoo.kernel import Kernel, Launch, Source
-from zoo.prediction.options import LaunchOptions, is_manifest, one_or_more, shape, whole
+from zoo.prediction.options import LaunchOptions, is_manifest, one_or_more, shape, whole_number
 from zoo.system.sizes import format_shape
 from zoo.system.words import listed
-
-_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
 
 
 def is_space_file(code: object) -> bool:
@@ -92,7 +91,8 @@ class TuneOptions:
 
     def _of_file(self, path: Path, kernel: str | None, flags: Sequence[str]) -> list[Problem]:
         sizes = [f"--{key}" for key in ("wgsize", "grid", "block") if self.launch.get(key)]
-        settled = [*self.fixed().given(), *sizes, *["--try"] * bool(self.parameters)]
+        given = self.fixed().given(but_for_members=True)
+        settled = [*given, *sizes, *["--try"] * bool(self.parameters)]
         if settled := settled + ["compiler flags"] * bool(flags):
             raise UserError(
                 f"{path} has its own space and launch. Leave out {listed(settled)}, or edit it."
@@ -100,9 +100,8 @@ class TuneOptions:
         problems = read_problems(path) if is_manifest(path) else [read_t1(path)]
         chosen = [problem for problem in problems if is_called(problem.kernel, kernel)]
         if not chosen:
-            raise unknown(
-                "kernel", kernel, {p.kernel.name: None for p in problems if p.kernel.name}
-            )
+            names = (problem.kernel.name for problem in problems)
+            raise unknown("kernel", kernel, dict.fromkeys(filter(None, names)))
         return chosen
 
     def problems(
@@ -114,16 +113,14 @@ class TuneOptions:
         else:
             problems = self._of_file(code, kernel, flags)
         meaning = "coarsening factors, such as 1,2,4"
-        factors = [whole("factors", factor, 1, meaning) for factor in self.factors]
+        factors = [whole_number("factors", factor, 1, meaning) for factor in self.factors]
         more = {FACTOR: list(dict.fromkeys(factors))} if factors else {}
         widened = []
         for problem in problems:
             space = problem.space
             for flag in problem.kernel.source.flags:
-                if (
-                    flag.startswith("-D")
-                    and (name := flag[2:].partition("=")[0]) in space.parameters
-                ):
+                name = flag[2:].partition("=")[0]
+                if flag.startswith("-D") and name in space.parameters:
                     raise UserError(f"{name} is both tuned and fixed by {flag}. Keep one.")
             conditions = [*space.conditions, *one_or_more(self.where)]
             space = replace(space, parameters={**space.parameters, **more}, conditions=conditions)
@@ -134,10 +131,10 @@ class TuneOptions:
 def unread_macros(problem: Problem) -> list[str]:
     """Returns the parameters that neither the source nor its headers can use."""
     source, headers = problem.kernel.source, find_headers(problem.kernel.source)
-    texts = [source.text, *(data.decode(errors="replace") for data in headers.contents.values())]
-    code = "\n".join([*(_COMMENT.sub(r"\1 ", text) for text in texts), *source.flags])
     if not headers.complete:
         return []
+    texts = [source.text, *(data.decode(errors="replace") for data in headers.contents.values())]
+    code = "\n".join([*map(without_comments, texts), *source.flags])
     words = names_in(code)
     # Pasting can make a name of parts, so there a name counts as used if one of its ends is.
     pasted = {w for pair in re.findall(r"(\w*)\s*##\s*(?=(\w*))", code) for w in pair if len(w) > 1}

@@ -1,13 +1,21 @@
 """Estimates the configurations of one problem, and ranks them on the first device."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, fields, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from zoo.analysis.symbolic.arguments import scalars
-from zoo.errors import UserError, all_or_raise, attempt, failures, on_successes, successes
+from zoo.errors import (
+    UserError,
+    attempt,
+    failures,
+    map_successes,
+    on_successes,
+    or_raise,
+    successes,
+)
 from zoo.formats.signatures import check_signatures
 from zoo.formats.space import FACTOR, GROUP, MOST_LISTED, Configuration, Problem, macros, names_in
 from zoo.frontend import kernels_of
@@ -42,7 +50,11 @@ class Trial:
     @property
     def cost(self) -> float:
         """The estimated milliseconds on the first device, which are infinite if it is refused."""
-        return math.inf if isinstance(self.outcome, UserError) else self.outcome.cost
+        return self.outcome.cost if isinstance(self.outcome, Outcome) else math.inf
+
+    def saying(self, **changes: Any) -> Self:
+        """Returns this trial with some fields of its prediction changed."""
+        return replace(self, prediction=replace(self.prediction, **changes))
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,11 @@ class Ranking:
     unused: Sequence[str]
     """The parameters that neither the source nor the launch uses."""
     notes: Sequence[str]
+
+    @property
+    def best(self) -> TunedPrediction:
+        """The prediction of the configuration that comes first."""
+        return self.trials[0].prediction
 
     def best_by_value(self) -> dict[str, dict[Any, float]]:
         """Returns the least cost under each value of each parameter that makes any difference."""
@@ -70,35 +87,40 @@ class Ranking:
 
 
 def _scalar_positions(kernel: Kernel) -> dict[str, str]:
+    """Returns the name of each scalar argument by its position, by which a T1 file knows it."""
     program = load_ir(kernel)
     names = enumerate(parameter.name for parameter in program.entry.parameters)
     return {str(position): name for position, name in names if name in scalars(program)}
 
 
-class _Estimator:
+class _TrialMaker:
     """Turns configurations into trials, and keeps them all."""
 
     def __init__(
         self, driver: Driver, problem: Problem, listed: Sequence[Configuration], dimension: int
     ) -> None:
-        self._dimension = dimension
-        self._driver, self._problem, self.trials = driver, problem, list[Trial]()
+        self._driver, self._problem, self._dimension = driver, problem, dimension
+        self.trials: list[Trial] = []
         self.device, self.unread = next(iter(driver.devices)), unread_macros(problem)
         self._name, self._positions = problem.kernel.name, dict[str, str]()
         for configuration in listed[:: math.ceil(len(listed) / _MOST_TRIED)]:
-            kernel = self._kernel(configuration)
-            if not isinstance(attempt(kernels_of, kernel.source), UserError):
-                resolved = name_of(kernel)  # An unknown name stops the whole run.
-                self._name = self._name or resolved
-                for positions in successes(run_all(_scalar_positions, [kernel], [resolved])):
-                    self._positions = positions
-                if case_of := problem.case:
-                    case = attempt(partial(case_of, configuration), replace(kernel, name=resolved))
-                    check_signatures(successes([case]), "The manifest")
+            if successes([attempt(kernels_of, self._kernel(configuration).source)]):
+                self._read_signature(configuration)
                 break
 
+    def _read_signature(self, configuration: Configuration) -> None:
+        """Learns the kernel's name and arguments from a configuration that compiles."""
+        kernel = self._kernel(configuration)
+        resolved = name_of(kernel)  # An unknown name stops the whole run.
+        self._name = self._name or resolved
+        for positions in successes(run_all(_scalar_positions, [kernel], [resolved])):
+            self._positions = positions
+        if case_of := self._problem.case:
+            case = attempt(partial(case_of, configuration), replace(kernel, name=resolved))
+            check_signatures(successes([case]), "The manifest")
+
     def _kernel(self, configuration: Configuration) -> Kernel:
-        """Leaves out the macros that are never read, so that their values share one analysis."""
+        """Returns a configuration's kernel. Unread macros are left out, to share one analysis."""
         source = self._problem.kernel.source
         read = (
             f"-D{n}={value}" for n, value in macros(configuration).items() if n not in self.unread
@@ -106,32 +128,31 @@ class _Estimator:
         return Kernel(replace(source, flags=(*source.flags, *read)), self._name)
 
     def _pair(self, configuration: Configuration) -> tuple[Kernel, Launch]:
+        """Returns a configuration's kernel and launch, before any coarsening."""
         launch = self._problem.launch(configuration)
-        # A T1 file gives its arguments by position.
+        # A T1 file gives its arguments by position, and only the scalars among them count.
         args = {self._positions.get(name, name): value for name, value in launch.args.items()}
-        takes = self._positions.values()
-        named = {
-            name: value for name, value in args.items() if name in takes or not name.isdecimal()
-        }
-        return self._kernel(configuration), replace(launch, args=named)
+        args = {name: value for name, value in args.items() if not name.isdecimal()}
+        args |= self._driver.question.options.launch.args
+        return self._kernel(configuration), replace(launch, args=args)
 
     def _queries(self, configurations: Sequence[Configuration]) -> list[Query | UserError]:
-        pairs = [attempt(self._pair, configuration) for configuration in configurations]
+        """Returns each configuration's query, whose kernel is coarsened by its factor."""
+        pairs = map_successes(self._pair, configurations)
         for factor in {int(configuration.get(FACTOR, 1)) for configuration in configurations} - {1}:
-            chosen = [n for n, c in enumerate(configurations) if c[FACTOR] == factor]
+            positions = [n for n, c in enumerate(configurations) if c[FACTOR] == factor]
             coarsen = partial(coarsened, factor=factor, dimension=self._dimension)
-            for n, pair in zip(
-                chosen, on_successes(coarsen, [pairs[n] for n in chosen]), strict=True
-            ):
-                pairs[n] = pair
-        return on_successes(lambda sound: [Query(k, (launch,)) for k, launch in sound], pairs)
+            coarser = on_successes(coarsen, [pairs[position] for position in positions])
+            for position, pair in zip(positions, coarser, strict=True):
+                pairs[position] = pair
+        return map_successes(lambda pair: Query(pair[0], (pair[1],)), pairs)
 
     def _refused(self, query: Query | None) -> dict[str, Any]:
         """Returns the fields of a prediction for a configuration that no device can run."""
-        empty = {f.name: None for f in fields(TunedPrediction) if f.default is MISSING}
-        empty |= dict.fromkeys(("by_transfer", "flips", "warnings", "notes"), ())  # type: ignore[arg-type]
         source, card = self._problem.kernel.source, self._driver.checkpoint.card
-        return empty | {
+        return {
+            **{field.name: None for field in fields(TunedPrediction) if field.default is MISSING},
+            **dict.fromkeys(("by_transfer", "flips", "warnings", "notes"), ()),
             "file": source.path,
             "kernel": self._name,
             "language": source.language,
@@ -153,10 +174,9 @@ class _Estimator:
         outcome: Outcome | UserError | None = None
         asked = query if isinstance(query, Query) else None
         try:
-            (by_launch,) = all_or_raise([results])
-            assert asked
+            by_launch = or_raise(results)
             outcome = by_launch[0][self.device]
-            known = vars(self._driver.prediction(asked, by_launch))
+            known = vars(self._driver.prediction(or_raise(query), by_launch))
         except UserError as error:
             # The first device's own reason says more than that of all devices together.
             outcome, known = failures([outcome, error])[0], self._refused(asked)
@@ -166,11 +186,11 @@ class _Estimator:
             "size": self._problem.size,
             "refused": None if isinstance(outcome, Outcome) else str(outcome),
         }
-        return Trial(
-            configuration, TunedPrediction(**tuned), asked.kernel if asked else None, outcome
-        )
+        kernel = asked.kernel if asked else None
+        return Trial(configuration, TunedPrediction(**tuned), kernel, outcome)
 
     def costs_of(self, configurations: Sequence[Configuration]) -> list[float]:
+        """Adds a trial of each configuration to `trials`, and returns their costs."""
         queries = self._queries(configurations)
         outcomes = on_successes(self._driver.outcomes, queries)
         trials = list(map(self._trial, configurations, queries, outcomes))
@@ -178,23 +198,19 @@ class _Estimator:
         return [trial.cost for trial in trials]
 
 
-def _marked(driver: Driver, trials: Sequence[Trial]) -> Iterator[Trial]:
+def _marked(driver: Driver, trials: Sequence[Trial]) -> list[Trial]:
     """Marks the trials whose ratio to the first has an 80% interval that includes 1."""
-    best = trials[0].outcome
-    assert isinstance(best, Outcome)
+    best = or_raise(trials[0].outcome)
     limit = best.cost * math.exp(driver.predictor.ratio_width(best))
-    for trial in trials:
-        yield replace(
-            trial, prediction=replace(trial.prediction, close_to_best=trial.cost <= limit)
-        )
+    return [trial.saying(close_to_best=trial.cost <= limit) for trial in trials]
 
 
 def rank(driver: Driver, problem: Problem, budget: int, dimension: int) -> Ranking:
     """Ranks the configurations, or `budget` of them. Factors coarsen along `dimension`."""
     space, listed = problem.space, problem.space.configurations()
-    estimator = _Estimator(driver, problem, listed, dimension)
-    search(space, listed, budget, estimator.costs_of)
-    trials = sorted(estimator.trials, key=lambda trial: trial.cost)
+    maker = _TrialMaker(driver, problem, listed, dimension)
+    search(space, listed, budget, maker.costs_of)
+    trials = sorted(maker.trials, key=lambda trial: trial.cost)
     if trials[0].cost == math.inf:
         reasons = list(dict.fromkeys(str(trial.outcome) for trial in trials))
         raise UserError("No configuration can run:\n  " + abridged(reasons, 3, "\n  "))
@@ -209,5 +225,5 @@ def rank(driver: Driver, problem: Problem, budget: int, dimension: int) -> Ranki
         )
     in_launch = names_in(problem.expressions)
     groups = " ".join(map(str, space.parameters[GROUP]))
-    unused = [name for name in estimator.unread if name not in in_launch and name not in groups]
-    return Ranking(problem, estimator.device, list(_marked(driver, trials)), unused, notes)
+    unused = [name for name in maker.unread if name not in in_launch and name not in groups]
+    return Ranking(problem, maker.device, _marked(driver, trials), unused, notes)

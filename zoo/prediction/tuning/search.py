@@ -1,4 +1,4 @@
-"""Which configurations to estimate, where a space has more than the budget."""
+"""Chooses the configurations to estimate, where a space has more than the budget."""
 
 import random
 from collections.abc import Callable, Sequence

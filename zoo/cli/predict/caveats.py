@@ -1,4 +1,4 @@
-"""What is said of the checkpoint that answered, and the warnings."""
+"""Words how far the checkpoint that answered can be trusted, and prints the warnings."""
 
 import logging
 import sys
@@ -67,11 +67,8 @@ def warn(predictions: Sequence[Prediction]) -> None:
     counts = Counter(warning for prediction in predictions for warning in prediction.warnings)
     for prediction in predictions:
         for warning in prediction.warnings:
-            title = (
-                ""
-                if counts[warning] == len(predictions)
-                else f"{prediction.file}: {prediction.kernel}: "
-            )
+            is_common = counts[warning] == len(predictions)
+            title = "" if is_common else f"{prediction.file}: {prediction.kernel}: "
             log.warning("%s", plain(title + warning))
 
 
