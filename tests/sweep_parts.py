@@ -40,7 +40,7 @@ class Troubled(Trainer):
         print("A library's chatter.")
         super().fit(*arguments, **options)
         with journal.open("a") as file:
-            file.write(f"{self.seed} {os.getppid()}\n")
+            file.write(f"{self.seed} {os.getppid()} {os.environ['WANDB_BASE_URL']}\n")
 
 
 class Listing(Tracker):

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,8 +59,13 @@ def predictions(out="out"):
     }
 
 
+def journal(column):
+    """Each fit's seed, the parent of its process, or the W&B server that it was told of."""
+    return [line.split()[column] for line in Path("journal").read_text().splitlines()]
+
+
 def fits():
-    return Counter(int(line.split()[0]) for line in Path("journal").read_text().splitlines())
+    return Counter(map(int, journal(0)))
 
 
 @pytest.fixture(scope="module")
@@ -131,48 +137,50 @@ def namespace(*kinds):
     pytest.skip(f"This machine does not allow {shlex.join(prefix)}.")
 
 
-def test_joblib_gives_the_serial_predictions_and_keeps_chatter_in_logs(cli, ggnn, unbroken):
+def test_joblib_gives_the_serial_predictions_beside_jobs_that_raise_or_crash(
+    cli, ggnn, unbroken, monkeypatch
+):
+    monkeypatch.setenv("ZOO_TEST_TROUBLE", "0:raise 2:crash")
     done = cli(*ggnn, "-m", "seed=0-3", TWO_WORKERS, "out=out")
-    assert done.returncode == 0, done.stderr
-    assert predictions() == unbroken
-    assert {line.split()[1] for line in Path("journal").read_text().splitlines()} == {
-        str(os.getpid())
-    }, "Every fit runs in a child of the command."
-    logs = [path.read_text() for path in Path("out").glob("*/job.log")]
-    assert logs == ["A library's chatter.\n" * FOLDS] * 4
-
-
-def test_a_job_that_raises_or_crashes_does_not_stop_the_others(cli, ggnn, unbroken, monkeypatch):
-    monkeypatch.setenv("ZOO_TEST_TROUBLE", "0:raise 1:crash")
-    done = cli(*ggnn, "seed=0-3", TWO_WORKERS, "out=out")
     assert done.returncode == 1
-    assert predictions() == of(unbroken, 2, 3)
-    (raised,), (crashed,) = Path("out").glob("*seed0*"), Path("out").glob("*seed1*")
+    assert predictions() == of(unbroken, 1, 3)
+    assert set(journal(1)) == {str(os.getpid())}, "Every fit runs in a child of the command."
+    raised, sound, crashed, _ = (next(Path("out").glob(f"*seed{seed}*")) for seed in range(4))
     assert raised.name in done.stdout + done.stderr and crashed.name in done.stdout + done.stderr
     assert "seed0 failed: RuntimeError: the loss caught fire." in done.stderr
-    assert "seed1 failed: Its process crashed" in done.stderr
+    assert "seed2 failed: Its process crashed" in done.stderr
     assert "Traceback" not in done.stderr
     assert "sweep_parts.py" in (raised / "job.log").read_text()
     assert "SIGKILL" in (crashed / "job.log").read_text()
+    chatter = (sound / "job.log").read_text().splitlines()
+    # The crash may have cut one of its fits short, which then began again.
+    assert set(chatter) == {"A library's chatter."} and len(chatter) >= FOLDS
 
 
-def test_a_killed_sweep_leaves_no_worker_and_resumes_without_redoing_a_fold(
-    cli, start, ggnn, unbroken
+def test_a_second_sweep_waits_for_the_first_and_redoes_no_fold_when_that_is_killed(
+    cli, start, ggnn, unbroken, caplog
 ):
     command = [*ggnn, "seed=0-3", "out=out"]
-    sweep = start(*command, TWO_WORKERS, trouble="1:stall 2:stall")
-    wait_for(stalled(2), sweep)
-    children = psutil.Process(sweep.pid).children(recursive=True)
-    sweep.kill()
-    wait_for(lambda: not any(map(alive, children)))
-    assert predictions() == of(unbroken, 0)
-    assert fits() == {0: FOLDS, 1: 1, 2: 1}
+    first = start(*command, TWO_WORKERS, trouble="1:stall 2:stall")
+    wait_for(stalled(2), first)
+    workers = psutil.Process(first.pid).children(recursive=True)
 
-    done = cli(*command, SERIAL)
-    assert done.returncode == 0
-    assert "1 of 4 jobs" in done.stderr
+    def kill_the_first():
+        wait_for(lambda: "Another command" in caplog.text)
+        time.sleep(0.3)
+        meanwhile = predictions(), fits()
+        first.kill()
+        wait_for(lambda: not any(map(alive, workers)))
+        return meanwhile
+
+    with ThreadPoolExecutor(1) as thread:
+        killing = thread.submit(kill_the_first)
+        second = cli(*command, SERIAL)
+    assert killing.result() == (of(unbroken, 0), {0: FOLDS, 1: 1, 2: 1})
+    assert (second.returncode, "1 of 4 jobs" in second.stderr) == (0, True)
     assert predictions() == unbroken
     assert fits() == dict.fromkeys(range(4), FOLDS)
+    assert "4 of 4 jobs" in cli(*command, SERIAL).stderr
     assert len(list(Path("out").iterdir())) == 4, "The killed command's messages are cleared away."
 
 
@@ -190,23 +198,6 @@ def test_ctrl_c_stops_the_workers_and_reports_what_is_finished(start, ggnn, unbr
     assert predictions() == of(unbroken, 0)
 
 
-def test_a_second_sweep_waits_for_a_running_job_and_takes_over_if_it_dies(start, ggnn, unbroken):
-    command = [*ggnn, "seed=0-1", "out=out", SERIAL]
-    first, second = (start(*command, trouble="1:stall") for _ in range(2))
-    wait_for(stalled(1))
-    if not Path(f"stalled-{first.pid}").exists():
-        first, second = second, first
-    wait_for(lambda: "Another command" in Path(second.errors).read_text(), second)
-    assert fits() == {0: FOLDS, 1: 1}
-    first.kill()
-    # It fits the job's second fold, and stalls at its own second fit.
-    wait_for(stalled(2), second)
-    second.kill()
-    assert main(command) == 0
-    assert predictions() == of(unbroken, 0, 1)
-    assert fits() == {0: FOLDS, 1: FOLDS}
-
-
 def test_submitit_gives_the_serial_predictions_beside_a_crash(cli, ggnn, unbroken, monkeypatch):
     # It would wait 15 seconds for the crashed job's answer to cross a network file system.
     monkeypatch.setattr(pytest.importorskip("submitit").Job, "_results_timeout_s", 1)
@@ -218,27 +209,31 @@ def test_submitit_gives_the_serial_predictions_beside_a_crash(cli, ggnn, unbroke
     assert predictions() == of(unbroken, 1)
 
 
+ON_TWO_NODES = """
+import fcntl, os, socket, struct, sys
+from ray.cluster_utils import Cluster
+from zoo.cli.main import main
+
+fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 0x41))  # Loopback comes up.
+cluster = Cluster(shutdown_at_exit=False)
+node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8}
+unused = {"include_dashboard": False, "include_log_monitor": False, "no_monitor": True}
+for _ in range(2):
+    cluster.add_node(**node, **unused)
+os.environ["WANDB_BASE_URL"] += "/only-the-command-knows"
+sys.exit(main([*sys.argv[1:], f"hydra.launcher.address={cluster.address}"]))
+"""
+
+
 def test_ray_on_two_nodes_gives_the_serial_predictions(ggnn, unbroken):
     pytest.importorskip("ray")
     # Loopback is the only network there, and all of Ray dies with the namespace's first process.
     isolated = namespace("--net", "--pid", "--mount-proc", "--kill-child")
-    ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--disable-usage-stats"]
-    node = [*ray, "--num-cpus=1", "--node-ip-address=127.0.0.1", "--object-store-memory=100000000"]
-    loopback_up = (
-        "import fcntl, socket, struct;"
-        "fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH22x', b'lo', 0x41))"
-    )
-    zoo = [sys.executable, "-m", "zoo", *ggnn, "seed=0-3", "out=out", "hydra/launcher=ray"]
+    words = [*ggnn, "seed=0-3", "out=out", "hydra/launcher=ray"]
     # Short, because Ray keeps its sockets there.
     with tempfile.TemporaryDirectory(prefix="ray") as scratch:
-        steps = [
-            [sys.executable, "-c", loopback_up],
-            [*node, "--head", "--port=6379", "--include-dashboard=false", f"--temp-dir={scratch}"],
-            [*node, "--address=127.0.0.1:6379"],
-            [*zoo, "hydra.launcher.address=127.0.0.1:6379"],
-        ]
         done = subprocess.run(
-            [*isolated, "sh", "-c", " && ".join(map(shlex.join, steps))],
+            [*isolated, sys.executable, "-c", ON_TWO_NODES, *words],
             env=os.environ
             | {
                 "RAY_AUTH_TOKEN": secrets.token_hex(),
@@ -253,8 +248,8 @@ def test_ray_on_two_nodes_gives_the_serial_predictions(ggnn, unbroken):
         )
     assert done.returncode == 0, done.stderr
     assert predictions() == unbroken
-    raylets = {line.split()[1] for line in Path("journal").read_text().splitlines()}
-    assert len(raylets) == 2, "Both nodes run jobs."
+    assert len(set(journal(1))) == 2, "Both nodes run jobs."
+    assert set(journal(2)) == {f"{os.environ['WANDB_BASE_URL']}/only-the-command-knows"}
 
 
 def test_a_full_disk_is_named_and_leaves_finished_results_whole(ggnn, unbroken):
