@@ -137,19 +137,32 @@ def namespace(*kinds):
     pytest.skip(f"This machine does not allow {shlex.join(prefix)}.")
 
 
-def test_joblib_gives_the_serial_predictions_beside_jobs_that_raise_or_crash(
-    cli, ggnn, unbroken, monkeypatch
-):
-    monkeypatch.setenv("ZOO_TEST_TROUBLE", "0:raise 2:crash")
-    done = cli(*ggnn, "-m", "seed=0-3", TWO_WORKERS, "out=out")
-    assert done.returncode == 1
-    assert predictions() == of(unbroken, 1, 3)
-    assert set(journal(1)) == {str(os.getpid())}, "Every fit runs in a child of the command."
-    raised, sound, crashed, _ = (next(Path("out").glob(f"*seed{seed}*")) for seed in range(4))
-    assert raised.name in done.stdout + done.stderr and crashed.name in done.stdout + done.stderr
-    assert "seed0 failed: RuntimeError: the loss caught fire." in done.stderr
-    assert "seed2 failed: Its process crashed" in done.stderr
-    assert "Traceback" not in done.stderr
+def test_joblib_goes_on_beside_jobs_that_raise_or_crash_and_stops_at_ctrl_c(start, ggnn, unbroken):
+    sweep = start(
+        *ggnn, "-m", "seed=0-4", TWO_WORKERS, "out=out", trouble="0:raise 1:crash 4:stall"
+    )
+
+    def only_the_last_job_is_left():
+        has_failed = Path(sweep.errors).read_text().count(" failed: ") == 2
+        return has_failed and len(predictions()) == 2 and stalled(1)()
+
+    wait_for(only_the_last_job_is_left, sweep)
+    workers = psutil.Process(sweep.pid).children(recursive=True)
+    os.killpg(sweep.pid, signal.SIGINT)
+    assert sweep.wait(300) == 130
+    wait_for(lambda: not any(map(alive, workers)))
+    assert predictions() == of(unbroken, 2, 3)
+    assert set(journal(1)) == {str(sweep.pid)}, "Every fit runs in a child of the command."
+
+    table, errors = Path(sweep.output).read_text(), Path(sweep.errors).read_text()
+    raised, crashed, sound = (next(Path("out").glob(f"*seed{seed}*")) for seed in range(3))
+    assert "\nggnn_cdfg" in table
+    assert f"{raised.name} (failed)" in table and f"{crashed.name} (failed)" in table
+    assert "seed0 failed: RuntimeError: the loss caught fire." in errors
+    assert "seed1 failed: Its process crashed" in errors
+    assert errors.endswith("run the same command with out=out\nInterrupted.\n")
+    assert "Traceback" not in errors and "chatter" not in table + errors
+
     assert "sweep_parts.py" in (raised / "job.log").read_text()
     assert "SIGKILL" in (crashed / "job.log").read_text()
     chatter = (sound / "job.log").read_text().splitlines()
@@ -182,20 +195,6 @@ def test_a_second_sweep_waits_for_the_first_and_redoes_no_fold_when_that_is_kill
     assert fits() == dict.fromkeys(range(4), FOLDS)
     assert "4 of 4 jobs" in cli(*command, SERIAL).stderr
     assert len(list(Path("out").iterdir())) == 4, "The killed command's messages are cleared away."
-
-
-def test_ctrl_c_stops_the_workers_and_reports_what_is_finished(start, ggnn, unbroken):
-    sweep = start(*ggnn, "seed=0-2", "out=out", TWO_WORKERS, trouble="1:stall 2:stall")
-    wait_for(stalled(2), sweep)
-    children = psutil.Process(sweep.pid).children(recursive=True)
-    os.killpg(sweep.pid, signal.SIGINT)
-    assert sweep.wait(300) == 130
-    wait_for(lambda: not any(map(alive, children)))
-    errors = Path(sweep.errors).read_text()
-    assert errors.endswith("run the same command with out=out\nInterrupted.\n")
-    assert "Traceback" not in errors
-    assert "ggnn_cdfg" in Path(sweep.output).read_text()
-    assert predictions() == of(unbroken, 0)
 
 
 def test_submitit_gives_the_serial_predictions_beside_a_crash(cli, ggnn, unbroken, monkeypatch):

@@ -283,8 +283,8 @@ def test_a_sweep_prints_its_table_whatever_the_server_does(
     server.faults["graphql"] = fault
     if not fault:
         monkeypatch.setenv("WANDB_BASE_URL", UNREACHABLE)
-    words = "-m datamodule=starter split=application fold=0 model=static,random logger.timeout=0.5"
-    done = cli(*words.split(), f"out={tmp_path}/out")
+    words = "-m task=fpga_energy platform=arria10_k620 fold=0 model=static,random"
+    done = cli(*words.split(), "logger.timeout=0.5", "hydra/launcher=basic", f"out={tmp_path}/out")
     assert (done.returncode, done.stderr.count("W&B did not take a run")) == (0, 1), done.stderr
     assert "random" in done.stdout
     assert all(read_result(job.parent).folds for job in tmp_path.glob("out/*/result.json"))
@@ -303,6 +303,7 @@ def test_the_server_gets_the_first_epochs_while_the_job_trains(cli, server, tmp_
         return evaluate(*arguments)
 
     evaluate = CrossValidation.evaluate
+    monkeypatch.setattr(client, "_SENT_EVERY", 0.1)
     monkeypatch.setattr(CrossValidation, "evaluate", waiting)
     words = "task=runtime model=ggnn_cdfg trainer.max_epochs=2 split.folds=2 logger=wandb workers=1"
     done = cli(*WORDS, *words.split(), f"out={tmp_path}/out")
@@ -347,7 +348,7 @@ def test_the_environment_names_the_project_and_entity(tmp_path, monkeypatch, set
 
 def test_a_job_is_not_logged_until_the_server_shows_it(server, tmp_path, monkeypatch, logged):
     monkeypatch.setattr("wandb_server.Handler.stream", lambda *_: {})
-    tracker(timeout=2).log_job(write_job(tmp_path / "a", TRUTH), tmp_path, "g")
+    tracker(timeout=1).log_job(write_job(tmp_path / "a", TRUTH), tmp_path, "g")
     assert "W&B did not take a run" in logged.text
     assert [path.suffix for path in (tmp_path / "wandb/logged").iterdir()] == [""]
 
