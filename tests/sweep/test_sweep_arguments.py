@@ -10,6 +10,7 @@ import hydra
 import pytest
 import yaml
 from hydra.core.config_store import ConfigStore
+from hydra.core.singleton import Singleton
 from hydra.types import RunMode
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -59,6 +60,14 @@ def test_values_set_on_merged_files_give_the_config_that_hydra_composes(line):
     ours = configs.compose({word.lstrip("+~").partition("=")[0]: word for word in words})
     hydras = configs.loader.load_configuration("config", words, RunMode.RUN)
     assert OmegaConf.to_container(ours) == OmegaConf.to_container(hydras)
+
+
+def test_configs_compose_after_a_launcher_has_made_hydra_import_its_plugins_again(monkeypatch):
+    monkeypatch.setattr(composer, "_shipped", {})
+    configs = Configs()
+    configs.compose({})
+    Singleton.set_state(Singleton.get_state())
+    assert configs.compose({"model": "model=forest"}).hydra.runtime.choices.model == "forest"
 
 
 def test_a_setting_that_refers_to_the_seed_follows_it(jobs):

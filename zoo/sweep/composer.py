@@ -1,7 +1,6 @@
 """Compose a config with Hydra, and word Hydra's errors for users."""
 
 import copy
-import pickle
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -30,7 +29,7 @@ LINES = "sweeps"
 HYDRA_GROUPS = ("hydra/launcher", "hydra/sweeper")
 _READ_EARLY = re.compile(r"hydra\.(?!launcher\.|sweeper\.)|hydra$|.*@")
 """Hydra may act on these keys while it merges the files, so they cannot be set afterwards."""
-_shipped: dict[tuple[str, ...], bytes] = {}
+_shipped: dict[tuple[str, ...], DictConfig] = {}
 """The merged files of the package for each choice of options. They serve the whole process."""
 
 
@@ -119,8 +118,8 @@ class Composer:
         options = tuple(choice[key] for key in choice if any(s.is_group(key) for s in sources))
         if options not in self._merged:
             merged = self.loader.load_configuration("config", list(options), RunMode.RUN)
-            self._merged[options] = pickle.dumps(merged)  # which loads faster than a deep copy
-        config: DictConfig = pickle.loads(self._merged[options])
+            self._merged[options] = merged
+        config = copy.deepcopy(self._merged[options])
         _set_values(config, words, set(words) - set(options))
         return config
 
