@@ -170,6 +170,7 @@ def test_a_comma_separates_paths_only_when_each_exists(jobs):
         ("hydra/launcher=basic,joblib", "Cannot sweep over"),
         ("hydra.launcher.n_job=1", "Did you mean hydra.launcher.n_jobs?"),
         ("hydra.launcher.n_jobs=0", "of at least 1"),
+        ("hydra.launcher.batch_size=4", "batch_size would have no effect"),
         ("hydra.sweep.dir=runs out=other", "both name the output folder"),
         ("hydra.sweep.subdir=x", "hydra.sweep.subdir would have no effect"),
         ("hydra.job.chdir=true", "hydra.job.chdir would have no effect"),

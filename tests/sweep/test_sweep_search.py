@@ -99,6 +99,8 @@ hydra: {sweeper: {n_trials: 2, n_jobs: 2, params: {model.trees: 'int(interval(1,
         ("model.trees=2,3 +hydra.sweeper.storage=x", "Unknown key of hydra.sweeper 'storage'"),
         ("model.trees=2,3 hydra.sweeper.sampler=tpe", "sampler._target_="),
         ("split.folds=2,3", "cannot choose split.folds"),
+        ("datamodule.cost=runtime,energy", "cannot choose datamodule.cost"),
+        ("+datamodule.sample=50,100", "cannot choose datamodule.sample"),
         ("model=choice(forest,frost)", "Unknown model 'frost'"),
         ("task.clip=tag(log,interval(0,1))", "must start above 0"),
         ("task.clip=tag(lg,interval(1,2))", "unknown tag"),
@@ -113,6 +115,12 @@ def test_a_search_that_cannot_work_is_refused_before_any_trial(train, words, sai
     assert (done.returncode, done.stdout) == (2, "")
     assert said in done.stderr
     assert not Path("out").exists()
+
+
+def test_a_trial_averages_over_every_kind_of_seed_and_chooses_none():
+    seeds = ["seed=0,1", "split.seed=0,1", "datamodule.seed=0,1"]
+    space = SearchSpace(parse([*seeds, "model.trees=2,3"], Configs().loader))
+    assert (space.fixed, list(space.distributions)) == (seeds, ["model.trees"])
 
 
 def test_draws_keep_to_their_ranges_and_scales():

@@ -72,6 +72,11 @@ def place(plan: SweepPlan, jobs: int) -> Placement:
         case "BasicLauncher":
             return Placement(1, cores)
         case "JoblibLauncher":
+            if settings.get("batch_size", "auto") not in ("auto", 1):
+                raise UserError(
+                    "hydra.launcher.batch_size would have no effect. Leave it out: each worker "
+                    "takes one job at a time."
+                )
             asked = settings.n_jobs
             at_once = fitting if asked == -1 else min(jobs, count("hydra.launcher.n_jobs", asked))
             return Placement(at_once, cores, pool=at_once > 1)

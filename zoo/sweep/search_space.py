@@ -16,9 +16,10 @@ from optuna.distributions import (
 from zoo.errors import UserError
 from zoo.sweep.overrides import Overrides, alternatives, example
 
-_REPEATS = ("seed", "fold", "platform", "split.seed")
+_REPEATS = ("seed", "fold", "platform", "split.seed", "datamodule.seed")
 """A trial averages over these. To choose among them would be to choose luck."""
-_QUESTION = re.compile(r"task|datamodule|datamodule\.path|split(\..*)?|validation|experiment")
+_QUESTION = re.compile(r"task|datamodule(\.(path|sample|cost))?|split(\..*)?|validation|experiment")
+"""The keys that decide which rows and costs a trial is scored on."""
 _MOST_PROBES = 16
 """At most this many values of one key are checked before the first trial."""
 
