@@ -35,6 +35,31 @@ def test_every_row_is_compared_with_the_one_named(cli, jobs, job):
     assert "difference from net/tokens width=8" in cli("report", "runs", "--baseline", job).stdout
 
 
+def test_a_page_shows_the_differences_from_a_baseline_without_unfolding(cli, jobs, monkeypatch):
+    monkeypatch.setattr("zoo.results.page.plots", lambda report: [])
+    page = cli("report", "runs", "--baseline", "tree", "--format=html").stdout
+    shown, _, folded = page.partition("<details>")
+    assert "paired difference from tree" in shown
+    assert "Accuracy by suite" in folded
+
+
+@pytest.mark.parametrize(
+    ("representation", "inputs", "is_control"),
+    [
+        ("none", "aux", True),
+        ("sizes", "launch", True),
+        ("sizes", "work", False),
+        ("work", "aux", False),
+    ],
+)
+def test_the_control_is_the_best_row_that_sees_no_code(
+    cli, tmp_path, representation, inputs, is_control
+):
+    write_job(tmp_path, TRUTH, representation=representation, settings={"inputs": inputs})
+    (section,) = json.loads(cli("report", tmp_path, "--format=json").stdout)["sections"]
+    assert section["control"].startswith("net" if is_control else "static")
+
+
 def test_a_baseline_may_lie_elsewhere_or_in_another_table_of_the_same_rows(cli, tmp_path):
     old = {"datamodule._target_": "zoo.datamodules.devmap.Devmap"}
     write_job(tmp_path / "old", TRUTH, settings=old)

@@ -66,7 +66,7 @@ class Entry:
     @property
     def blind(self) -> bool:
         """Whether the entry never sees the code, which makes it a control."""
-        return self.representation == "none" and self.settings.get("inputs") != "work"
+        return self.representation in ("none", "sizes") and self.settings.get("inputs") != "work"
 
     @cached_property
     def tally(self) -> Resampled:

@@ -1,6 +1,7 @@
 """A report as JSON and as CSV, with every figure unrounded."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -11,6 +12,9 @@ from zoo.results.entries import Entry
 from zoo.results.files import json_ready
 from zoo.results.predictions import csv_text
 from zoo.results.times import ERROR, RANKING_SCORES
+
+Grid = tuple[list[str], list[list[Any]]]
+"""A table's header and lines. None is an empty cell."""
 
 FORMAT_VERSION = 1
 _COSTLIEST = 10
@@ -89,16 +93,21 @@ def to_json(report: Report) -> str:
     return json.dumps(json_ready(document), indent=1) + "\n"
 
 
-def to_grid(report: Report) -> tuple[list[str], list[list[Any]]]:
-    """Returns a header, and a line for each entry and published figure. None is an empty cell."""
+def grid_of(records: Sequence[Mapping[str, Any]], first: Sequence[str] = ()) -> Grid:
+    """Returns a line for each record, with the columns `first` and then all that hold a value."""
+    filled = (key for record in records for key, value in record.items() if value is not None)
+    header = list(dict.fromkeys([*first, *filled]))
+    return header, [[record.get(key) for key in header] for record in records]
+
+
+def to_grid(report: Report) -> Grid:
+    """Returns a header, and a line for each entry and published figure."""
     records = []
     for section in report.sections:
         shared = {"control": section.control.label, "unit": section.unit}
         ours = [_figures(section, entry) | shared for entry in section.entries]
         records += [_place(section) | record for record in ours + _published(section)]
-    filled = (key for record in records for key, value in record.items() if value is not None)
-    header = list(dict.fromkeys([*_FIRST, *filled]))
-    return header, [[record.get(key) for key in header] for record in records]
+    return grid_of(records, _FIRST)
 
 
 def to_csv(report: Report) -> str:

@@ -49,13 +49,14 @@ def _figure(plot: Plot) -> str:
 
 
 def _section(section: Section) -> Iterator[str]:
+    main = {table.label for table in tables([section], details=False)}
     everything = tables([section], details=True)
-    main = len(tables([section], details=False))
-    for table in everything[:main]:
-        yield from _table(table)
-    if everything[main:]:
+    for table in everything:
+        if table.label in main:
+            yield from _table(table)
+    if details := [table for table in everything if table.label not in main]:
         yield "<details><summary>Intervals and breakdowns</summary>"
-        for table in everything[main:]:
+        for table in details:
             yield from _table(table)
         yield "</details>"
 

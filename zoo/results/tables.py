@@ -34,7 +34,7 @@ def _of_section(section: Section, details: bool) -> Iterator[tuple[str, TextTabl
 
 
 def tables(sections: Sequence[Section], details: bool) -> list[TextTable]:
-    """Returns each section's main tables, and after them those that `details` adds."""
+    """Returns each section's main tables, and among them those that `details` adds."""
     names, filled = [], []
     for section in sections:
         place = f"{section.subject} {section.split} {section.platform} {section.variant}"

@@ -11,6 +11,7 @@ from statistics import fmean, geometric_mean
 from typing import Any
 
 from zoo.results.entries import described
+from zoo.results.export import Grid, grid_of
 from zoo.results.files import PREDICTIONS, Result
 from zoo.results.metrics import Run
 from zoo.results.predictions import PER_CHOICE
@@ -18,9 +19,6 @@ from zoo.results.records import GROUPS, JobInfo
 from zoo.results.settings import essential
 from zoo.results.times import ERROR, RANKING_SCORES, SLOW
 from zoo.system.text import undefuse
-
-Grid = tuple[list[str], list[list[Any]]]
-"""A table's header and lines."""
 
 JOB, SUMMARY = "train", "summary"
 """The runs' job types."""
@@ -110,15 +108,10 @@ def summary(result: Result) -> dict[str, float]:
     return figures
 
 
-def _grid(records: Sequence[dict[str, Any]]) -> Grid:
-    header = list(dict.fromkeys(key for record in records for key in record))
-    return header, [[record.get(key) for key in header] for record in records]
-
-
 def fold_table(result: Result) -> Grid:
     runs = map(result.run, result.predictions)
     facts = ("platform", "fold", "name", "parameters", "train_seconds", "inference_seconds")
-    return _grid(
+    return grid_of(
         [
             {name: getattr(fold, name) for name in facts} | run.only(fold).scores
             for run in runs

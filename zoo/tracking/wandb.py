@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zoo.results.comparison import compare
-from zoo.results.export import to_grid
+from zoo.results.export import Grid, to_grid
 from zoo.results.files import RESULT, read_result
 from zoo.results.records import JobInfo
 from zoo.system import settings
@@ -83,7 +83,7 @@ def _job_options(info: JobInfo, group: str) -> dict[str, Any]:
     return {"id": run_id, "name": content.run_name(info), "job_type": content.JOB}
 
 
-def _table(grid: content.Grid) -> Any:
+def _table(grid: Grid) -> Any:
     import wandb
 
     header, lines = grid
