@@ -39,6 +39,17 @@ def kernel_only_aux(launch: Launch) -> dict[str, float]:
     return {"transfer": 0.0, "wgsize": float(math.prod(launch.local_size or (0,)))}
 
 
+def _launches(rows: Sequence[Row], asker: str, remedy: str) -> list[Launch]:
+    launches = [row.launch for row in rows if row.launch]
+    if len(launches) < len(rows):
+        raise UserError(
+            f"{asker} needs launches, and {len(rows) - len(launches)} of the {len(rows)} rows "
+            f"have none. {remedy}, or use data with launches: starter, hecbench, polybench, "
+            "pyschedcl, clgen, or a CSV with the columns global, local and args."
+        )
+    return launches
+
+
 @dataclass(frozen=True)
 class Selection:
     """Which rows of a data set its loaders give, and in which view."""
@@ -124,6 +135,10 @@ class DataModule(LightningDataModule, ABC):
         """Returns those of `platforms` that suit a task that compares choices, or any other."""
         return self.platforms
 
+    def ignores(self, setting: str, platforms: Sequence[str]) -> str | None:
+        """Returns why one of its settings has no effect on `platforms`, or None if it has one."""
+        return None
+
     def devices(self, platform: str) -> tuple[Profile, ...]:
         """Returns the profiles of the devices that `platform` was measured on, if known."""
         return ()
@@ -142,14 +157,9 @@ class DataModule(LightningDataModule, ABC):
         kernels = dict(zip(codes, self.kernels(codes), strict=True))
         values: Sequence[Value | UserError]
         if isinstance(representation, LaunchRepresentation):
-            launches = [(kernels[row.code], row.launch) for row in rows if row.launch]
-            if len(launches) < len(rows):
-                raise UserError(
-                    f"{len(rows) - len(launches)} of the {len(rows)} rows have no launch, which "
-                    "this representation needs. A CSV gives it in the columns global, local and "
-                    "args."
-                )
-            values = representation.evaluate(launches)
+            launches = _launches(rows, "This representation", "Choose another")
+            launched = zip((kernels[row.code] for row in rows), launches, strict=True)
+            values = representation.evaluate(list(launched))
         else:
             extracted = extract_all(representation, list(kernels.values()))
             by_code = dict(zip(codes, extracted, strict=True))
@@ -177,15 +187,7 @@ class DataModule(LightningDataModule, ABC):
 
     def row_launches(self, platform: str, asker: str, remedy: str) -> list[Launch]:
         """Returns each row's launch. `asker` and `remedy` word the error if a row has none."""
-        rows = self.represented(platform, None).table.rows
-        launches = [row.launch for row in rows if row.launch]
-        if len(launches) < len(rows):
-            raise UserError(
-                f"{asker} needs launches, and {len(rows) - len(launches)} of the {len(rows)} rows "
-                f"have none. {remedy}, or use data with launches: starter, hecbench, polybench, "
-                "pyschedcl, clgen, or a CSV with the columns global, local and args."
-            )
-        return launches
+        return _launches(self.represented(platform, None).table.rows, asker, remedy)
 
     def __launch_inputs(self, platform: str, inputs: str) -> list[Mapping[str, float]]:
         launches = self.row_launches(platform, f"inputs={inputs}", "Set inputs=aux")

@@ -1,6 +1,5 @@
 """1,000 machine-generated kernels: to pretrain on without labels, and timed on two systems."""
 
-import csv
 import re
 import tarfile
 from collections.abc import Mapping, Sequence
@@ -9,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import PurePosixPath
 
 from zoo.datamodules.base import DataModule
+from zoo.datamodules.pinned import checksums_of, read_lines
 from zoo.devices.catalogue import find_profile
 from zoo.devices.defaults import unmeasured
 from zoo.devices.profile import Profile
@@ -96,8 +96,7 @@ class Clgen(DataModule):
             path: (twins["".join(source.text.split())],) for path, source in self._sources.items()
         }
         rows = []
-        lines = fetch(TIMINGS[platform]).read_text("utf-8").splitlines()
-        for index, line in enumerate(csv.DictReader(lines)):
+        for index, line in enumerate(read_lines(TIMINGS[platform])):
             path = line["benchmark"].removesuffix(f"-{_KERNEL}")
             size, group, transfer = (int(line[key]) for key in ("dataset", "wgsize", "transfer"))
             args = dict.fromkeys(integers[path], size)
@@ -119,7 +118,7 @@ class Clgen(DataModule):
         return [Kernel(self._sources[code], _KERNEL) for code in codes]
 
     def checksums(self) -> Mapping[str, str]:
-        return {file.name: file.sha256 for file in (ARCHIVE, *TIMINGS.values())}
+        return checksums_of([ARCHIVE, *TIMINGS.values()])
 
     def devices(self, platform: str) -> tuple[Profile, ...]:
         # The paper gives four cores, 3.6 GHz and 105 GFLOPS.

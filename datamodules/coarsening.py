@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping
 
-from zoo.datamodules.cummins import Cells, CumminsDataModule, code_of, published, read_lines
+from zoo.datamodules.cummins import CumminsDataModule, code_of, published
+from zoo.datamodules.pinned import Cells, read_lines
 from zoo.representations.columns import COMPONENTS, FACTORS, MagniColumns
 from zoo.table import Row, Table
 

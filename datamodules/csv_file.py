@@ -20,7 +20,7 @@ from zoo.formats.sources import Reference, find_kernels, relative
 from zoo.kernel import Kernel
 from zoo.representations.base import Representation, Value
 from zoo.representations.work import Work
-from zoo.system.files import from_home
+from zoo.system.files import file_checksum, from_home
 from zoo.system.words import abridged, counted
 from zoo.table import Row, Table, are_factors
 
@@ -181,8 +181,7 @@ class CsvFile(DataModule):
         if faults:
             raise report(self.path, faults)
         checksums = {
-            relative(file, self.path.parent): hashlib.sha256(file.read_bytes()).hexdigest()
-            for file in sorted(files)
+            relative(file, self.path.parent): file_checksum(file) for file in sorted(files)
         }
         table = Table(self.platforms[0], measured.choices, tuple(rows), measured.unit)
         close = [line.number for line in lines if noisy(line.costs, line.spreads)]

@@ -3,30 +3,22 @@
 Their files carry no licence, so they are downloaded when first needed and never redistributed.
 """
 
-import csv
 import hashlib
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from zoo.datamodules.base import DataModule
+from zoo.datamodules.pinned import Cells, checksums_of
 from zoo.datamodules.repairs.cache import repair_all, rules_checksum
 from zoo.kernel import Kernel, Source
-from zoo.system.download import RemoteFile, fetch
-
-Cells = Mapping[str, str]
+from zoo.system.download import RemoteFile
 
 
 def published(path: str, sha256: str) -> RemoteFile:
     """Returns a file under `data/` of the paper's repository."""
     commit = "df6fa690cbf18bdcab23f26c5832f36884f037b5"
     return RemoteFile("ChrisCummins/paper-end2end-dl", commit, f"data/{path}", sha256)
-
-
-def read_lines(file: RemoteFile) -> list[Cells]:
-    """Returns the data lines of a published CSV file, by column name."""
-    with fetch(file).open(newline="", encoding="utf-8") as text:
-        return list(csv.DictReader(text))
 
 
 def code_of(line: Cells) -> str:
@@ -62,4 +54,4 @@ class CumminsDataModule(DataModule):
         return {name: r.repairs for name, r in zip(codes, repaired, strict=True) if r.repairs}
 
     def checksums(self) -> Mapping[str, str]:
-        return {file.name: file.sha256 for file in self.files} | {"repairs": rules_checksum()}
+        return checksums_of(self.files) | {"repairs": rules_checksum()}

@@ -1,9 +1,9 @@
 """CPU or GPU: 680 runs of 256 kernels from seven benchmark suites, on two systems."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from zoo.datamodules.cummins import Cells, CumminsDataModule, code_of, published, read_lines
+from zoo.datamodules.cummins import CumminsDataModule, code_of, published
+from zoo.datamodules.pinned import Cells, read_lines
 from zoo.errors import unknown
 from zoo.representations.columns import GreweColumns
 from zoo.table import Row, Table
@@ -53,8 +53,8 @@ class Devmap(CumminsDataModule):
     platforms = tuple(FILES)
     files = tuple(FILES.values())
 
-    def __init__(self, transfer: str = "per_run", **settings: Any) -> None:
-        super().__init__(**settings)
+    def __init__(self, transfer: str = "per_run") -> None:
+        super().__init__()
         if transfer not in TRANSFERS:
             raise unknown("datamodule.transfer", transfer, TRANSFERS)
         self.transfer = transfer

@@ -5,7 +5,6 @@ The mean times and OpCount features ship in `fpga_energy.json`, and those of `tr
 representations and settings need the kernels' text.
 """
 
-import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -22,6 +21,7 @@ from zoo.kernel import Kernel
 from zoo.representations.base import Features, Representation, Value
 from zoo.representations.opcount import OpCount
 from zoo.system.download import RemoteFile, fetch
+from zoo.system.files import file_checksum
 from zoo.system.formats import check_version
 from zoo.table import Row, Table
 
@@ -150,8 +150,7 @@ class FpgaEnergy(DataModule):
 
     def checksums(self) -> Mapping[str, str]:
         """Returns the checksums of the shipped figures, which pin all the files behind them."""
-        files = (FIGURES, FEATURES, LAUNCHES)
-        return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+        return {file.name: file_checksum(file) for file in (FIGURES, FEATURES, LAUNCHES)}
 
     def notes(self, table: Table) -> list[str]:
         rows, versions = len(table.rows), len(self._figures.versions)

@@ -1,4 +1,7 @@
-"""How the authors' hosts launched each FPGA kernel. `fpga_launches.json` cites every figure."""
+"""How the authors' hosts launched each FPGA kernel.
+
+`fpga_launches.json` cites every figure, and says under `uncertain` what a launch only approximates.
+"""
 
 import json
 from dataclasses import dataclass
@@ -18,8 +21,6 @@ class HostRun:
     launch: Launch
     gpu: tuple[str, ...]
     """The versions whose times add up to this one's time on a GPU; most often itself."""
-    uncertain: str
-    """What the launch only approximates, if anything."""
 
 
 def read_runs() -> dict[str, HostRun]:
@@ -36,7 +37,6 @@ def read_runs() -> dict[str, HostRun]:
                 trips={int(line): trips for line, trips in run.get("trips", {}).items()},
             ),
             gpu=tuple(run.get("gpu", [name])),
-            uncertain=run.get("uncertain", ""),
         )
         for name, run in stored["launches"].items()
     }

@@ -124,6 +124,11 @@ class Launches(DataModule):
     def platforms_for(self, compares_choices: bool) -> tuple[str, ...]:
         return Clgen.platforms if compares_choices else (POOL,)
 
+    def ignores(self, setting: str, platforms: Sequence[str]) -> str | None:
+        if setting in ("sample", "seed") and POOL not in platforms:
+            return "only task=runtime has the tuning spaces from which a sample is drawn"
+        return self._data("gemm").ignores(setting, platforms)
+
     def _systems(self, platform: str) -> list[_System]:
         if self._check_platform(platform) == POOL:
             return [*self._pairs, *self._others]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from zoo.datamodules.base import DataModule, kernel_only_aux
+from zoo.datamodules.pinned import checksums_of, pinned_files
 from zoo.datamodules.relatives import within_polybench
 from zoo.devices.catalogue import find_profile
 from zoo.devices.profile import Profile
@@ -80,9 +81,7 @@ class Polybench(DataModule):
 
     @property
     def _files(self) -> dict[str, RemoteFile]:
-        pinned = self._facts["repository"], self._facts["commit"]
-        files = self._facts["files"].items()
-        return {path: RemoteFile(*pinned, f"tests/{path}", sha256) for path, sha256 in files}
+        return pinned_files(self._facts, "tests/")
 
     @cached_property
     def _paths(self) -> dict[str, Path]:
@@ -157,7 +156,7 @@ class Polybench(DataModule):
         return [Kernel(sources[program], kernel) for program, kernel in parts]
 
     def checksums(self) -> Mapping[str, str]:
-        return {file.name: file.sha256 for file in self._files.values()}
+        return checksums_of(self._files.values())
 
     def devices(self, platform: str) -> tuple[Profile, ...]:
         return tuple(map(find_profile, _GPUS))

@@ -1,6 +1,5 @@
 """CPU or GPU: 800 launches of 29 kernels, mostly Polybench's, on hardware that is not named."""
 
-import csv
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo.datamodules.base import DataModule
+from zoo.datamodules.pinned import Cells, checksums_of, pinned_files, read_lines
 from zoo.datamodules.relatives import within_polybench
 from zoo.devices.defaults import unmeasured
 from zoo.devices.profile import Profile
@@ -43,18 +43,18 @@ class PySchedCl(DataModule):
     def _facts(self) -> Any:
         return json.loads(_FACTS.read_bytes())
 
-    def _file(self, path: str) -> RemoteFile:
-        pinned = self._facts["repository"], self._facts["commit"]
-        return RemoteFile(*pinned, f"pyschedcl/{path}", self._facts["files"][path])
+    @cached_property
+    def _files(self) -> dict[str, RemoteFile]:
+        return pinned_files(self._facts, "pyschedcl/")
 
     @cached_property
     def _descriptions(self) -> dict[str, Any]:
         return {
-            name: json.loads(fetch(self._file(f"database/info/{name}.json")).read_bytes())
+            name: json.loads(fetch(self._files[f"database/info/{name}.json"]).read_bytes())
             for name in self._facts["parameters"]
         }
 
-    def _launch(self, line: Mapping[str, str]) -> Launch:
+    def _launch(self, line: Cells) -> Launch:
         description = self._descriptions[line["kernel"]]
         names, dimensions = self._facts["parameters"][line["kernel"]], int(float(line["work_dim"]))
         side, group = (
@@ -67,7 +67,7 @@ class PySchedCl(DataModule):
         elements = float(line["h2d_bytes"]) + float(line["d2h_bytes"])
         return Launch((side,) * dimensions, (group,) * dimensions, args, int(elements) * _ELEMENT)
 
-    def _row(self, index: int, line: Mapping[str, str]) -> Row:
+    def _row(self, index: int, line: Cells) -> Row:
         name, launch = line["kernel"], self._launch(line)
         program = self._descriptions[name]["src"].removesuffix(".cl")
         return Row(
@@ -86,9 +86,7 @@ class PySchedCl(DataModule):
 
     def table(self, platform: str) -> Table:
         self._check_platform(platform)
-        lines = enumerate(
-            csv.DictReader(fetch(self._file(_TIMINGS)).read_text("utf-8").splitlines())
-        )
+        lines = enumerate(read_lines(self._files[_TIMINGS]))
         rows = tuple(
             self._row(index, line) for index, line in lines if line["kernel"] != _UNDESCRIBED
         )
@@ -96,11 +94,11 @@ class PySchedCl(DataModule):
 
     def kernels(self, codes: Sequence[str]) -> list[Kernel]:
         paths = [f"database/kernels/{self._descriptions[code]['src']}" for code in codes]
-        sources = {path: read_source(fetch(self._file(path))) for path in set(paths)}
+        sources = {path: read_source(fetch(self._files[path])) for path in set(paths)}
         return [Kernel(sources[path], code) for path, code in zip(paths, codes, strict=True)]
 
     def checksums(self) -> Mapping[str, str]:
-        return {file.name: file.sha256 for file in map(self._file, self._facts["files"])}
+        return checksums_of(self._files.values())
 
     def devices(self, platform: str) -> tuple[Profile, ...]:
         return unmeasured("pyschedcl_cpu", "cpu", {}), unmeasured("pyschedcl_gpu", "gpu", {})

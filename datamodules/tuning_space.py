@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 from zoo.datamodules.base import DataModule, kernel_only_aux
+from zoo.datamodules.pinned import checksums_of
 from zoo.devices.catalogue import find_profile
 from zoo.devices.profile import Profile
 from zoo.errors import UserError
@@ -111,7 +112,12 @@ class TuningSpace(DataModule):
         ]
 
     def checksums(self) -> Mapping[str, str]:
-        return {file.name: file.sha256 for file in (*self.sources, *self.timings.values())}
+        return checksums_of([*self.sources, *self.timings.values()])
+
+    def ignores(self, setting: str, platforms: Sequence[str]) -> str | None:
+        if setting == "seed" and self._sample is None:
+            return "datamodule.sample=all takes every configuration, so nothing is drawn"
+        return None
 
     def devices(self, platform: str) -> tuple[Profile, ...]:
         return tuple(map(find_profile, self.timings))

@@ -62,7 +62,7 @@ def test_every_valid_combination_runs_and_every_other_is_refused(task, model, re
         elif isinstance(view, ColumnRepresentation) and PUBLISHES[name] != task:
             refusal = f"lacks representation={name}.*can take: .*opcount"
         elif isinstance(view, LaunchRepresentation):
-            refusal = "24 rows have no launch"
+            refusal = "needs launches, and 24 of the 24 rows have none"
         elif model in NEED_LAUNCHES:
             refusal = "reads only representation=work"
         else:

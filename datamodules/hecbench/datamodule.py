@@ -11,6 +11,7 @@ from typing import Any
 from zoo.datamodules.base import DataModule, kernel_only_aux
 from zoo.datamodules.hecbench import ARGUMENTS, SELECTION
 from zoo.datamodules.hecbench.profiled import GPUS, TABLE, ProfiledKernel, profiled_kernels
+from zoo.datamodules.pinned import checksums_of, pinned_files
 from zoo.devices.catalogue import find_profile
 from zoo.devices.profile import Profile
 from zoo.frontend.source import read_source
@@ -44,8 +45,7 @@ class HecBench(DataModule):
 
     @property
     def _files(self) -> list[RemoteFile]:
-        pinned = self._selection["repository"], self._selection["commit"]
-        return [RemoteFile(*pinned, *file) for file in self._selection["files"].items()]
+        return list(pinned_files(self._selection).values())
 
     def _row(self, index: int, kernel: ProfiledKernel, entry: Mapping[str, Any]) -> Row:
         program = kernel.folder.removesuffix("-cuda")
@@ -92,7 +92,7 @@ class HecBench(DataModule):
         return [Kernel(self._sources[entry["source"]], entry["name"]) for entry in entries]
 
     def checksums(self) -> Mapping[str, str]:
-        return {file.name: file.sha256 for file in (self.timings, *self._files)}
+        return checksums_of([self.timings, *self._files])
 
     def devices(self, platform: str) -> tuple[Profile, ...]:
         """Returns the GPUs at their base clocks, to which Nsight Compute locks them."""

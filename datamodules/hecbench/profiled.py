@@ -1,13 +1,13 @@
 """FLOPBench's table: the first launch of each kernel under Nsight Compute, on four GPUs."""
 
-import csv
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from zoo.datamodules.pinned import Cells, read_lines
 from zoo.kernel import Launch
-from zoo.system.download import RemoteFile, fetch
+from zoo.system.download import RemoteFile
 
 TABLE = RemoteFile(
     "FLOPBench/FLOPBench.github.io",
@@ -28,7 +28,7 @@ class ProfiledKernel:
     symbol: str
     grid: tuple[int, ...]
     block: tuple[int, ...]
-    lines: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    lines: dict[str, Cells] = field(default_factory=dict)
     """The table's line for each GPU that ran it."""
 
     def launch(self, label: Mapping[str, Any]) -> Launch:
@@ -49,7 +49,7 @@ class ProfiledKernel:
 def profiled_kernels(table: RemoteFile = TABLE) -> list[ProfiledKernel]:
     """Returns the CUDA kernels of the table, in its order."""
     kernels: dict[tuple[str, str], ProfiledKernel] = {}
-    for line in csv.DictReader(fetch(table).read_text("utf-8").splitlines()):
+    for line in read_lines(table):
         if line["model_type"] == "cuda":
             key = line["source"], line["kernel_symbol"]
             grid, block = (

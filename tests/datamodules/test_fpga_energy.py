@@ -12,6 +12,7 @@ from zoo.analysis.work.features import FEATURES as WORK
 from zoo.datamodules import fpga_energy
 from zoo.datamodules.fpga_energy import FIGURES, Figures, FpgaEnergy
 from zoo.datamodules.fpga_figures import derive, features_text, mean_times, to_text
+from zoo.datamodules.fpga_launches import LAUNCHES
 from zoo.errors import UserError
 from zoo.representations.opcount import FEATURES, OpCount
 from zoo.representations.traits import Traits
@@ -184,7 +185,7 @@ def test_each_time_covers_as_many_launches_as_the_authors_averaged_over():
                 if launches != runs[name].launch.launches:
                     differing.add((name, Path(path).name[:3], launches))
     assert differing == {("A/kmeans", "gpu", 120)}
-    assert "120" in runs["A/kmeans"].uncertain
+    assert "120" in json.loads(LAUNCHES.read_bytes())["launches"]["A/kmeans"]["uncertain"]
 
 
 @pytest.mark.published

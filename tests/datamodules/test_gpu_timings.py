@@ -6,6 +6,7 @@ from math import nan
 import numpy as np
 import pytest
 import timed_stand_ins as stand_ins
+from stand_in import job_of
 
 from zoo.datamodules.convolution import Convolution
 from zoo.datamodules.gemm import Gemm
@@ -57,6 +58,23 @@ def test_a_sample_follows_its_seed_and_not_the_times_and_holds_every_smaller_one
 def test_a_sample_is_a_count_or_all(sample):
     with pytest.raises(UserError, match=r"datamodule\.sample must be a whole number.*or all"):
         Gemm(sample)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("task=runtime datamodule=gemm datamodule.sample=all datamodule.seed=1", "nothing is"),
+        ("task=runtime datamodule=launches datamodule.sample=all datamodule.seed=1", "nothing is"),
+        ("task=devmap datamodule=launches datamodule.sample=5", "only task=runtime"),
+        ("task=devmap datamodule=launches datamodule.seed=1", "only task=runtime"),
+        ("task=runtime datamodule=gemm datamodule.seed=1", None),
+        ("task=runtime datamodule=launches datamodule.sample=all", None),
+    ],
+)
+def test_a_job_knows_where_no_sample_is_drawn(words, cause):
+    key = words.split()[-1].partition("=")[0]
+    reason = job_of("model=forest", *words.split()).ignored(key)
+    assert cause in reason if cause else reason is None
 
 
 def test_convolution_keeps_what_its_source_ran_and_rounds_the_grid_up(load):

@@ -7,8 +7,8 @@ from statistics import geometric_mean
 import pytest
 
 from zoo.datamodules.coarsening import ORACLES, RUNTIMES, Coarsening
-from zoo.datamodules.cummins import read_lines
 from zoo.datamodules.devmap import FILES, Devmap
+from zoo.datamodules.pinned import read_lines
 from zoo.errors import UserError
 from zoo.representations.columns import GreweColumns, MagniColumns
 

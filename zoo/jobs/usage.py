@@ -45,6 +45,8 @@ def ignored(job: JobParts, key: str) -> str | None:
     cause = None
     if group == "task":
         cause = _task(job, name)
+    elif group == "datamodule":
+        cause = job.datamodule.ignores(name, job.platforms)
     elif group == "trainer":
         cause = _trainer(job, name)
     elif group in ("representation", "pretrained") and not job.model_class.kind:
