@@ -59,9 +59,10 @@ def test_a_status_of_a_driver_is_turned_into_its_cause(status, cause):
     assert cause in explained and status in explained
 
 
-def test_an_estimate_refuses_a_missing_buffer_as_a_measurement_does(cli):
+def test_an_estimate_refuses_a_missing_buffer_as_a_measurement_does(cli, tmp_path):
     cause = "the kernel takes (table, out), but args has (out). Add table."
     estimate = cli("predict", CASES / "missing-buffer.yaml", "--devices", "a100")
-    measurement = cli("measure", CASES / "missing-buffer.yaml", "-o", "times.csv")
+    measurement = cli("measure", CASES / "missing-buffer.yaml", "-o", tmp_path / "times.csv")
     assert estimate.returncode == 2 and cause in estimate.stderr
     assert measurement.returncode == 1 and cause in measurement.stderr
+    assert not list(tmp_path.iterdir())

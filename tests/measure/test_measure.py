@@ -253,7 +253,7 @@ def test_a_launch_beyond_a_devices_limits_is_told_the_limit(measure, folder):
         ]
     )
     result = measure(plan)
-    assert result.returncode == 1 and not lines(folder)
+    assert result.returncode == 1 and not (folder / "plan.csv").exists()
     for cause in ("needs 64 MiB of local", "runs at most", "takes 4 TiB", "work-groups of 8x1x1"):
         assert cause in result.stderr
 

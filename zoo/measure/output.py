@@ -146,6 +146,9 @@ class MeasurementFile:
         cells = {f"runtime_{choice}": f"{t.median:.6g}" for choice, t in timings.items()}
         cells |= {f"spread_{choice}": f"{t.spread:.3g}" for choice, t in timings.items()}
         self.finished[fingerprint] = cells
+        if not self.path.exists():
+            self.save()
+            return
         lines = [self._line(key, case) for key, case in self.cases if key == fingerprint]
         try:
             with self.path.open("a", encoding="utf-8", newline="") as file:
@@ -154,8 +157,10 @@ class MeasurementFile:
             raise UserError(f"Cannot write {self.path}: {error.strerror}.") from error
 
     def save(self) -> None:
+        """Writes the header and all finished lines. No file is created before it has a line."""
         lines = [self._line(key, case) for key, case in self.cases if key in self.finished]
-        write_output(self.path, ",".join(self._header()) + "\n" + self._format(lines))
+        if lines or self.path.exists():
+            write_output(self.path, ",".join(self._header()) + "\n" + self._format(lines))
 
     def _header(self) -> list[str]:
         # The fingerprint is last, so a line that a kill cuts short is never taken for finished.
