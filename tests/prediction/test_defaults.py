@@ -132,6 +132,14 @@ def test_an_argument_that_picks_a_branch_must_be_given(cli, predict):
     assert slow["estimates"]["tesla_t4"] > 2 * quick["estimates"]["tesla_t4"]
 
 
+def test_stated_trips_stand_in_only_for_the_arguments_of_their_own_loop(cli, predict):
+    text = SWITCHED.replace("int n)", "int n, int steps)").replace("step < 100", "step < steps")
+    asked = written(text), "--global", "1M", "--trips", "5=100", *GPUS
+    run = cli("predict", *asked)
+    assert run.returncode == 2 and "leaves out. Add --arg slow=VALUE." in run.stderr
+    assert predict(*asked, "--arg", "slow=1")[0]["estimates"]
+
+
 def test_a_manifest_gets_the_members_of_a_struct_from_the_options(cli, json_of):
     written(
         "struct Plan { int slow; };\n__global__ void k(float* a, Plan plan) {\n"

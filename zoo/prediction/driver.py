@@ -74,10 +74,8 @@ class Question:
 
 def _refuse_missing_arguments(query: Query, unknowns: Unknowns) -> None:
     """Refuses a launch that leaves out an argument which decides how much work is done."""
-    # Stated trips stand in for the argument in a loop's own test, which is a branch too.
-    in_branches = () if query.launches[0].trips else unknowns.branch_arguments
-    if missing := (*unknowns.loop_arguments, *in_branches):
-        subject = "the work" if in_branches else "a loop's length"
+    if missing := (*unknowns.loop_arguments, *unknowns.branch_arguments):
+        subject = "the work" if unknowns.branch_arguments else "a loop's length"
         raise UserError(
             f"{query.title}: {subject} depends on {listed(missing)}, which the launch leaves out. "
             f"Add {' '.join(f'--arg {name}=VALUE' for name in missing)}."
@@ -103,6 +101,11 @@ class Driver:
         if question.dimension is not None and not self.coarsens:
             raise UserError("--dimension is for the cost model's factors. Add --task coarsening.")
         options = question.options
+        if self.coarsens and options.launch.trips:
+            raise UserError(
+                "Coarsening moves loops to other lines, so it cannot use --trips. Bound the loop "
+                "with --arg, or leave --trips out."
+            )
         is_one_launch = options.launch.global_size and len(options.transfers) < 2
         if question.timed is not None and (self.coarsens or not is_one_launch):
             raise UserError(
@@ -245,11 +248,6 @@ class Driver:
             raise UserError(causes if is_titled else f"{query.title}: {causes}")
         if account := next(iter(outcomes.values())).account:
             _refuse_missing_arguments(query, account.unknowns)
-        if self.coarsens and query.launches[0].trips:
-            raise UserError(
-                f"{query.title}: coarsening moves loops to other lines, so it cannot use "
-                "--trips. Bound the loop with --arg, or leave --trips out."
-            )
         return outcomes, refused
 
     def prediction(self, query: Query, by_launch: Sequence[Results]) -> Prediction:

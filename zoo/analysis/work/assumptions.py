@@ -191,9 +191,12 @@ class Assumptions:
             )
         others = [name for name in missing if name in self._uses.used and name not in in_loops]
         deciding = self._uses.deciding
+        stated = (loop for loop in self._is_guessed if loop.trips_line in launch.trips)
+        replaced = deciding & _arguments(loop.trips for loop in stated)
         return Unknowns(
             loop_arguments=tuple(name for name in missing if name in in_loops),
-            branch_arguments=tuple(name for name in others if name in deciding),
+            branch_arguments=tuple(name for name in others if name in deciding - replaced),
+            replaced_arguments=tuple(name for name in others if name in replaced),
             guard_arguments=tuple(name for name in others if name not in deciding),
             local_buffers=tuple(local),
             loops=tuple(loops),
@@ -224,7 +227,8 @@ class Assumptions:
 
     def _about_unknowns(self, unknowns: Unknowns) -> Iterator[str]:
         """Yields a sentence for each missing argument and each guessed loop."""
-        for name in (*unknowns.loop_arguments, *unknowns.branch_arguments):
+        deciding = *unknowns.loop_arguments, *unknowns.branch_arguments
+        for name in (*deciding, *unknowns.replaced_arguments):
             yield f"The argument {name} was left out, and it matters. Add --arg {name}=VALUE."
         for name in unknowns.guard_arguments:
             stand_in = self._stand_in(name)

@@ -26,6 +26,8 @@ class Unknowns:
     """Missing arguments that would settle a guessed loop's length, or a bound on it."""
     branch_arguments: tuple[str, ...] = ()
     """Missing arguments that decide a branch other than a check of ids against a limit."""
+    replaced_arguments: tuple[str, ...] = ()
+    """Missing arguments that bound a loop whose trips the launch states in their place."""
     guard_arguments: tuple[str, ...] = ()
     """Missing arguments that only bound the ids or shape addresses."""
     local_buffers: tuple[str, ...] = ()
