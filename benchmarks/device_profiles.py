@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from zoo.devices.architecture import shipped_architecture
+from zoo.devices.architecture import SHIPPED, shipped_architecture
 from zoo.devices.cards import nominal_profile
-from zoo.devices.catalogue import CARDS, SHIPPED, shipped_entries
+from zoo.devices.catalogue import CARDS, shipped_entries
 from zoo.devices.clpeak import choose, from_log
 from zoo.devices.logged import complete
 from zoo.devices.profile import CREDIT, Profile, to_json

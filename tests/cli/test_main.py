@@ -74,3 +74,16 @@ def test_the_current_folder_is_searched_last_and_only_for_a_users_classes(
     assert str(tmp_path) not in sys.path
     command(lambda: 0, "--class=mine.Model")
     assert sys.path[-1] == str(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("command", "remedy"),
+    [
+        ("report . --plot-format png", "Add --plots DIR"),
+        ("pretrain --coverage devmap --min-count 5", "Leave out --min-count"),
+        ("checkpoints pull roofline-devmap-nvidia --task coarsening", "Leave out --task"),
+    ],
+)
+def test_an_option_that_would_have_no_effect_is_refused(cli, command, remedy):
+    run = cli(*command.split())
+    assert run.returncode == 2 and remedy in run.stderr

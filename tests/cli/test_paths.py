@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import zoo
 from zoo.errors import UserError
 from zoo.frontend.toolchain import clang_command
 from zoo.system.download import RemoteFile, fetch
@@ -38,6 +39,14 @@ def test_a_tilde_that_names_no_user_is_an_ordinary_missing_path(cli):
     done = cli("pretrain", "--coverage", SAXPY, "--vectors", "~no-such-user/v")
     assert done.returncode == 2
     assert "no file of vectors at ~no-such-user/v" in done.stderr
+
+
+def test_a_tilde_is_the_home_folder_for_kernels_their_folders_and_manifests(predict, monkeypatch):
+    monkeypatch.setenv("HOME", str(TESTS))
+    cases = "~/measure/cases/measured-flags"
+    assert predict(cases, "-DREPS=1", "--global", 64) and predict(f"{cases}/one.yaml")
+    assert zoo.predict(f"{cases}/k.cl", flags=["-DREPS=1"], global_size=64)
+    assert zoo.tune(f"{cases}/one.yaml")
 
 
 def test_a_test_without_the_mark_sees_no_published_data():

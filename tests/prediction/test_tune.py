@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import zoo
 from zoo.formats.manifest import read_manifest
-from zoo.formats.space import GROUP, Space
+from zoo.formats.space import FACTOR, GROUP, Space
 from zoo.prediction import counts
 from zoo.prediction.tuning.search import search
 
@@ -261,3 +261,8 @@ def test_a_work_group_that_needs_more_registers_than_the_gpu_has_is_refused(tune
     launch = "--global", "64x64", "--wgsize", "32x32", "--arg", "n=768"
     fits, refused = tune(EXAMPLES / "tiled_gemm.cl", *launch, *macros, *GPU)
     assert fits["refused"] is None and "registers each: it has 65,536" in refused["refused"]
+
+
+def test_spaces_part_factors_as_commas_do(tune):
+    ranked = tune("k.cl", "-DSTRIDE=1", "--global", "1M", "--wgsize", 64, "--factors", "1 2", *GPU)
+    assert {item["parameters"][FACTOR] for item in ranked} == {1, 2}

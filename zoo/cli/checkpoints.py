@@ -4,9 +4,10 @@ import argparse
 import hashlib
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from zoo.cli.columns import print_columns, print_lines
 from zoo.errors import UserError
@@ -114,11 +115,20 @@ def _list(options: argparse.Namespace) -> None:
         log.warning("%s has no checkpoints.", index.folder)
 
 
+def _fitting_card(document: Mapping[str, Any], name: str, options: argparse.Namespace) -> Card:
+    """Returns a checkpoint's card, unless it is for another --task or --platform."""
+    with refusing(name):
+        card = decode(Card, document.get("card"))
+    refuse_other(card, options.task, options.platform)
+    return card
+
+
 def _pull(options: argparse.Namespace) -> None:
     for reference in options.references:
         path = locate(reference, options.task, options.platform, options.sha256, refresh=True)
         with refusing(reference):
-            unpack(path)
+            document, _ = unpack(path)
+        _fitting_card(document, reference, options)
         print_lines([str(path)])
 
 
@@ -139,8 +149,7 @@ def _pack(options: argparse.Namespace) -> None:
     place = locate(source if source.exists() else options.source, options.task, options.platform)
     with refusing(options.source):
         document, weights = unpack(place)
-        card = decode(Card, document.get("card"))
-    refuse_other(card, options.task, options.platform)
+    card = _fitting_card(document, options.source, options)
     path = Path(options.output or "")
     if names_folder(options.output or ""):
         path /= file_name(card.name)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from zoo import pretrained
 from zoo.cli.messages import say
+from zoo.cli.predict import add_trust_arguments
 from zoo.cli.report import print_table
 from zoo.errors import UserError
 from zoo.sweep.configs import Configs, SweepPlan
@@ -32,15 +33,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="KEY=VALUE",
         help="datamodule=NAME with its settings, platform=, task=, logger= and out=DIR",
     )
-    parser.add_argument("--sha256", help="the checksum that the checkpoint's file must have")
-    parser.add_argument(
-        "--class",
-        dest="classes",
-        action="append",
-        default=[],
-        metavar="MODULE.NAME",
-        help="allow a class of your own that the checkpoint names",
-    )
+    add_trust_arguments(parser)
     parser.add_argument("-cd", "--config-dir", type=Path, help="also take config files from here")
     return parser
 

@@ -129,8 +129,8 @@ def read_one(name: str, flags: Sequence[str]) -> Source:
 
 def _read(name: str, flags: Sequence[str]) -> list[Source | UserError]:
     try:
-        if name != "-" and os.path.isdir(name):  # noqa: PTH112 (never raises)
-            return [source for path in _files_in(Path(name)) for source in _read(str(path), flags)]
+        if name != "-" and os.path.isdir(folder := from_home(name)):  # noqa: PTH112 (never raises)
+            return [source for path in _files_in(folder) for source in _read(str(path), flags)]
         return [read_one(name, flags)]
     except UserError as error:
         return [error]

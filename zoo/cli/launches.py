@@ -85,6 +85,14 @@ def _trips(texts: Sequence[str]) -> dict[int, float]:
     return counts
 
 
+def read_factors(text: str) -> list[int]:
+    """Returns the numbers of `--factors`, which commas or spaces part."""
+    words = text.replace(",", " ").split()
+    if not words or not all(word.isdecimal() and len(word) < 10 for word in words):
+        raise UserError(f"--factors takes whole numbers, such as 1,2,4,8, not '{text}'.")
+    return list(map(int, words))
+
+
 def keywords(options: argparse.Namespace) -> dict[str, Any]:
     """Returns the launch's arguments as the keywords of `zoo.predict`."""
     plain = "global_size", "wgsize", "grid", "block", "shared", "launches"

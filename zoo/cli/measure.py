@@ -11,6 +11,7 @@ from pathlib import Path
 from zoo import errors
 from zoo.cli.columns import print_columns
 from zoo.cli.inputs import add_build_options, gather
+from zoo.cli.launches import read_factors
 from zoo.cli.messages import say
 from zoo.coarsening.geometry import Merge
 from zoo.datamodules.starter import MANIFEST
@@ -23,12 +24,13 @@ from zoo.formats.sources import relative
 from zoo.measure.comparison import agreement, labels
 from zoo.measure.devices import add_device_option, choose, default_names, discover, require_working
 from zoo.measure.driver import KernelFailure, OpenCLWorker
-from zoo.measure.factors import FactorFile, add_factor_options, read_factor_options
+from zoo.measure.factors import FactorFile
 from zoo.measure.output import MeasurementFile, locked
 from zoo.measure.plan import Protocol
 from zoo.measure.scaffold import HEAD, scaffold
-from zoo.system.files import add_force, guard_output, output_file, write_output
+from zoo.system.files import add_force, from_home, guard_output, output_file, write_output
 from zoo.system.progress import track
+from zoo.system.worker import WorkerTimeout
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +65,9 @@ def _parser() -> argparse.ArgumentParser:
     option = parser.add_argument
     option("-o", "--output", metavar="FILE", help="default: the manifest's name, as .csv")
     add_device_option(parser)
-    add_factor_options(parser)
+    option("--factors", metavar="1,2,4,8", help="time these coarsening factors, on one device")
+    option("--dimension", type=int, metavar="D", help="with --factors: as in zoo coarsen (0)")
+    option("--stride", type=int, metavar="S", help="with --factors: as in zoo coarsen (1)")
     for name, kind, purpose in (
         ("warmup", int, "runs before the timed ones"),
         ("repeats", int, "timed runs"),
@@ -79,6 +83,21 @@ def _parser() -> argparse.ArgumentParser:
     compiling.title = "compiling, with --scaffold"
     compiling.add_argument("--kernel", metavar="NAME", help="default: every kernel")
     return parser
+
+
+def _coarsenings(options: argparse.Namespace) -> list[Merge]:
+    """Returns the coarsenings to time, if any. The first has factor 1, to check the others by."""
+    given = {k: v for k in ("dimension", "stride") if (v := getattr(options, k)) is not None}
+    if options.factors is None:
+        if given:
+            raise UserError(f"--{min(given)} says how to coarsen. Add --factors 1,2,4,8.")
+        return []
+    if options.manifest is None:
+        raise UserError("--factors needs a manifest to measure.")
+    coarsenings = [Merge(factor, **given) for factor in sorted({1, *read_factors(options.factors)})]
+    if len(coarsenings) < 2:
+        raise UserError("--factors needs a factor above 1 to compare, as in 1,2,4,8.")
+    return coarsenings
 
 
 def _list_devices() -> None:
@@ -105,7 +124,9 @@ def _measure(times_file: MeasurementFile, driver: OpenCLWorker) -> int:
                     times_file.record(fingerprint, times_file.time(driver, case))
                 except KernelFailure as failure:
                     failures += 1
-                    log.error("%s was not measured: %s", case.title, failure)
+                    is_stopped = isinstance(failure.__cause__, WorkerTimeout)
+                    remedy = " If it is slow and not hung, raise --timeout." if is_stopped else ""
+                    log.error("%s was not measured: %s%s", case.title, failure, remedy)
                 advance(1)
     finally:
         times_file.save()
@@ -212,7 +233,7 @@ def _run_manifest(options: argparse.Namespace, coarsenings: Sequence[Merge], rep
     if options.timeout <= 0:
         raise UserError("--timeout must be more than 0 seconds.")
     protocol = Protocol(options.warmup, options.repeats, min(options.timeout, LONGEST_TIMEOUT))
-    named = Path(options.manifest)
+    named = from_home(options.manifest)
     manifest = MANIFEST if options.manifest == "starter" and not named.is_file() else named
     cases = read_manifest(manifest)
     _check_runnable(cases)
@@ -239,7 +260,7 @@ def _run_manifest(options: argparse.Namespace, coarsenings: Sequence[Merge], rep
 def main(arguments: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
-    coarsenings = read_factor_options(options)
+    coarsenings = _coarsenings(options)
     options.factors = ",".join(str(how.factor) for how in coarsenings) or None
     _refuse_unused(parser, options)
     if options.files:

@@ -71,7 +71,7 @@ def _skip(failures: Sequence[UserError], total: int, what: str) -> None:
 
 
 def _given(options: argparse.Namespace, files: Sequence[str]) -> Sequence[Kernel]:
-    given = gather(argparse.Namespace(**vars(options) | {"files": files}))
+    given = gather(options, files)
     _skip(given.failures, given.files, "files")
     return given.kernels
 
@@ -157,6 +157,10 @@ def _learn(options: argparse.Namespace) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    options = _parser().parse_intermixed_args(arguments)
+    parser = _parser()
+    options = parser.parse_intermixed_args(arguments)
+    for name in ("output", "force", "min_count", "steps", "seed"):
+        if options.coverage and getattr(options, name) != parser.get_default(name):
+            raise UserError(f"--coverage learns nothing. Leave out --{name.replace('_', '-')}.")
     (_coverage if options.coverage else _learn)(options)
     return 0

@@ -80,9 +80,7 @@ def _parser() -> argparse.ArgumentParser:
         "labels have its words",
     )
     parser.add_argument("--plots", type=Path, metavar="DIR", help="also save each plot in DIR")
-    parser.add_argument(
-        "--plot-format", choices=("svg", "png", "pdf"), default="svg", help="default: svg"
-    )
+    parser.add_argument("--plot-format", choices=("svg", "png", "pdf"), help="default: svg")
     add_force(parser)
     return parser
 
@@ -140,7 +138,7 @@ def _plot_files(report: Report, options: argparse.Namespace) -> dict[Path, Calla
     from zoo.results.drawing import is_plot  # matplotlib is slow to import
     from zoo.results.plots import plots
 
-    folder, form = options.plots, options.plot_format
+    folder, form = options.plots, options.plot_format or "svg"
     files = {folder / f"{plot.name}.{form}": partial(plot.render, form) for plot in plots(report)}
     for path in files:
         guard_output(path, "a plot", is_plot, force=options.force)
@@ -171,6 +169,8 @@ def main(arguments: list[str]) -> int:
         raise UserError(f"{output.name} is the name of a job's own file. Give --output another.")
     if output:
         guard_output(output, "a report", _REPORT.match, force=options.force)
+    if options.plot_format and not options.plots:
+        raise UserError("--plot-format is that of the files in --plots. Add --plots DIR.")
     is_picked = options.table is not None
     if is_picked and form not in _TABULAR:
         raise UserError(f"{form} holds all tables. With --table, choose {', '.join(_TABULAR)}.")

@@ -12,7 +12,7 @@ from typing import Any
 import platformdirs
 
 from zoo.devices import clpeak
-from zoo.devices.architecture import SHIPPED as SHIPPED
+from zoo.devices.architecture import SHIPPED
 from zoo.devices.cards import RANGES, Entry, nominal_profile
 from zoo.devices.logged import complete
 from zoo.devices.names import Listing, containing, matching, nearest

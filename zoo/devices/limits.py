@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from zoo.devices.profile import Profile
 from zoo.system.sizes import format_size
 
-_API_NAMES = {"cuda": "CUDA", "hip": "HIP"}
-
 
 @dataclass(frozen=True)
 class Needs:
@@ -33,7 +31,7 @@ class Needs:
 
 
 def _is_native(device: Profile, api: str) -> bool:
-    return api in _API_NAMES and bool(device.architecture.native_api)
+    return api != "opencl" and bool(device.architecture.native_api)
 
 
 def _group_obstacle(device: Profile, needs: Needs) -> str | None:

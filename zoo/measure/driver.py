@@ -10,7 +10,7 @@ from typing import Any
 from zoo.errors import UserError
 from zoo.formats.case import Case
 from zoo.measure.plan import LocalDevice, Protocol, Timing
-from zoo.system.worker import Worker, WorkerCrash, WorkerFailure, WorkerTimeout, announce
+from zoo.system.worker import Worker, WorkerCrash, WorkerFailure, announce
 
 START_SECONDS = 120.0
 """The time for loading and trying the drivers, which a kernel's short limit must not cut."""
@@ -64,6 +64,4 @@ class OpenCLWorker(Worker):
                 # An earlier kernel may have damaged the process. Blame only one that crashes alone.
                 return self.ask(function, arguments, limit)
             message = str(failure) if isinstance(failure, UserError) else f"it {failure}."
-            if isinstance(failure, WorkerTimeout):
-                message += " If it is slow and not hung, raise --timeout."
             raise KernelFailure(message) from failure

@@ -1,9 +1,7 @@
 """`zoo measure --factors`: the choices are coarsening factors, on one device."""
 
-import argparse
 import functools
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,31 +16,6 @@ from zoo.measure.output import Cells, MeasurementFile
 from zoo.measure.plan import LocalDevice, Protocol, Timing
 
 log = logging.getLogger(__name__)
-
-
-def add_factor_options(parser: argparse.ArgumentParser) -> None:
-    option = parser.add_argument
-    option("--factors", metavar="1,2,4,8", help="time these coarsening factors, on one device")
-    option("--dimension", type=int, metavar="D", help="with --factors: as in zoo coarsen (0)")
-    option("--stride", type=int, metavar="S", help="with --factors: as in zoo coarsen (1)")
-
-
-def read_factor_options(options: argparse.Namespace) -> list[Merge]:
-    """Returns the coarsenings to time, if any. The first has factor 1, to check the others by."""
-    given = {k: v for k in ("dimension", "stride") if (v := getattr(options, k)) is not None}
-    if options.factors is None:
-        if given:
-            raise UserError(f"--{min(given)} says how to coarsen. Add --factors 1,2,4,8.")
-        return []
-    if options.manifest is None:
-        raise UserError("--factors needs a manifest to measure.")
-    words = options.factors.replace(",", " ").split()
-    if not all(re.fullmatch(r"-?[0-9]{1,9}", word) for word in words):
-        raise UserError(f"--factors takes whole numbers, such as 1,2,4,8, not '{options.factors}'.")
-    coarsenings = [Merge(factor, **given) for factor in sorted({1, *map(int, words)})]
-    if len(coarsenings) < 2:
-        raise UserError("--factors needs a factor above 1 to compare, as in 1,2,4,8.")
-    return coarsenings
 
 
 def coarsened(case: Case, kernel: Kernel, launch: Launch) -> Case:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from zoo.errors import UserError
 
-_RENAMED = {"global": "global_size", "arg": "args", "try": "parameters", "class": "classes"}
+_RENAMED = {"global": "global_size", "arg": "args", "try": "parameters"}
 _OPTIONS = (
     "global|wgsize|grid|block|shared|arg|transfer|launches|trips|devices|explain|timed|task|"
     "platform|checkpoint|sha256|kernel|dimension|try|where|factors|budget|measure|device|top"

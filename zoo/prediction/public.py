@@ -7,7 +7,6 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +27,7 @@ from zoo.prediction.selection import Reference, select
 from zoo.pretrained import Checkpoint
 from zoo.representations.base import Features, Graph
 from zoo.representations.extraction import extract_all
+from zoo.system.files import from_home
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -46,7 +46,7 @@ def _source(code: Code, flags: Sequence[str]) -> Source:
         return parsed if code.language == "cl" else replace(parsed, language=code.language)
     if isinstance(code, str) and ("\n" in code or code.rstrip().endswith("}")):
         raise UserError("A string is taken as a path. Wrap a kernel's text in zoo.Source(text).")
-    return read_source(Path(code), flags)
+    return read_source(from_home(os.fspath(code)), flags)
 
 
 def _one_kernel(code: Code, name: str | None, flags: Sequence[str]) -> Kernel:
@@ -150,7 +150,7 @@ def tune(
 
     top = None if top is None else whole_number("top", top, 1, "a number such as 10")
     asked = TuneOptions(launch, parameters or {}, one_or_more(where), factors)
-    source = Path(str(code)) if is_space_file(code) else _source(code, flags)
+    source = from_home(str(code)) if is_space_file(code) else _source(code, flags)
     problems = asked.problems(source, kernel, flags)
     question = Question(
         asked.fixed(), checkpoint, None, platform, devices=devices, dimension=dimension

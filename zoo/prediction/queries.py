@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zoo.analysis.symbolic.arguments import scalars
@@ -19,6 +18,7 @@ from zoo.prediction import warnings
 from zoo.prediction.guessed_launch import USUAL_TRANSFERS, LaunchOutline
 from zoo.prediction.options import LaunchOptions
 from zoo.pretrained import Checkpoint
+from zoo.system.files import from_home
 
 if TYPE_CHECKING:
     from zoo.formats.case import Case
@@ -148,7 +148,7 @@ def of_manifest(
             f"A manifest describes each launch itself. Leave out {' and '.join(settled)}, or edit "
             "the manifest."
         )
-    everything = read_manifest(Path(os.fspath(files[0])))
+    everything = read_manifest(from_home(os.fspath(files[0])))
     cases = [case for case in everything if is_called(case.kernel, kernel)]
     if not everything:
         raise UserError(f"{files[0]} has no launches. List some under 'kernels:'.")

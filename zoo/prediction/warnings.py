@@ -62,7 +62,6 @@ def about_call(
     if representation is None:
         yield f"{checkpoint.name} does not read the code, so every kernel gets the same answer."
         return
-    yield from about_version(checkpoint)
     trained, here = checkpoint.compiler_version, compiler_version()
     if trained.partition(".")[0] != here.partition(".")[0]:
         yield f"{checkpoint.name} was trained with clang {trained}, and this is clang {here}."

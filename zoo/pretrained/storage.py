@@ -36,10 +36,8 @@ def read(
         return Checkpoint.parse(*unpack(path), classes)
 
 
-def load(
-    reference: str | os.PathLike[str], classes: Sequence[type] = (), **where: str | None
-) -> Checkpoint:
+def load(reference: str | os.PathLike[str], classes: Sequence[type] = ()) -> Checkpoint:
     """Reads a checkpoint and builds its model, so that a faulty one is refused before any work."""
-    checkpoint = read(reference, classes, **where)
+    checkpoint = read(reference, classes)
     _ = checkpoint.predictor
     return checkpoint

@@ -30,18 +30,24 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGr
         "machine's calibrated devices, or else a recent desktop's CPU and GPU",
     )
     answer.add_argument("--json", action="store_true", help="print a list of objects")
-    option = parser.add_argument_group("the model").add_argument
-    option(
+    model = parser.add_argument_group("the model")
+    model.add_argument(
         "--platform",
         help="one of the papers' machines from `zoo checkpoints list`, such as amd or nvidia",
     )
-    option(
+    model.add_argument(
         "--checkpoint",
         help="a name or a model from `zoo checkpoints list`, a path, URL#sha256=HEX, "
         "hf:owner/repo/file or wandb:entity/project/artifact; default: the cost model",
     )
-    option("--sha256", metavar="HEX", help="the checksum of the checkpoint's file")
-    option(
+    add_trust_arguments(model)
+    return answer
+
+
+def add_trust_arguments(group: argparse._ActionsContainer) -> None:
+    """Adds the arguments that pin a checkpoint's file, and allow the classes that it names."""
+    group.add_argument("--sha256", metavar="HEX", help="the checksum of the checkpoint's file")
+    group.add_argument(
         "--class",
         dest="classes",
         action="append",
@@ -49,7 +55,6 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGr
         metavar="MODULE.NAME",
         help="import a model or representation of your own that the checkpoint uses",
     )
-    return answer
 
 
 def question(options: argparse.Namespace, launch: "LaunchOptions", **more: Any) -> "Question":

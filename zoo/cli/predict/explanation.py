@@ -7,6 +7,7 @@ from pathlib import Path
 from zoo.cli import figures
 from zoo.cli.columns import print_columns, print_lines
 from zoo.costmodel.utilisation import kernel_share
+from zoo.formats.faults import brief
 from zoo.frontend.languages import LANGUAGES
 from zoo.prediction.answers import ExplainedPrediction, Finding, LaunchPrediction
 from zoo.system.words import abridged
@@ -41,11 +42,10 @@ def _print_shares(prediction: LaunchPrediction) -> None:
     kept = {id(line) for line in ranked[:_MOST_LINES] if max(line.shares.values()) >= _LEAST_SHARE}
     rows = []
     for line in (line for line in prediction.lines if id(line) in kept):
-        cut = "..." * (len(line.source) > _SOURCE_WIDTH)
         rows.append(
             {"share of the kernel": _place(prediction, line.file, line.line)}
             | {choice: figures.share(share) for choice, share in line.shares.items()}
-            | {"source text": line.source[: _SOURCE_WIDTH - len(cut)] + cut}
+            | {"source text": brief(line.source, _SOURCE_WIDTH)}
         )
     others = [line for line in prediction.lines if id(line) not in kept]
     rest = {
@@ -127,7 +127,7 @@ def print_attribution(prediction: ExplainedPrediction | LaunchPrediction) -> Non
     rows = [
         {"line": str(line.line or "none")}
         | {choice: figures.share(share) for choice, share in line.shares.items()}
-        | {"source text": textwrap.shorten(line.source, _SOURCE_WIDTH, placeholder="...")}
+        | {"source text": brief(line.source, _SOURCE_WIDTH)}
         for line in sorted(ranked[:_MOST_LINES], key=lambda line: line.line)
     ]
     print_lines(["", f"What moves the answer for {prediction.kernel}:"])

@@ -29,7 +29,8 @@ def answer_and_draw(
     devices = 1 if driver.coarsens else len(driver.devices)
     plots.check_panels(len(kernels) * devices, "fewer --devices")
     # The rates are a part of the explanation, whose rest is kept only if it was asked for.
-    results = Driver(replace(driver.question, explain=True)).answer_kernels(kernels)
+    explaining = Driver(replace(driver.question, explain=True), selected=driver.checkpoint)
+    results = explaining.answer_kernels(kernels)
     rooflines: list[Roofline] = []
     for position, result in enumerate(results):
         if isinstance(result, LaunchPrediction):

@@ -59,13 +59,6 @@ def _parameters(texts: Sequence[str]) -> dict[str, list[str]]:
     return parameters
 
 
-def _factors(text: str | None) -> list[int]:
-    words = [] if text is None else text.replace(" ", "").split(",")
-    if not all(word.isdecimal() and len(word) < 6 for word in words):
-        raise UserError(f"--factors '{text}' is not a list of whole numbers, such as 1,2,4.")
-    return list(map(int, words))
-
-
 def main(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(list(launches.bind_sizes(arguments)))
     # Only now, so that --help does not wait for NumPy.
@@ -79,7 +72,8 @@ def main(arguments: list[str]) -> int:
     top = (
         None if options.top is None else whole_number("top", options.top, 1, "a number such as 10")
     )
-    space = _parameters(options.tried), options.where, _factors(options.factors)
+    factors = [] if options.factors is None else launches.read_factors(options.factors)
+    space = _parameters(options.tried), options.where, factors
     asked, flags = TuneOptions(launches.keywords(options), *space), inputs.build_flags(options)
     is_file = is_space_file(options.file)
     code = from_home(options.file) if is_file else inputs.read_one(options.file, flags)

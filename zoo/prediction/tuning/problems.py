@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -60,9 +60,9 @@ class TuneOptions:
 
     launch: Mapping[str, Any]
     """The arguments of `LaunchOptions.of`, where `wgsize` or `block` may be several sizes."""
-    parameters: Mapping[str, Iterable[object]] = field(default_factory=dict)
-    where: Sequence[str] = ()
-    factors: Iterable[int] = ()
+    parameters: Mapping[str, Iterable[object]]
+    where: Sequence[str]
+    factors: Iterable[int]
 
     def fixed(self) -> LaunchOptions:
         """Returns what the launch's options say apart from its sizes."""
@@ -122,7 +122,7 @@ class TuneOptions:
                 name = flag[2:].partition("=")[0]
                 if flag.startswith("-D") and name in space.parameters:
                     raise UserError(f"{name} is both tuned and fixed by {flag}. Keep one.")
-            conditions = [*space.conditions, *one_or_more(self.where)]
+            conditions = [*space.conditions, *self.where]
             space = replace(space, parameters={**space.parameters, **more}, conditions=conditions)
             widened.append(replace(problem, space=space))
         return widened

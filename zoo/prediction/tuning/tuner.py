@@ -18,9 +18,9 @@ log = logging.getLogger(__name__)
 def tune(
     question: Question,
     problems: Sequence[Problem],
-    budget: int | None = None,
-    measure: int | None = None,
-    device: Sequence[str] = (),
+    budget: int | None,
+    measure: int | None,
+    device: Sequence[str],
 ) -> list[Ranking]:
     """Ranks each problem's configurations, and times its best `measure` on the local `device`."""
     if question.dimension is not None and FACTOR not in problems[0].space.parameters:
