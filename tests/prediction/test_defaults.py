@@ -143,15 +143,17 @@ def test_stated_trips_stand_in_only_for_the_arguments_of_their_own_loop(cli, pre
 def test_a_manifest_gets_the_members_of_a_struct_from_the_options(cli, json_of):
     written(
         "struct Plan { int slow; };\n__global__ void k(float* a, Plan plan) {\n"
-        "  if (plan.slow) a[threadIdx.x] = sinf(a[threadIdx.x]); }",
+        "  if (plan.slow) a[threadIdx.x] = sinf(a[threadIdx.x]); }\n"
+        "__global__ void plain(float* a) { a[threadIdx.x] = 1; }",
         "k.cu",
     )
-    entry = "{source: k.cu, global: 1K, wgsizes: 256, args: {a: 'inout float[256]'}}"
-    manifest = written(f"kernels: [{entry}]", "k.yaml")
+    entry = "{source: k.cu, kernel: %s, global: 1K, wgsizes: 256, args: {a: 'inout float[256]'}}"
+    manifest = written(f"kernels: [{entry % 'k'}, {entry % 'plain'}]", "k.yaml")
     for command in ("predict", "tune"):
         assert "Add --arg plan.slow=VALUE." in cli(command, manifest).stderr
-        (answer,) = json_of(command, manifest, "--arg", "plan.slow=1")
-        assert answer["launch"]["args"] == {"plan.slow": 1}
+        answers = json_of(command, manifest, "--arg", "plan.slow=1")
+        assert [answer["launch"]["args"] for answer in answers] == [{"plan.slow": 1}, {}]
+        assert "Did you mean plan.slow?" in cli(command, manifest, "--arg", "plan.slo=1").stderr
         assert "Leave out --arg" in cli(command, manifest, "--arg", "n=1").stderr
 
 

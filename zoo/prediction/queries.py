@@ -60,7 +60,7 @@ def _arguments_and_loops(kernel: Kernel) -> set[str | int]:
     return {*scalars(program), *(loop.line for loop in SymbolicKernel(program).loops.values())}
 
 
-def _launch_by_kernel(launch: Launch, kernels: Sequence[Kernel]) -> dict[Kernel, Launch]:
+def launch_by_kernel(launch: Launch, kernels: Sequence[Kernel]) -> dict[Kernel, Launch]:
     """Returns each kernel's launch, with only the arguments and the loops' trips that it has."""
     distinct = list(dict.fromkeys(kernels))
     if len(distinct) < 2 or not (launch.args or launch.trips):
@@ -89,7 +89,7 @@ def _launch_by_kernel(launch: Launch, kernels: Sequence[Kernel]) -> dict[Kernel,
 def of_launch(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query]:
     """Returns a query for each kernel, where the options give the global size."""
     free = "No --transfer was given, so the data is taken to be on each device already."
-    launches = _launch_by_kernel(options.launch, kernels)
+    launches = launch_by_kernel(options.launch, kernels)
     return [
         Query(
             kernel,
@@ -102,7 +102,7 @@ def of_launch(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query]:
 
 def of_transfers(options: LaunchOptions, kernels: Sequence[Kernel]) -> list[Query | UserError]:
     """Returns a query for each kernel, with a launch worked out for each transfer size."""
-    given = _launch_by_kernel(options.launch, kernels)
+    given = launch_by_kernel(options.launch, kernels)
     outlines = run_all(LaunchOutline.of, kernels, [kernel.source.path for kernel in kernels])
     basis = "--transfer" if options.transfers else "three usual transfer sizes"
     note = f"No launch was given, so it was worked out from {basis} and the kernel's buffers."
@@ -155,7 +155,7 @@ def of_manifest(
     if not cases:
         raise unknown("kernel", kernel, dict.fromkeys(str(c.kernel.name) for c in everything))
     check_signatures(cases, files[0])
-    stated = _launch_by_kernel(options.launch, [case.kernel for case in cases])
+    stated = launch_by_kernel(options.launch, [case.kernel for case in cases])
 
     def launch(case: "Case") -> Launch:
         added = stated[case.kernel]

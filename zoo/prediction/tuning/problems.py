@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from zoo.frontend.kernels import is_called
 from zoo.frontend.lexing import without_comments
 from zoo.kernel import Kernel, Launch, Source
 from zoo.prediction.options import LaunchOptions, is_manifest, one_or_more, shape, whole_number
+from zoo.prediction.queries import launch_by_kernel
 from zoo.system.sizes import format_shape
 from zoo.system.words import listed
 
@@ -52,6 +54,25 @@ def _groups(option: str, given: Any) -> list[str]:
         for text in alternatives(option, item) if isinstance(item, str) else [item]:
             groups.append(AUTO if text == AUTO else format_shape(shape(option, text)))
     return list(dict.fromkeys(groups))
+
+
+def _with_members(problems: Sequence[Problem], stated: Launch) -> list[Problem]:
+    """Gives each problem's launches those members of structs in `stated` that its kernel has."""
+    kernels = []
+    for problem in problems:
+        source, first = problem.kernel.source, problem.space.configurations()[0]
+        flags = (*source.flags, *(f"-D{name}={value}" for name, value in macros(first).items()))
+        kernels.append(replace(problem.kernel, source=replace(source, flags=flags)))
+    members = launch_by_kernel(stated, kernels)
+
+    def launch(problem: Problem, kernel: Kernel, configuration: Configuration) -> Launch:
+        declared = problem.launch(configuration)
+        return replace(declared, args={**declared.args, **members[kernel].args})
+
+    return [
+        replace(problem, launch=partial(launch, problem, kernel))
+        for problem, kernel in zip(problems, kernels, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -102,7 +123,8 @@ class TuneOptions:
         if not chosen:
             names = (problem.kernel.name for problem in problems)
             raise unknown("kernel", kernel, dict.fromkeys(filter(None, names)))
-        return chosen
+        stated = self.fixed().launch
+        return _with_members(chosen, stated) if stated.args else chosen
 
     def problems(
         self, code: Source | Path, kernel: str | None, flags: Sequence[str]

@@ -133,7 +133,6 @@ class _TrialMaker:
         # A T1 file gives its arguments by position, and only the scalars among them count.
         args = {self._positions.get(name, name): value for name, value in launch.args.items()}
         args = {name: value for name, value in args.items() if not name.isdecimal()}
-        args |= self._driver.question.options.launch.args
         return self._kernel(configuration), replace(launch, args=args)
 
     def _queries(self, configurations: Sequence[Configuration]) -> list[Query | UserError]:
