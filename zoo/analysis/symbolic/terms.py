@@ -385,7 +385,7 @@ def is_zero(term: Term) -> Term:
     return make("zero", term) if term.constant is None else number(term.constant == 0)
 
 
-class Comparison(NamedTuple):
+class ComparisonWithZero(NamedTuple):
     """The condition `difference < 0`, or `difference == 0`, or the negation of either."""
 
     difference: Term
@@ -393,13 +393,13 @@ class Comparison(NamedTuple):
     is_negated: bool
 
 
-def as_comparison(condition: Term) -> Comparison | None:
+def as_comparison(condition: Term) -> ComparisonWithZero | None:
     """Returns the parts of `condition`, if it is one comparison."""
     is_negated = condition.op == "not"
     test = condition.operands[0] if is_negated else condition
     if test.op not in ("negative", "zero"):
         return None
-    return Comparison(test.operands[0], test.op == "zero", is_negated)
+    return ComparisonWithZero(test.operands[0], test.op == "zero", is_negated)
 
 
 def with_merged_inequalities(conditions: Iterable[Term]) -> list[Term]:
@@ -411,7 +411,7 @@ def with_merged_inequalities(conditions: Iterable[Term]) -> list[Term]:
     chains: dict[Term, dict[float, Term]] = {}
     for condition in conditions:
         match as_comparison(condition):
-            case Comparison(difference, True, True) if abs(difference.offset) < EXACT:
+            case ComparisonWithZero(difference, True, True) if abs(difference.offset) < EXACT:
                 x, offset = split_constant(difference)
                 chains.setdefault(x, {})[-offset] = condition
             case _:
