@@ -33,6 +33,12 @@ def _is_cast(instruction: Instruction) -> bool:
     return instruction.opcode in _CASTS
 
 
+def shuffle_mask(shuffle: Instruction) -> list[int | None]:
+    """Returns which of its operands' lanes a `shufflevector` puts in each lane, if it says."""
+    mask = _MASK.search(shuffle.text)
+    return _elements(mask[1] if mask else "", shuffle.type.lanes)
+
+
 def copied_lanes(instruction: Instruction) -> list[tuple[int, int]] | None:
     """Returns, for each lane of the result, the operand's position and the lane that it copies.
 
@@ -46,6 +52,6 @@ def copied_lanes(instruction: Instruction) -> list[tuple[int, int]] | None:
         if opcode == "extractelement":
             return [(0, chosen)]
         return [(1, 0) if lane == chosen else (0, lane) for lane in range(lanes)]
-    if opcode == "shufflevector" and (mask := _MASK.search(instruction.text)):
-        return [divmod(lane or 0, operands[0].type.lanes) for lane in _elements(mask[1], lanes)]
+    if opcode == "shufflevector":
+        return [divmod(lane or 0, operands[0].type.lanes) for lane in shuffle_mask(instruction)]
     return None

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from zoo.analysis.lanes import shuffle_mask
 from zoo.analysis.symbolic import formulas, terms
 from zoo.analysis.symbolic.arguments import names_of
 from zoo.analysis.symbolic.formulas import element_bits
@@ -52,7 +53,6 @@ _QUERIES: Mapping[str, Term] = {
     "get_sub_group_local_id": call("remainder", _LOCAL_ID, SUB_GROUP_SIZE),
 }
 _ELEMENT = re.compile(r"(?:i\d+|float|double) ([^,>)]+)")
-_MASK = re.compile(r"i32 (\w+)")
 
 
 def _literal(text: str) -> Term:
@@ -182,9 +182,7 @@ def _moved(instruction: Instruction, inputs: Sequence[Value]) -> Value | None:
     """Returns the result of an instruction that rearranges lanes, if it says where they go."""
     if instruction.opcode == "shufflevector":
         both = inputs[0] + inputs[1]
-        mask = _MASK.findall(instruction.text.rpartition(" x i32> ")[2])
-        picks = mask if len(mask) == instruction.type.lanes else ["0"] * instruction.type.lanes
-        return tuple(both[int(pick)] if pick.isdecimal() else ZERO for pick in picks)
+        return tuple(ZERO if pick is None else both[pick] for pick in shuffle_mask(instruction))
     vector, position = inputs[0], inputs[-1][0].constant
     if position is None or not 0 <= position < len(vector):
         return None
