@@ -145,6 +145,12 @@ def test_a_warp_combines_its_integer_updates_of_one_word():
     assert per_item("atomic_add((global int *)y + g, t);", "atomic_sectors") == 1 / 8
 
 
+def test_updates_elsewhere_in_a_buffer_do_not_add_to_the_contention_for_one_word():
+    body = "atomic_inc((global int *)y); atomic_inc((global int *)y + 1024 + g);"
+    # Every work-item updates the first word, and 16 share each of the other cache lines.
+    assert account(body).features["contended_atomics"] == pytest.approx(ITEMS + 16)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_the_footprint_of_a_tile_is_that_of_all_its_addresses(seed):
     random = np.random.default_rng(seed)

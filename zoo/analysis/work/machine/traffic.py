@@ -266,8 +266,8 @@ def _count_contention(atomics: Stream, touched: Numbers, ledger: Ledger) -> None
     busy = np.maximum(touched[_GPU_LINE] / _GRANULES[_GPU_LINE], 1)
     if atomics.random_levels:  # Updates at addresses from data crowd, as in a histogram.
         busy = np.sqrt(busy)
-    instruction = atomics.first.instruction
-    ledger.add("contended_atomics", instruction, atomics.runs * len(atomics.offsets) / lines)
+    instruction, references = atomics.first.instruction, np.isfinite(atomics.offsets).sum(axis=0)
+    ledger.add("contended_atomics", instruction, atomics.runs * references / lines)
     ledger.add("contended_sectors", instruction, atomics.sectors / busy)
 
 
