@@ -304,8 +304,31 @@ def test_unknowns_tell_what_each_missing_argument_decides():
     (result,) = accounts(Kernel(Source(text)), [Launch((8, 8))])
     loops = (GuessedLoop("kernel.cl", n, n, 16, why) for n, why in ((3, "argument"), (4, "data")))
     assert result.unknowns == Unknowns(
-        ("steps",), ("mode",), ("n", "pitch"), ("t",), tuple(loops), (("kernel.cl", 5),), 2
+        ("steps",), ("mode",), ("n", "pitch"), ("t",), tuple(loops), dimensions=2
     )
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for (int i = 0; i < n; i++)",
+        "for (int i = 0; i < n && z[i]; i++)",
+        "for (int i = 0; i < n || i < 3; i++)",
+        "for (int i = 0; ; i++) if (i >= n) break; else",
+        "for (int i = 0; i < select(4, 8, g < n); i++)",
+        "int i = 0; while (i < n) i++;\nif (i > 5) for (int j = 0; j < i; j++)",
+    ],
+)
+def test_an_argument_in_a_loops_test_is_needed_only_if_it_runs_for_unstated_trips(loop):
+    assert account(f"{loop} {COUNT}", Launch((64,))).unknowns.loop_arguments == ("n",)
+    assert not account(f"{loop} {COUNT}", Launch((64,), trips={2: 7})).assumptions
+    assert not account(f"if (g >= 64) {{ {loop} {COUNT} }}", Launch((64,))).assumptions
+
+
+@pytest.mark.parametrize("branch", ["if (i == n - 1)", "if (n > 9)"])
+def test_stated_trips_do_not_stand_in_for_an_argument_in_another_branch(branch):
+    result = account(f"for (int i = 0; i < n; i++) {branch} {COUNT}", Launch((64,), trips={2: 7}))
+    assert result.unknowns == Unknowns(branch_arguments=("n",))
 
 
 def test_the_command_line_takes_a_member_of_a_struct(cli):

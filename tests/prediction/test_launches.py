@@ -146,7 +146,7 @@ def test_launches_repeat_the_kernel_but_not_the_copy(predict):
 def test_trips_stand_in_for_an_argument(predict):
     (stated,) = predict(GRAVITY, "--global", "64K", *PAIR, "--trips", "7=64K", "--transfer", 0)
     (known,) = predict(GRAVITY, "--global", "64K", *PAIR, "--arg", "n=64K", "--transfer", 0)
-    assert known["warnings"] == []
+    assert known["warnings"] == stated["warnings"] == []
     assert stated["estimates"] == pytest.approx(known["estimates"], rel=0.2)
 
 

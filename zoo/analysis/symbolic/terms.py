@@ -26,7 +26,7 @@ are these:
 """
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import lru_cache, reduce
 from operator import attrgetter, floordiv, mul
 from typing import Any, NamedTuple, Protocol
@@ -546,12 +546,15 @@ class Substitution(Rewriter):
         return bool(term.variables & self._mask)
 
 
-def subterms(terms: Iterable[Term], *ops: str) -> list[Term]:
-    """Returns each term that occurs in `terms`, at any depth, and has one of the `ops`."""
-    seen = dict.fromkeys(terms)
+def subterms(terms: Iterable[Term], *ops: str, without: Container[Term] = ()) -> list[Term]:
+    """Returns each term that occurs in `terms`, at any depth, and has one of the `ops`.
+
+    The terms in `without` are neither returned nor looked into.
+    """
+    seen = dict.fromkeys(term for term in terms if term not in without)
     pending = list(seen)
     while pending:
-        new = [operand for operand in pending.pop().operands if operand not in seen]
+        new = [part for part in pending.pop().operands if part not in seen and part not in without]
         seen.update(dict.fromkeys(new))
         pending += new
     return [term for term in seen if term.op in ops]

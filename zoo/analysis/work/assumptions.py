@@ -1,7 +1,7 @@
 """What the counts of a launch had to assume, as data and in words."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -40,16 +40,18 @@ def _where(file: str, lines: Iterable[int], main: str) -> str:
     return "an unknown line" if not known else text + ("" if file == main else f" of {file}")
 
 
-def _arguments(used: Iterable[Term]) -> set[str]:
-    """Returns the names of the arguments and sizes that occur in `used`."""
-    return {atom.value for atom in terms.subterms(used, "given")}
+def _arguments(used: Iterable[Term], without: Container[Term] = ()) -> set[str]:
+    """Returns the names of the arguments and sizes in `used`, outside the terms in `without`."""
+    return {atom.value for atom in terms.subterms(used, "given", without=without)}
 
 
-def _by_argument(uses: Iterable[tuple[Instruction, Term]]) -> dict[str, list[Instruction]]:
-    """Returns, for each argument, the instructions in whose terms it occurs."""
+def _by_argument(
+    uses: Iterable[tuple[Instruction, Term]], without: Container[Term] = ()
+) -> dict[str, list[Instruction]]:
+    """Returns, for each argument, the instructions in whose terms it occurs outside `without`."""
     users: dict[str, list[Instruction]] = {}
     for instruction, term in uses:
-        for name in _arguments([term]):
+        for name in _arguments([term], without):
             users.setdefault(name, []).append(instruction)
     return users
 
@@ -77,26 +79,46 @@ def _ends_within_rounding(loop: CountedLoop, inputs: PointSet) -> NDArray[np.boo
     return np.asarray(is_close & np.isnan(inputs.stated(loop.trips_line)))
 
 
+def _branch_tests(
+    symbolic: SymbolicKernel, trip_counts: set[Term]
+) -> Iterator[tuple[Instruction, Term]]:
+    """Yields each branch with each of its comparisons, but for those that count a loop's trips."""
+    counting: dict[CountedLoop | None, set[Term]] = {None: trip_counts}
+    for loop in symbolic.loops.values():
+        tests = terms.subterms([loop.trips], "negative", "zero")
+        counting[loop] = counting[loop.parent] | {test for test in tests if test.depends_on(loop)}
+    for branch, way in symbolic.branches:
+        condition, left_out = without_data(way.condition), counting[symbolic.loop_of(branch.block)]
+        for test in terms.subterms([condition], "negative", "zero", without=left_out):
+            yield branch, test
+
+
 class _ArgumentUses:
     """Where a kernel's arguments and sizes occur, which tells what a missing one would decide."""
 
     def __init__(self, symbolic: SymbolicKernel) -> None:
-        branches = [(branch, without_data(way.condition)) for branch, way in symbolic.branches]
-        conditions = [condition for _, condition in branches]
-        steering = [*conditions, *(loop.trips for loop in symbolic.loops.values())]
-        references = [r for r in symbolic.references if r.space != "private"]
-        in_control, in_lengths = _arguments(steering), _arguments(r.size for r in references)
-        self.branches = _by_argument(branches)
+        steering = [without_data(way.condition) for _, way in symbolic.branches]
+        steering += [loop.trips for loop in symbolic.loops.values()]
+        # An argument within a trip count matters only to that loop, whose trips a launch may state.
+        trip_counts = set(terms.subterms(steering, "trips", "passes"))
+        self.loops = {
+            loop: _arguments(loop.trips.operands, trip_counts) for loop in symbolic.loops.values()
+        }
+        """For each loop, the arguments in its tests."""
+        tests = list(_branch_tests(symbolic, trip_counts))
+        self.branches = _by_argument(tests, trip_counts)
         """For each argument, the branches that test it."""
+        references = [r for r in symbolic.references if r.space != "private"]
         self.accesses = _by_argument((r.instruction, r.address) for r in references)
         """For each argument, the accesses that have it in their addresses."""
-        self.used = {*in_control, *self.accesses, *in_lengths}
-        tests = terms.subterms(conditions, "negative", "zero")
-        self.deciding = in_lengths | _arguments(test for test in tests if 0 < prior(test) < 1)
+        in_lengths = _arguments(r.size for r in references)
+        self.outside_loop_tests = {*self.branches, *self.accesses, *in_lengths}
+        undecided = (test for _, test in tests if 0 < prior(test) < 1)
+        self.deciding = in_lengths | _arguments(undecided, trip_counts)
         """The arguments in the lengths of copies, and in branches that are no bounds checks."""
         group_sizes = {size.value for size in (*terms.LOCAL_SIZE, *terms.GROUPS)}
         group_ids = terms.variables_of(steering) & sum((*terms.GROUP, *terms.LOCAL))
-        self.group_matters = bool(group_ids or in_control & group_sizes)
+        self.group_matters = bool(group_ids or _arguments(steering) & group_sizes)
         """Whether the size of a work-group can change a count."""
 
 
@@ -163,44 +185,34 @@ class Assumptions:
             call for call in self._queries if call.callee and call.callee.name.startswith(names)
         ]
 
-    def _data_branches(self, position: int) -> list[tuple[Instruction, Term]]:
-        """Returns the branches on data that run in a launch, with their conditions."""
-        return [
-            (branch, condition)
-            for branch, condition in self._branches
-            if condition.depends_on_data and self._runs(branch, position)
-        ]
-
     def unknowns(self, position: int, launch: Launch) -> Unknowns:
         """Returns what the counts of `launch`, which is at `position`, had to guess."""
         missing = [name for name in self._scalars if name not in launch.args]
         local = [name for name in missing if self._scalars[name].space == "local"]
         loops, in_loops = [], set[str]()
-        for loop in (loop for loop, guessed in self._is_guessed.items() if guessed[position]):
-            names = _arguments([loop.trips]).intersection(missing)
-            in_loops |= names
+        for loop, is_guessed in self._is_guessed.items():
+            names = self._uses.loops[loop].intersection(missing)
             runs, entries = (self._counter.total(p)[position] for p in (loop.body, loop.entry))
-            loops.append(
-                GuessedLoop(
-                    loop.back_branch.file,
-                    loop.line,
-                    loop.trips_line,
-                    trips=float(runs / entries),
-                    cause="argument" if names else "data" if loop.ends_on_data else "endless",
+            if entries and loop.trips_line not in launch.trips:
+                in_loops |= names
+            if is_guessed[position]:
+                loops.append(
+                    GuessedLoop(
+                        loop.back_branch.file,
+                        loop.line,
+                        loop.trips_line,
+                        trips=float(runs / entries),
+                        cause="argument" if names else "data" if loop.ends_on_data else "endless",
+                    )
                 )
-            )
-        others = [name for name in missing if name in self._uses.used and name not in in_loops]
-        deciding = self._uses.deciding
-        stated = (loop for loop in self._is_guessed if loop.trips_line in launch.trips)
-        replaced = deciding & _arguments(loop.trips for loop in stated)
+        used, deciding = self._uses.outside_loop_tests - in_loops, self._uses.deciding
+        others = [name for name in missing if name in used]
         return Unknowns(
             loop_arguments=tuple(name for name in missing if name in in_loops),
-            branch_arguments=tuple(name for name in others if name in deciding - replaced),
-            replaced_arguments=tuple(name for name in others if name in replaced),
+            branch_arguments=tuple(name for name in others if name in deciding),
             guard_arguments=tuple(name for name in others if name not in deciding),
             local_buffers=tuple(local),
             loops=tuple(loops),
-            data_branches=tuple((b.file, b.line) for b, _ in self._data_branches(position)),
             dimensions=self._dimensions,
             declares_group=self._symbolic.program.group_shape is not None,
         )
@@ -227,8 +239,7 @@ class Assumptions:
 
     def _about_unknowns(self, unknowns: Unknowns) -> Iterator[str]:
         """Yields a sentence for each missing argument and each guessed loop."""
-        deciding = *unknowns.loop_arguments, *unknowns.branch_arguments
-        for name in (*deciding, *unknowns.replaced_arguments):
+        for name in (*unknowns.loop_arguments, *unknowns.branch_arguments):
             yield f"The argument {name} was left out, and it matters. Add --arg {name}=VALUE."
         for name in unknowns.guard_arguments:
             stand_in = self._stand_in(name)
@@ -249,8 +260,9 @@ class Assumptions:
     def _templates(self, position: int, launch: Launch) -> Iterator[tuple[list[Instruction], str]]:
         """Yields instructions that rest on an assumption, and its words with `{}` for the lines."""
         by_outcome: dict[str, list[Instruction]] = {}
-        for branch, condition in self._data_branches(position):
-            by_outcome.setdefault(_outcome(condition), []).append(branch)
+        for branch, condition in self._branches:
+            if condition.depends_on_data and self._runs(branch, position):
+                by_outcome.setdefault(_outcome(condition), []).append(branch)
         for outcome, branches in by_outcome.items():
             yield branches, f"A branch on data, on {{}}, is assumed {outcome}."
         tests, jumps = self._pointer_tests, self._symbolic.side_entries

@@ -23,18 +23,14 @@ class Unknowns:
     """What the counts of one launch had to guess. Each missing argument is in one field only."""
 
     loop_arguments: tuple[str, ...] = ()
-    """Missing arguments that would settle a guessed loop's length, or a bound on it."""
+    """Missing arguments in the tests of a loop that runs, and whose trips are not stated."""
     branch_arguments: tuple[str, ...] = ()
-    """Missing arguments that decide a branch other than a check of ids against a limit."""
-    replaced_arguments: tuple[str, ...] = ()
-    """Missing arguments that bound a loop whose trips the launch states in their place."""
+    """Missing arguments that decide a branch, other than a loop's test or a bounds check of ids."""
     guard_arguments: tuple[str, ...] = ()
     """Missing arguments that only bound the ids or shape addresses."""
     local_buffers: tuple[str, ...] = ()
     """The `__local` pointers whose sizes were left out."""
     loops: tuple[GuessedLoop, ...] = ()
-    data_branches: tuple[tuple[str, int], ...] = ()
-    """The file and line of each branch on data that runs."""
     dimensions: int = 1
     """How many dimensions of ids the kernel reads: 2 if it asks for an id of dimension 1."""
     declares_group: bool = False
