@@ -91,6 +91,13 @@ def test_what_does_not_fit_is_refused_and_writes_nothing(
     assert message in done.stderr
 
 
+def test_a_setting_of_the_data_that_has_no_effect_is_refused(cli, tmp_path):
+    words = "datamodule=gemm datamodule.sample=all datamodule.seed=1"
+    done = cli("evaluate", "roofline-runtime-pool", *words.split(), f"out={tmp_path}/out")
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert "datamodule.seed=1 would have no effect" in done.stderr
+
+
 def test_a_network_answers_for_other_gpus_but_for_no_other_class(folder, cli, predict):
     asked = folder / "k3.cl", *LAUNCH, "--checkpoint", folder / "net.zoo", "--devices"
     (usual,), (other,) = predict(*asked[:-1]), predict(*asked, "a10,rtx4090")

@@ -74,15 +74,19 @@ def main(arguments: list[str]) -> int:
     with track("Loading and checking", 0):
         from zoo.jobs.evaluation import Evaluation  # Only now: torch is slow to import.
         from zoo.jobs.parts import JobParts
+        from zoo.jobs.usage import ignored
+        from zoo.sweep.checking import TypedSettings, refuse_ignored
 
         plans = _plans(Configs(options.config_dir), options.overrides, checkpoint)
         start = ["zoo", "evaluate", options.checkpoint, *(f"--class={c}" for c in options.classes)]
-        evaluations = [
-            Evaluation(checkpoint, JobParts(request.config, request.names, command))
-            for plan in plans
-            for request in plan.requests
-            for command in [shlex.join([*start, *shlex.split(request.command)[1:]])]
-        ]
+        evaluations, settings = [], []
+        for request in (request for plan in plans for request in plan.requests):
+            command = shlex.join([*start, *shlex.split(request.command)[1:]])
+            job = JobParts(request.config, request.names, command)
+            evaluations.append(Evaluation(checkpoint, job))
+            unused = {key: why for key in request.typed if (why := ignored(job, key))}
+            settings.append(TypedSettings(request, unused))
+        refuse_ignored(settings)
         for evaluation in evaluations:
             evaluation.check()
     out = plans[0].out

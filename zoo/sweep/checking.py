@@ -1,6 +1,6 @@
 """Check a sweep's jobs before any trains. Importing this does not load torch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -24,18 +24,24 @@ def folder_name(job: "Job") -> str:
 
 
 @dataclass(frozen=True)
-class CheckedJob:
-    """A job that can run, with the names that its fingerprint gives it."""
+class TypedSettings:
+    """What the user asked of a job, and what the job would not obey."""
 
     request: JobRequest
-    label: str
-    name: str
-    """The name of the job's folder."""
     ignored: Mapping[str, str]
     """Why the job has no use for a typed key, by key."""
 
 
-def refuse_ignored(jobs: Sequence[CheckedJob], *, each_value: bool = True) -> None:
+@dataclass(frozen=True)
+class CheckedJob(TypedSettings):
+    """A job that can run, with the names that its fingerprint gives it."""
+
+    label: str
+    name: str
+    """The name of the job's folder."""
+
+
+def refuse_ignored(jobs: Iterable[TypedSettings], *, each_value: bool = True) -> None:
     """Refuses a typed setting that none of the jobs that have it would obey."""
     reasons: dict[str, list[str | None]] = {}
     for job in jobs:
@@ -69,7 +75,7 @@ class CheckJobs:
                 job = self.origin.job(request)
                 job.check()
                 ignored = {key: why for key in request.typed if (why := job.ignored(key))}
-                return CheckedJob(request.without(ignored), job.label, folder_name(job), ignored)
+                return CheckedJob(request.without(ignored), ignored, job.label, folder_name(job))
         except UserError as error:
             choices = [
                 f"{group}={name}"
