@@ -77,6 +77,39 @@ def test_typed_pointers_and_old_debug_information_give_the_same_graph():
     assert not is_optimised(old)
 
 
+OLD_LOOP = """
+target triple = "spir64"
+define spir_kernel void @twice(float addrspace(1)* %a, i32 %n) #0 !dbg !1 {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %place = getelementptr float, float addrspace(1)* %a, i32 %i
+  %x = load float, float addrspace(1)* %place, align 4
+  %y = fadd float %x, %x
+  store float %y, float addrspace(1)* %place, align 4
+  %next = add i32 %i, 1
+  %goes_on = icmp slt i32 %next, %n
+  br i1 %goes_on, label %loop, label %end, !llvm.loop !3
+end:
+  ret void, !dbg !2
+}
+attributes #0 = { ATTRIBUTES }
+!0 = !DISubroutineType(cc: DW_CC_LLVM_OpenCLKernel, types: !{null})
+!1 = distinct !DISubprogram(name: "twice", type: !0, spFlags: DISPFlagDefinition)
+!2 = !DILocation(line: 1, column: 35, scope: !1)
+!3 = distinct !{!3, !2, !2}
+"""
+
+
+@pytest.mark.parametrize("attributes", ["nounwind", "convergent", "noinline", "noinline optnone"])
+def test_the_work_of_an_older_clangs_loop_is_counted(json_of, tmp_path, attributes):
+    (path := tmp_path / "old.ll").write_text(OLD_LOOP.replace("ATTRIBUTES", attributes))
+    launch = "--representation work --global 64 --arg n=100"
+    (kernel,) = json_of("inspect", path, *launch.split())
+    assert kernel["features"]["flops"] == 6400
+
+
 def test_optnone_does_not_stop_promotion():
     program = load_ir(Kernel(Source(OLD_IR, "old.ll", "ll")), promote=True)
     assert [i.opcode for i in program.entry.instructions] == ["call", "trunc", "store", "ret"]

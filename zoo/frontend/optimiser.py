@@ -45,7 +45,7 @@ _HAS_EFFECTS = re.compile(
 )
 _RANGES = {"get_local_id": 2**16, "get_local_size": 2**16, "get_group_id": 2**31}
 """The ids and sizes that no device reaches. LLVM then knows that they fit an `int`."""
-_CONVERGENT = re.compile(r"^(attributes #.*?)\bconvergent\b", re.M)
+_EMPTY_GROUP = re.compile(r"^(attributes #\d+ = \{)\s*\}", re.M)
 _LOOP_NODE = re.compile(r"^((!\d+) = distinct !\{\2\b.*)\}$", re.M)
 
 
@@ -69,9 +69,16 @@ def _as_pure(declaration: re.Match[str]) -> str:
     return f"{head} nounwind willreturn nosync memory(none)"
 
 
+def without_attribute(text: str, name: str) -> str:
+    """Returns the IR with the attribute `name` taken out of every group of attributes."""
+    text = re.sub(rf"^(attributes #.*?)\b{name}\b", r"\1", text, flags=re.M)
+    # LLVM refuses an empty group. No kernel throws, so this attribute is always true.
+    return _EMPTY_GROUP.sub(r"\1 nounwind }", text)
+
+
 def with_pure_builtins(text: str) -> str:
     """Returns the IR with each built-in that only computes a value marked as such."""
-    return _CONVERGENT.sub(r"\1", _DECLARATION.sub(_as_pure, text))
+    return without_attribute(_DECLARATION.sub(_as_pure, text), "convergent")
 
 
 def _with_hints(text: str, unrolling: Unrolling) -> str:

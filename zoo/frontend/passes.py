@@ -12,8 +12,6 @@ from zoo.frontend.kernels import BODY_PREFIX, DEFINITION
 from zoo.frontend.lexing import edited
 from zoo.frontend.program import NAME
 
-_OPTNONE = re.compile(r"^(attributes #.*?)\boptnone\b", re.M)
-_NOINLINE = re.compile(r"^(attributes #.*?)\bnoinline\b", re.M)
 _DEBUG_RECORD = re.compile(r"^[ \t]*(?:#dbg_|(?:tail )?call [^@\n]*@llvm\.dbg\.).*", re.M)
 _DEBUG_USE = re.compile(r",? !dbg !\d+|^!llvm\.dbg\.cu .*", re.M)
 _DEBUG_NODE = re.compile(r"^(!\d+ = )(?:distinct )?!DI.*", re.M)
@@ -77,7 +75,8 @@ def _can_inline(text: str) -> bool:
 
 def _assemble(text: str, lines: bool) -> Any:
     if not lines:
-        text = _DEBUG_NODE.sub(r"\1distinct !{}", _DEBUG_USE.sub("", text))
+        # A loop's node lists its places too, and LLVM's passes crash on an empty one among them.
+        text = _DEBUG_NODE.sub(r'\1distinct !{!"debug"}', _DEBUG_USE.sub("", text))
     try:
         # A context of its own, or LLVM would number the struct names that it has met before.
         module = llvm.parse_assembly(text, llvm.create_context())
@@ -120,7 +119,7 @@ def _run(module: Any, passes: Passes) -> None:
 
 def prepare(text: str, passes: Passes, compiled: bool) -> Any:
     """Returns the module after the passes. `compiled` says that our own clang wrote `text`."""
-    text = _OPTNONE.sub(r"\1", _without_stubs(tuning.LIST.sub("", text)))
+    text = optimiser.without_attribute(_without_stubs(tuning.LIST.sub("", text)), "optnone")
     if not compiled:
         text = _DEBUG_RECORD.sub("", text)
     elif not passes.lines:
@@ -131,7 +130,9 @@ def prepare(text: str, passes: Passes, compiled: bool) -> Any:
     if compiled and passes.promote and passes.inline:
         text = _with_shared_slots(text)
     passes = replace(passes, inline=passes.inline and _can_inline(text))
-    module = _assemble(_NOINLINE.sub(r"\1", text) if passes.inline else text, passes.lines)
+    if passes.inline:
+        text = optimiser.without_attribute(text, "noinline")
+    module = _assemble(text, passes.lines)
     if passes.promote or passes.inline:
         _run(module, passes)
     return module
