@@ -95,8 +95,18 @@ def test_joules_without_a_launch_are_those_of_the_launch_that_was_worked_out(pre
             "kernel void k(global int* a, int n) { for (int i = 0; i < n; i++) a[i] = i; }",
             "--global 1 --wgsize 1 --arg n=4194304 --transfer 16M",
         ),
+        (
+            "kernel void k(global int* a, int n) {\n"
+            "  for (int r = 0; r < n; r++) a[r * get_global_size(0) + get_global_id(0)] = r; }",
+            "--global 2048 --arg n=2048 --transfer 16M",
+        ),
+        (
+            "kernel void k(global int* a, int n) {\n"
+            "  for (int i = get_global_id(0); i < n; i += get_global_size(0)) a[i] = i; }",
+            "--global 4194304 --arg n=4194304 --transfer 16M",
+        ),
     ],
-    ids=["struct", "images", "local", "task"],
+    ids=["struct", "images", "local", "task", "rows as long as the launch", "grid stride"],
 )
 def test_a_launch_is_worked_out_from_any_kind_of_buffer(predict, text, options):
     assert predict(written(text), "--transfer", "16M")[0]["guessed_launch"] == options

@@ -38,7 +38,7 @@ class Type:
 
     @property
     def space(self) -> Space:
-        """The memory that a pointer points to on SPIR. `analysis.spaces` also follows generic ones."""
+        """The memory that a pointer points to on SPIR. `analysis.spaces` follows generic ones."""
         if self.text.startswith('target("spirv.Image"'):
             return "global"
         number = self.text.removeprefix("ptr addrspace(").removesuffix(")")

@@ -1,15 +1,18 @@
 """What a kernel's code suggests about its launch: its dimensions, and the sizes of its buffers."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from zoo.analysis.symbolic import terms
 from zoo.analysis.symbolic.arguments import scalars
 from zoo.analysis.symbolic.kernel import MemoryReference, SymbolicKernel
+from zoo.analysis.symbolic.terms import Term
 from zoo.frontend.program import Parameter, Program
 
 _IDS = ("get_global_id", "get_local_id", "get_group_id")
+_LAUNCH_SIDES = {*terms.GLOBAL_SIZE, *terms.GROUPS}
 _BYTES = {"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "double": 8}
 _POINTER = re.compile(rf"(?:u|unsigned )?({'|'.join(_BYTES)})(\d*)\*")
 
@@ -59,10 +62,29 @@ def _element_bytes(parameter: Parameter, references: list[MemoryReference]) -> i
     return round(max([min(steps, default=0), *sizes])) or 4
 
 
+def _loops_over_arguments(symbolic: SymbolicKernel, arguments: set[Term]) -> set[Term]:
+    """Returns the counters of the loops whose length only scalar arguments set.
+
+    That leaves out a grid-stride loop, which gets shorter as the launch grows.
+    """
+    return {
+        terms.variable(loop.iteration)
+        for loop in symbolic.loops.values()
+        if (sizes := terms.subterms([loop.trips], "given")) and arguments.issuperset(sizes)
+    }
+
+
 def buffers(symbolic: SymbolicKernel) -> dict[str, Buffer]:
     """Returns the use of each parameter that points to memory, by its name."""
     program, uses = symbolic.program, {}
     arguments = set(map(terms.given, scalars(program)))
+    counters = _loops_over_arguments(symbolic, arguments)
+
+    def row_lengths(factors: Sequence[Term]) -> int:
+        """Returns how many of a product's factors are lengths, as `width` is in `row * width`."""
+        lengths = arguments if counters.isdisjoint(factors) else arguments | _LAUNCH_SIDES
+        return sum(factor in lengths for factor in factors)
+
     for parameter in (p for p in program.entry.parameters if p.space != "private"):
         references = [
             reference
@@ -70,7 +92,7 @@ def buffers(symbolic: SymbolicKernel) -> dict[str, Buffer]:
             if any(start.value == parameter.name for start in reference.buffers)
         ]
         products = (m for r in references for m, _ in r.address.summands if len(m) > 1)
-        rows = max((sum(factor in arguments for factor in m) for m in products), default=0)
+        rows = max(map(row_lengths, products), default=0)
         uses[parameter.name] = Buffer(
             _role(parameter, references),
             max(dimensions(program), 1 + min(rows, 2)),
