@@ -292,7 +292,7 @@ def test_a_newer_extractor_is_refused_and_an_older_one_or_another_clang_warned_o
         load(tmp_path)
     save(replace(forest(), extractor_version=0, compiler_version="3.6.2"), tmp_path)
     (answered,) = zoo.predict(SAXPY, tmp_path, **ASKED)
-    older, clang = answered.warnings
+    clang, older = answered.warnings
     assert "version 0 of its representation" in older
     assert "clang 3.6.2" in clang
 
